@@ -1,0 +1,62 @@
+"""Finds what a constraint's name stands for, from the models alone.
+
+No query is run: after an error, the transaction could not answer one.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pgtrigger
+from django.apps import apps
+from django.db import models
+from django.db.backends.utils import names_digest
+
+from portal.rules import Rule
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A constraint or rule that we named and gave a message."""
+
+    message: str
+    field: str | None
+
+
+def model_for(table: str | None) -> type[models.Model] | None:
+    for model in apps.get_models(include_auto_created=True):
+        if model._meta.db_table == table and not model._meta.proxy:
+            return model
+    return None
+
+
+def find_declared(*, table: str | None, name: str | None, subject: str = "") -> Declared | None:
+    model = model_for(table)
+    for constraint in model._meta.constraints if model else ():
+        if constraint.name == name:
+            fields = getattr(constraint, "fields", ())
+            field = fields[0] if len(fields) == 1 else None
+            return Declared(str(constraint.get_violation_error_message()), field)
+    for owner, trigger in pgtrigger.registered():
+        if isinstance(trigger, Rule) and (owner._meta.db_table, trigger.name) == (table, name):
+            return Declared(str(trigger.message) % {"subject": subject}, trigger.field)
+    return None
+
+
+def find_field(
+    *, table: str | None, name: str | None, column: str | None = None
+) -> "models.Field[Any, Any] | None":
+    """The field behind a column, or behind a key that Django or PostgreSQL named for it."""
+    model = model_for(table)
+    if model is None or table is None:
+        return None
+    for field in model._meta.concrete_fields:
+        # Django shortens long names, but always keeps this digest in them.
+        digest = names_digest(table, str(field.column), length=8)
+        if (
+            field.column == column
+            or f"_{digest}_" in (name or "")
+            or name == f"{table}_{field.column}_key"
+            or (field.primary_key and name == f"{table}_pkey")
+        ):
+            return field
+    return None

@@ -1,0 +1,20 @@
+from portal.models.advertisers import Advertiser, Category
+from portal.models.contracts import Contract, Fee
+from portal.models.creatives import Creative
+from portal.models.placements import Booking, Placement
+from portal.models.schools import Loop, LoopSchool, School
+from portal.models.users import User
+
+__all__ = [
+    "Advertiser",
+    "Booking",
+    "Category",
+    "Contract",
+    "Creative",
+    "Fee",
+    "Loop",
+    "LoopSchool",
+    "Placement",
+    "School",
+    "User",
+]

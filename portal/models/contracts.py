@@ -1,0 +1,108 @@
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from portal.models import contract_rules
+from portal.models.advertisers import Advertiser
+from portal.models.base import (
+    CodedRecord,
+    Record,
+    code_constraints,
+    period_constraint,
+    status_constraint,
+    with_history,
+    years_constraint,
+)
+from portal.rules import changed, check, unique
+from portal.sales_lock import takes_sales_lock
+
+
+class ContractStatus(models.TextChoices):
+    DRAFT = "draft", _("Draft")
+    ACTIVE = "active", _("Active")
+    ENDED = "ended", _("Ended")
+
+
+@with_history("version")
+class Contract(CodedRecord):
+    Status = ContractStatus
+
+    advertiser = models.ForeignKey(
+        Advertiser, models.PROTECT, verbose_name=_("advertiser"), related_name="contracts"
+    )
+    status = models.CharField(
+        _("status"),
+        max_length=10,
+        choices=Status,
+        default=Status.DRAFT,
+        help_text=_("Only an active contract's placements go on air."),
+    )
+    starts_on = models.DateField(_("first day"))
+    ends_on = models.DateField(
+        _("last day"), null=True, blank=True, help_text=_("Leave empty for no end.")
+    )
+    # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
+    version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)
+
+    class Meta:
+        verbose_name = _("contract")
+        verbose_name_plural = _("contracts")
+        ordering = ("code",)
+        constraints = (
+            *code_constraints("contract"),
+            status_constraint("contract", ContractStatus),
+            period_constraint("contract"),
+            years_constraint("contract"),
+        )
+        triggers = (
+            takes_sales_lock(),
+            contract_rules.fee_from_first_day(
+                scope="contract.id = NEW.id", operation=pgtrigger.Insert | pgtrigger.Update
+            ),
+            contract_rules.placement_inside_contract(
+                scope="contract.id = NEW.id",
+                operation=pgtrigger.Update,
+                condition=changed("starts_on", "ends_on"),
+            ),
+            contract_rules.creative_of_same_advertiser(
+                scope="contract.id = NEW.id",
+                operation=pgtrigger.Update,
+                condition=changed("advertiser_id"),
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.code
+
+
+@with_history()
+class Fee(Record):
+    """A price from a day on. A new price is a new row, so it never rewrites the past."""
+
+    contract = models.ForeignKey(
+        Contract, models.CASCADE, verbose_name=_("contract"), related_name="fees"
+    )
+    starts_on = models.DateField(_("applies from"))
+    monthly_yen = models.IntegerField(_("monthly fee before tax (yen)"))
+
+    class Meta:
+        verbose_name = _("fee")
+        verbose_name_plural = _("fees")
+        ordering = ("starts_on",)
+        constraints = (
+            unique(
+                "fee_one_per_day",
+                ["contract", "starts_on"],
+                _("The contract already has a fee from this day."),
+            ),
+            check("fee_not_negative", models.Q(monthly_yen__gte=0), _("A fee cannot be negative.")),
+        )
+        triggers = (
+            takes_sales_lock(),
+            contract_rules.fee_from_first_day(
+                scope="contract.id = OLD.contract_id", operation=pgtrigger.Update | pgtrigger.Delete
+            ),
+        )
+
+    def __str__(self) -> str:
+        return _("¥%(yen)s from %(day)s") % {"yen": f"{self.monthly_yen:,}", "day": self.starts_on}

@@ -1,0 +1,119 @@
+import pgtrigger
+from django.conf import settings
+from django.core.validators import URLValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from portal.models import contract_rules
+from portal.models.advertisers import Advertiser
+from portal.models.base import Record, status_constraint, with_history
+from portal.rules import Rule, changed, check
+from portal.sales_lock import takes_sales_lock
+
+
+class CreativeStatus(models.TextChoices):
+    DRAFT = "draft", _("Draft")
+    SUBMITTED = "submitted", _("Submitted")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    REVOKED = "revoked", _("Revoked")
+
+
+class MediaType(models.TextChoices):
+    IMAGE = "image", _("Image")
+    VIDEO = "video", _("Video")
+
+
+@with_history()
+class Creative(Record):
+    Status = CreativeStatus
+
+    advertiser = models.ForeignKey(
+        Advertiser, models.PROTECT, verbose_name=_("advertiser"), related_name="creatives"
+    )
+    title = models.CharField(_("title"), max_length=60)
+    caption = models.CharField(_("caption"), max_length=60, blank=True)
+    link_url = models.CharField(
+        _("link"), max_length=2000, blank=True, validators=[URLValidator(["http", "https"])]
+    )
+    # Named creatives/<SHA-256>.<extension>, with the extension taken from the content.
+    file = models.FileField(_("file"), db_index=True)
+    media_type = models.CharField(_("media type"), max_length=5, choices=MediaType, editable=False)
+    byte_size = models.IntegerField(_("size in bytes"), editable=False)
+    width = models.IntegerField(_("width"), editable=False)
+    height = models.IntegerField(_("height"), editable=False)
+
+    status = models.CharField(
+        _("status"), max_length=10, choices=Status, default=Status.DRAFT, editable=False
+    )
+    submitted_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        verbose_name=_("submitted by"),
+        null=True,
+        editable=False,
+        related_name="+",
+    )
+    reviewed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        verbose_name=_("reviewed by"),
+        null=True,
+        editable=False,
+        related_name="+",
+    )
+    reviewed_at = models.DateTimeField(_("reviewed at"), null=True, editable=False)
+    review_reason = models.TextField(_("reason"), blank=True, editable=False)
+
+    class Meta:
+        verbose_name = _("creative")
+        verbose_name_plural = _("creatives")
+        ordering = ("-id",)
+        permissions = (("review_creative", _("Can approve, reject and revoke creatives")),)
+        constraints = (
+            status_constraint("creative", CreativeStatus),
+            check("creative_title_given", ~models.Q(title=""), _("A creative needs a title.")),
+            check(
+                "creative_media_type_known",
+                models.Q(media_type__in=MediaType.values),
+                _("A creative is an image or a video."),
+            ),
+            check(
+                "creative_link_is_web",
+                models.Q(link_url="") | models.Q(link_url__iregex=r"^https?://\S+$"),
+                _("A link starts with http:// or https:// and has no spaces."),
+            ),
+            check(
+                "creative_refusal_has_reason",
+                ~models.Q(status__in=["rejected", "revoked"], review_reason=""),
+                _("Rejecting or revoking a creative needs a reason."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            Rule(
+                name="creative_frozen_once_approved",
+                message=_(
+                    "“%(subject)s” has been approved, so it can only be revoked. "
+                    "Upload a new creative to change what is shown."
+                ),
+                offender="""
+                    SELECT OLD.title WHERE OLD.status IN ('approved', 'revoked') AND (
+                        NEW.status NOT IN (OLD.status, 'revoked')
+                        OR (NEW.advertiser_id, NEW.title, NEW.caption, NEW.link_url, NEW.file,
+                            NEW.media_type)
+                        <> (OLD.advertiser_id, OLD.title, OLD.caption, OLD.link_url, OLD.file,
+                            OLD.media_type)
+                    )
+                """,
+                operation=pgtrigger.Update,
+            ),
+            contract_rules.creative_of_same_advertiser(
+                scope="creative.id = NEW.id",
+                operation=pgtrigger.Update,
+                condition=changed("advertiser_id"),
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.title

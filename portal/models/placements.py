@@ -1,0 +1,208 @@
+from typing import Self
+
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from portal.models import contract_rules
+from portal.models.base import (
+    CodedRecord,
+    code_constraints,
+    period_constraint,
+    status_constraint,
+    with_history,
+    years_constraint,
+)
+from portal.models.booking_rule import bookings_match
+from portal.models.contracts import Contract
+from portal.models.creatives import Creative
+from portal.models.schools import Loop, School
+from portal.rules import Rule, check, unique
+from portal.sales_lock import takes_sales_lock
+
+
+class PlacementStatus(models.TextChoices):
+    HELD = "held", _("Held")
+    CONFIRMED = "confirmed", _("Confirmed")
+    CANCELLED = "cancelled", _("Cancelled")
+    ENDED = "ended", _("Ended")
+
+
+class PlacementQuerySet(models.QuerySet["Placement"]):
+    def on_air(self) -> Self:
+        """What the schools should have. The screens themselves keep to the period."""
+        return self.filter(
+            status=Placement.Status.CONFIRMED,
+            contract__status=Contract.Status.ACTIVE,
+            creative__status=Creative.Status.APPROVED,
+        )
+
+
+@with_history()
+class Placement(CodedRecord):
+    Status = PlacementStatus
+
+    contract = models.ForeignKey(
+        Contract, models.PROTECT, verbose_name=_("contract"), related_name="placements"
+    )
+    primary_school = models.ForeignKey(
+        School,
+        models.PROTECT,
+        verbose_name=_("primary school"),
+        related_name="primary_placements",
+        help_text=_("Always shows the ad, whether or not it is in the loop."),
+    )
+    loop = models.ForeignKey(
+        Loop,
+        models.PROTECT,
+        verbose_name=_("loop"),
+        null=True,
+        blank=True,
+        related_name="placements",
+        help_text=_("Every school in the loop shows the ad too."),
+    )
+    creative = models.ForeignKey(
+        Creative,
+        models.PROTECT,
+        verbose_name=_("creative"),
+        null=True,
+        blank=True,
+        related_name="placements",
+    )
+    status = models.CharField(
+        _("status"),
+        max_length=10,
+        choices=Status,
+        default=Status.HELD,
+        help_text=_("It goes on air once confirmed, with an active contract and approved creative."),
+    )
+    starts_on = models.DateField(_("first day"))
+    ends_on = models.DateField(
+        _("last day"), null=True, blank=True, help_text=_("Leave empty for no end.")
+    )
+    seconds = models.SmallIntegerField(_("seconds"), default=15)
+    display_order = models.SmallIntegerField(_("order in the rotation"), default=0)
+
+    objects = PlacementQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("placement")
+        verbose_name_plural = _("placements")
+        ordering = ("code",)
+        constraints = (
+            *code_constraints("placement"),
+            status_constraint("placement", PlacementStatus),
+            period_constraint("placement"),
+            years_constraint("placement"),
+            check(
+                "placement_seconds_in_range",
+                models.Q(seconds__range=(1, 300)),
+                _("An ad lasts from 1 to 300 seconds."),
+            ),
+            check(
+                "placement_order_not_negative",
+                models.Q(display_order__gte=0),
+                _("The order in the rotation cannot be negative."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            contract_rules.placement_inside_contract(
+                scope="placement.id = NEW.id", operation=pgtrigger.Insert | pgtrigger.Update
+            ),
+            contract_rules.creative_of_same_advertiser(
+                scope="placement.id = NEW.id",
+                field="creative",
+                operation=pgtrigger.Insert | pgtrigger.Update,
+            ),
+            bookings_match(
+                scope="placement_id = NEW.id", operation=pgtrigger.Insert | pgtrigger.Update
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.code
+
+
+class WithdrawalReason(models.TextChoices):
+    NOT_TARGETED = "not_targeted", _("The school is no longer in the loop or the primary school")
+    CANCELLED = "cancelled", _("The placement was cancelled")
+    ENDED = "ended", _("The placement ended")
+    RECONNECTED = "reconnected", _("The school's ID at the receiver changed")
+
+
+class BookingQuerySet(models.QuerySet["Booking"]):
+    def live(self) -> Self:
+        return self.filter(withdrawn_on__isnull=True)
+
+    def waiting(self) -> Self:
+        """Would be on air, but the school is not connected."""
+        return self.live().filter(signage_id=None, placement__in=Placement.objects.on_air())
+
+
+class Booking(models.Model):
+    """A placement at one school, for the days of its period between these two dates.
+
+    Only `portal.booking` writes these. A withdrawn one stays, since it is what tells the receiver
+    to remove the ad.
+    """
+
+    placement = models.ForeignKey(
+        Placement, models.CASCADE, verbose_name=_("placement"), related_name="bookings"
+    )
+    school = models.ForeignKey(
+        School, models.PROTECT, verbose_name=_("school"), related_name="bookings"
+    )
+    signage_id = models.UUIDField(_("ID at the receiver"), null=True, blank=True)
+    booked_on = models.DateField(_("booked on"))
+    withdrawn_on = models.DateField(_("withdrawn on"), null=True, blank=True)
+    withdrawn_because = models.CharField(
+        _("why it was withdrawn"), max_length=20, choices=WithdrawalReason, blank=True
+    )
+
+    objects = BookingQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("booking")
+        verbose_name_plural = _("bookings")
+        constraints = (
+            unique(
+                "booking_one_live_per_school",
+                ["placement", "school"],
+                _("The placement is already booked at this school."),
+                condition=models.Q(withdrawn_on__isnull=True),
+            ),
+            check(
+                "booking_withdrawn_with_reason",
+                models.Q(withdrawn_on__isnull=True, withdrawn_because="")
+                | models.Q(withdrawn_on__isnull=False) & ~models.Q(withdrawn_because=""),
+                _("A booking is withdrawn with both a day and a reason."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            Rule(
+                name="booking_keeps_its_address",
+                message=_(
+                    "A booking keeps its placement, its school and its ID at the receiver, and "
+                    "stays withdrawn. Withdraw it and make a new one."
+                ),
+                offender="""
+                    SELECT OLD.id
+                    WHERE (NEW.placement_id, NEW.school_id) <> (OLD.placement_id, OLD.school_id)
+                    OR OLD.signage_id IS NOT NULL AND NEW.signage_id IS DISTINCT FROM OLD.signage_id
+                    OR OLD.withdrawn_on IS NOT NULL AND NEW.withdrawn_on IS NULL
+                """,
+                operation=pgtrigger.Update,
+            ),
+            bookings_match(
+                scope=(
+                    "placement_id = COALESCE(NEW.placement_id, OLD.placement_id) "
+                    "AND school_id = COALESCE(NEW.school_id, OLD.school_id)"
+                ),
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.placement} @ {self.school}"

@@ -1,0 +1,126 @@
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from portal.models.base import CodedRecord, Record, code_constraints, with_history
+from portal.models.booking_rule import bookings_match
+from portal.models.prefectures import PREFECTURES
+from portal.rules import changed, check, unique
+from portal.sales_lock import takes_sales_lock
+
+
+@with_history()
+class School(Record):
+    class Kind(models.TextChoices):
+        KINDERGARTEN = "A1", _("Kindergarten")
+        CHILD_CENTRE = "A2", _("Early childhood centre")
+        ELEMENTARY = "B1", _("Elementary school")
+        JUNIOR_HIGH = "C1", _("Junior high school")
+        COMPULSORY = "C2", _("Compulsory education school")
+        HIGH = "D1", _("High school")
+        SECONDARY = "D2", _("Secondary education school")
+        SPECIAL_NEEDS = "E1", _("Special needs school")
+        UNIVERSITY = "F1", _("University")
+        JUNIOR_COLLEGE = "F2", _("Junior college")
+        TECHNOLOGY = "G1", _("College of technology")
+        SPECIALISED = "H1", _("Specialised training college")
+        MISCELLANEOUS = "H2", _("Miscellaneous school")
+
+    code = models.CharField(
+        _("school code"), max_length=13, help_text=_("The ministry's code of 13 characters.")
+    )
+    name = models.CharField(_("school name"), max_length=200)
+    kind = models.CharField(_("kind of school"), max_length=2, choices=Kind, blank=True)
+    prefecture = models.SmallIntegerField(_("prefecture"), choices=PREFECTURES.items())
+    postal_code = models.CharField(_("postal code"), max_length=16, blank=True)
+    address = models.CharField(_("address"), max_length=300, blank=True)
+    # The ministry marks some schools closed without giving a day.
+    listed_as_closed = models.BooleanField(_("listed as closed"), default=False, db_default=False)
+    closed_on = models.DateField(_("closed on"), null=True, blank=True)
+    signage_id = models.UUIDField(
+        _("ID at the receiver"),
+        null=True,
+        blank=True,
+        help_text=_("Empty until the school is connected. Its ads wait until then."),
+    )
+
+    class Meta:
+        verbose_name = _("school")
+        verbose_name_plural = _("schools")
+        ordering = ("code",)
+        constraints = (
+            unique("school_code_unique", ["code"], _("A school with this code already exists.")),
+            unique(
+                "school_signage_id_unique",
+                ["signage_id"],
+                _("Another school is already connected under this ID."),
+            ),
+            check(
+                "school_code_form",
+                models.Q(code__regex=r"^[A-Z0-9]{13}$"),
+                _("A school code is 13 capital letters and digits."),
+            ),
+            check("school_name_given", ~models.Q(name=""), _("A school needs a name.")),
+            check(
+                "school_prefecture_known",
+                models.Q(prefecture__range=(1, 47)),
+                _("A prefecture's number is from 1 to 47."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            bookings_match(
+                scope="school_id = NEW.id",
+                operation=pgtrigger.Update,
+                condition=changed("signage_id"),
+            ),
+        )
+
+    def __str__(self) -> str:
+        # Hundreds of schools share a name.
+        return f"{self.name} ({self.code})"
+
+
+@with_history()
+class Loop(CodedRecord):
+    name = models.CharField(_("name"), max_length=200)
+    schools: "models.ManyToManyField[School, LoopSchool]" = models.ManyToManyField(
+        School, through="LoopSchool", related_name="loops", verbose_name=_("schools")
+    )
+
+    class Meta:
+        verbose_name = _("loop")
+        verbose_name_plural = _("loops")
+        ordering = ("code",)
+        constraints = code_constraints("loop")
+        triggers = (takes_sales_lock(),)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.code})"
+
+
+@with_history()
+class LoopSchool(Record):
+    loop = models.ForeignKey(Loop, models.CASCADE, verbose_name=_("loop"), related_name="members")
+    school = models.ForeignKey(
+        School, models.PROTECT, verbose_name=_("school"), related_name="memberships"
+    )
+
+    class Meta:
+        verbose_name = _("school in a loop")
+        verbose_name_plural = _("schools in a loop")
+        constraints = (
+            unique(
+                "loop_school_once", ["loop", "school"], _("This school is already in the loop.")
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            bookings_match(
+                scope="school_id IN (NEW.school_id, OLD.school_id)",
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+            ),
+        )
+
+    def __str__(self) -> str:
+        return str(self.school)
