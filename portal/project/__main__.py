@@ -1,0 +1,3 @@
+from portal.project.cli import main
+
+main()

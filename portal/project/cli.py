@@ -1,0 +1,64 @@
+"""The `keiji` command, which is also manage.py."""
+
+import json
+import os
+import signal
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from importlib.metadata import version
+from typing import NoReturn
+
+import django
+from django.core.management import CommandError, execute_from_command_line
+
+from portal.project.environment import BadSettingsError
+from portal.project.schema import migration_lock, require_connection, require_schema
+
+# Django's own commands. Keiji's look after themselves, in ReportingCommand.
+NEED_TABLES = {
+    "changepassword",
+    "clearsessions",
+    "createsuperuser",
+    "dumpdata",
+    "loaddata",
+    "runserver",
+    "shell",
+}
+NEED_CONNECTION = {"dbshell", "flush", "inspectdb", "showmigrations", "sqlmigrate"}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command in {"--version", "version"}:
+        sys.stdout.write(f"keiji {version('keiji')}\n")
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.project.settings")
+    if command == "demo":
+        os.environ["KEIJI_DEMO"] = "1"
+    try:
+        django.setup()
+        with _database_for(command):
+            execute_from_command_line()
+    except BadSettingsError as error:
+        _fail([f"Bad setting: {problem}" for problem in error.problems])
+    except CommandError as error:
+        _fail([str(error)])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _database_for(command: str) -> AbstractContextManager[None]:
+    if {"-h", "--help"}.isdisjoint(sys.argv):
+        if command == "migrate":
+            return migration_lock()
+        if command in NEED_TABLES:
+            require_schema()
+        elif command in NEED_CONNECTION:
+            require_connection()
+    return nullcontext()
+
+
+def _fail(errors: list[str]) -> NoReturn:
+    if "--json" in sys.argv:
+        sys.stdout.write(json.dumps({"errors": errors}) + "\n")
+    sys.exit("\n".join(errors))

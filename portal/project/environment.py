@@ -1,0 +1,184 @@
+"""Reads settings from the environment, and names every bad one at once.
+
+A message never repeats the value, which may hold a password.
+"""
+
+import io
+import math
+import os
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import environ
+from psycopg import ProgrammingError
+from psycopg.conninfo import make_conninfo
+
+from portal.project.home import make_home
+
+T = TypeVar("T")
+
+LONGEST_WAIT_SECONDS = 365 * 24 * 3600
+SHORTEST_SECRET_KEY = 32
+
+
+class BadSettingsError(Exception):
+    """Not an ImproperlyConfigured, which Django's command line swallows and raises again later."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class Environment:
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self.values = dict(values)
+        self.problems: list[str] = []
+
+    def read(self, name: str, parse: Callable[[str], T], default: T) -> T:
+        """An empty variable counts as unset. A bad one is noted for `check()`."""
+        text = self.values.get(name, "").strip()
+        if not text:
+            return default
+        try:
+            return parse(text)
+        except ValueError as error:
+            self.problems.append(f"{name}: {error}")
+            return default
+
+    def keep_only(self, *names: str) -> None:
+        self.values = {name: text for name, text in self.values.items() if name in names}
+
+    def check(self) -> None:
+        if self.problems:
+            raise BadSettingsError(self.problems)
+
+
+def load_env_file(*folders: Path) -> None:
+    """Add KEIJI_ENV_FILE, or else the first .env in these folders, beneath the environment."""
+    found = (folder / ".env" for folder in folders if (folder / ".env").is_file())
+    path = os.environ.get("KEIJI_ENV_FILE") or next(found, None)
+    if path is None:
+        return
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise BadSettingsError([f"{path} cannot be read as UTF-8 text: {error}"]) from error
+    environ.Env.read_env(io.StringIO(text))
+
+
+def usable_home(home: Path) -> Path:
+    try:
+        make_home(home)
+    except OSError as error:
+        raise BadSettingsError([f"KEIJI_HOME: {home} cannot be made: {error.strerror}"]) from error
+    if not os.access(home, os.W_OK | os.X_OK):
+        raise BadSettingsError([f"KEIJI_HOME: this user cannot write to {home}"])
+    return home.resolve()
+
+
+def folder(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
+def flag(text: str) -> bool:
+    if text.lower() not in {"1", "0", "true", "false"}:
+        raise ValueError("must be 1 or 0")
+    return text.lower() in {"1", "true"}
+
+
+def web_address(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in {"http", "https"} or not parts.hostname or re.search(r"\s", text):
+        raise ValueError("must be an address such as https://keiji.example.com")
+    if parts.username or parts.query or parts.fragment:
+        raise ValueError("must have no login, query or fragment")
+    if parts.port == 0:  # Reading it also refuses a port that is no number.
+        raise ValueError("must not use port 0")
+    return parts.geturl().rstrip("/")
+
+
+def origin(text: str) -> str:
+    address = web_address(text)
+    if urlsplit(address).path:
+        raise ValueError("must have no path, as in https://keiji.example.com")
+    return address.lower()
+
+
+def secret_key(text: str) -> str:
+    if len(text) < SHORTEST_SECRET_KEY:
+        raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters, or be left unset")
+    return text
+
+
+def api_key(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+", text):
+        raise ValueError("a key must be ASCII with no spaces, since it travels in a header")
+    return text
+
+
+def api_keys(text: str) -> list[str]:
+    return [api_key(key.strip()) for key in text.split(",") if key.strip()]
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= LONGEST_WAIT_SECONDS:
+        raise ValueError(f"{text.strip()!r} is not a number of seconds from 0 to a year")
+    return value
+
+
+def positive_seconds(text: str) -> float:
+    if (value := seconds(text)) == 0:
+        raise ValueError("must be more than 0")
+    return value
+
+
+def schedule(text: str) -> list[float]:
+    return [seconds(wait) for wait in text.split(",")]
+
+
+def database(text: str) -> dict[str, Any]:
+    expected = "must be like postgres://user:password@host:5432/name; only PostgreSQL is supported"
+    if not text.startswith(("postgres://", "postgresql://")):
+        raise ValueError(expected)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            config: dict[str, Any] = environ.Env.db_url_config(text)
+    except ValueError:
+        raise ValueError(expected) from None
+    if not config.get("NAME"):
+        raise ValueError(expected)
+    options = config.setdefault("OPTIONS", {})
+    try:
+        make_conninfo(**options)
+    except ProgrammingError as error:
+        raise ValueError(str(error).strip()) from None
+    options.setdefault("connect_timeout", 10)
+    # Django lets HOST and PORT win over the query, where the socket form puts them.
+    config["HOST"] = options.pop("host", None) or unquote(config["HOST"])
+    config["PORT"] = options.pop("port", None) or config["PORT"]
+    return config
+
+
+def media_storage(text: str) -> dict[str, Any]:
+    parts = urlsplit(text)
+    if parts.scheme != "s3" or not parts.hostname:
+        raise ValueError("must be like s3://key:secret@bucket/prefix?endpoint_url=https://host")
+    options: dict[str, Any] = dict(parse_qsl(parts.query))
+    if unknown := options.keys() - {"endpoint_url", "region_name", "addressing_style"}:
+        raise ValueError(f"has options that are not known: {', '.join(sorted(unknown))}")
+    if not find_spec("storages"):
+        raise ValueError("needs django-storages; install Keiji with its s3 extra")
+    options |= {"bucket_name": parts.hostname, "location": unquote(parts.path).strip("/")}
+    if parts.username:
+        options["access_key"] = unquote(parts.username)
+        options["secret_key"] = unquote(parts.password or "")
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}

@@ -1,0 +1,166 @@
+"""Django's settings. What an operator may set is described in docs/settings.md."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from platformdirs import user_data_path
+
+from portal.project import environment as parse
+from portal.project.home import keep_first, last_address
+from portal.project.postgres import cluster
+
+django_stubs_ext.monkeypatch()
+
+_here = Path(__file__).resolve().parent
+_checkout = _here.parents[1]
+_in_wheel = (_here / "templates").is_dir()
+
+parse.load_env_file(Path(), *([] if _in_wheel else [_checkout]))
+_env = parse.Environment(os.environ)
+
+# Keiji's own
+
+KEIJI_HOME = parse.usable_home(_env.read("KEIJI_HOME", parse.folder, user_data_path("keiji")))
+DEMO = _env.read("KEIJI_DEMO", parse.flag, False)
+if DEMO:
+    # The demo has a home of its own, and sees no setting that could lead to a real system.
+    KEIJI_HOME = parse.usable_home(KEIJI_HOME / "demo")
+    _env.keep_only("PARTNER_API_KEYS", "OUTBOX_RETRY_SECONDS", "OUTBOX_LEASE_SECONDS")
+
+_public_url = _env.read("BASE_URL", parse.origin, "")
+BASE_URL = _public_url or last_address(KEIJI_HOME)
+BASE_URL_IS_SET = bool(_public_url)
+
+SIGNAGE_URL = _env.read("SIGNAGE_URL", parse.web_address, "")
+SIGNAGE_KEY = _env.read("SIGNAGE_KEY", parse.api_key, "")
+if SIGNAGE_URL and not _env.read("SIGNAGE_KEY", str, ""):
+    _env.problems.append("SIGNAGE_KEY: must be set when SIGNAGE_URL is")
+PARTNER_API_KEYS: list[str] = _env.read("PARTNER_API_KEYS", parse.api_keys, [])
+
+# Ten waits, which add up to just under three days.
+OUTBOX_RETRY_SECONDS: list[float] = _env.read(
+    "OUTBOX_RETRY_SECONDS",
+    parse.schedule,
+    [10.0, 60.0, 300.0, 1800.0, 3600.0, 10800.0, 21600.0, 43200.0, 86400.0, 86400.0],
+)
+OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds, 120.0)
+OUTBOX_HANDLERS = ["delivery.publishing.handler.AdHandler"]
+
+# Applications
+
+INSTALLED_APPS = [
+    "portal",
+    "delivery",
+    "delivery.receiver",
+    "pghistory",
+    "pgtrigger",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "pghistory.middleware.HistoryMiddleware",
+]
+ROOT_URLCONF = "portal.project.urls"
+WSGI_APPLICATION = "portal.project.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [(_here if _in_wheel else _checkout) / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+
+LANGUAGE_CODE = "en"
+TIME_ZONE = "Asia/Tokyo"
+
+# Database
+
+_database: dict[str, Any] = _env.read("DATABASE_URL", parse.database, {})
+PRIVATE_DATABASE = not _database
+if PRIVATE_DATABASE:
+    _database = {
+        "ENGINE": "portal.project.postgres",
+        "HOST": str(cluster.cluster_at(KEIJI_HOME).socket_folder),
+        "PORT": cluster.PORT,
+        "NAME": cluster.NAME,
+        "USER": cluster.NAME,
+    }
+DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+PGTRIGGER_INSTALL_ON_MIGRATE = False
+
+# Files
+
+MEDIA_ROOT = KEIJI_HOME / "media"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STORAGES = {
+    "default": _env.read(
+        "MEDIA_STORAGE_URL",
+        parse.media_storage,
+        {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    ),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # Serves each app's files in place, with no collectstatic.
+
+# Security
+
+SECRET_KEY = _env.read("SECRET_KEY", parse.secret_key, "") or keep_first(
+    KEIJI_HOME / "secret_key", secrets.token_urlsafe(48)
+)
+AUTH_USER_MODEL = "portal.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+_host = urlsplit(BASE_URL).hostname or ""
+ALLOWED_HOSTS = [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+if BASE_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+if DEMO:
+    # Cookies ignore ports: without this, a demo would sign you out of a real server beside it.
+    SESSION_COOKIE_NAME = "demo_sessionid"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
+}
+
+_env.check()

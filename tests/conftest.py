@@ -1,0 +1,68 @@
+import os
+import shutil
+import subprocess
+import sys
+from urllib.parse import quote
+
+import psycopg
+import pytest
+from django.conf import settings as django_settings
+from django.db import connection
+
+from portal.project.postgres.cluster import NAME, PORT, cluster_at
+
+KEIJI = [sys.executable, "-m", "portal.project"]
+
+
+def pytest_unconfigure():
+    if django_settings.OWNS_TEST_HOME:
+        cluster_at(django_settings.KEIJI_HOME).destroy()
+        shutil.rmtree(django_settings.KEIJI_HOME)
+
+
+def database_url(name):
+    """The address of a database on the tests' own server."""
+    host = quote(connection.settings_dict["HOST"], safe="")
+    return f"postgres://{NAME}@{host}:{PORT}/{name}"
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
+    """The server is thrown away after the run, so it need not wait for the disk."""
+    cluster_at(django_settings.KEIJI_HOME).ensure_running()
+    with psycopg.connect(database_url("postgres"), autocommit=True) as server:
+        server.execute("ALTER SYSTEM SET fsync = off")
+        server.execute("SELECT pg_reload_conf()")
+
+
+@pytest.fixture(autouse=True)
+def media_root(settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "media"
+    return settings.MEDIA_ROOT
+
+
+@pytest.fixture
+def bare_env(tmp_path):
+    """The environment for a real `keiji` process with an empty home of its own."""
+    return os.environ | {
+        "KEIJI_HOME": str(tmp_path),
+        "DJANGO_SETTINGS_MODULE": "portal.project.settings",
+    }
+
+
+@pytest.fixture
+def keiji_env(bare_env, transactional_db):
+    """The environment for a real `keiji` process on this test's database and media."""
+    return bare_env | {"DATABASE_URL": database_url(connection.settings_dict["NAME"])}
+
+
+def run_keiji(*arguments, env, **options):
+    return subprocess.run(
+        [*KEIJI, *arguments],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+        **options,
+    )
