@@ -1,3 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path, re_path
 
-urlpatterns: list[URLPattern] = []
+from delivery.receiver import views
+
+app_name = "receiver"
+
+urlpatterns = [
+    path("deliveries", views.serve, {"name": "deliveries"}, name="deliveries"),
+    path("ledger", views.serve, {"name": "ledger"}, name="ledger"),
+    path("schools", views.serve, {"name": "schools"}, name="schools"),
+    # A mistyped address gets a problem document too, not a page meant for people.
+    re_path(r"", views.serve, {"name": ""}),
+]

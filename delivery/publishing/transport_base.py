@@ -1,0 +1,155 @@
+"""The sender's end of the partner API: what it asks, and how far it trusts the answers."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Self, TypeVar
+from urllib.parse import urlencode
+from uuid import UUID, uuid4
+
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, ValidationError
+
+from delivery import protocol
+from delivery.outbox.failures import RequestFailedError
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_EXCERPT_LENGTH = 500
+
+
+def redact(text: str, *, key: str) -> str:
+    """Error pages echo requests, and what they say is stored and shown to operators."""
+    for spelling in (key, json.dumps(key)[1:-1]) if key else ():
+        text = text.replace(spelling, "[key]")
+    return text
+
+
+@dataclass(frozen=True)
+class DeliveryAnswer:
+    results: list[protocol.ItemResult]
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    status: int
+    body: bytes
+    retry_after: float | None = None
+    key: str = field(default="", repr=False)
+
+    def read_as(self, shape: type[Answer]) -> Answer:
+        if not 200 <= self.status < 300:
+            raise self._refused()
+        try:
+            return shape.model_validate(protocol.read_json(self.body))
+        except ValidationError as error:
+            raise self.unreadable(protocol.describe(error)) from error
+        except ValueError as error:
+            cause = _("it is not JSON: %(body)s") % {"body": self._excerpt()}
+            raise self.unreadable(cause) from error
+
+    def unreadable(self, cause: str) -> RequestFailedError:
+        detail = _("The receiver answered %(status)d, but the answer is of no use: %(cause)s")
+        return RequestFailedError(
+            "unreadable_answer",
+            detail % {"status": self.status, "cause": cause},
+            throttled=self.retry_after is not None,
+            retry_after=self.retry_after,
+        )
+
+    def _refused(self) -> RequestFailedError:
+        throttled = self.status == HTTPStatus.TOO_MANY_REQUESTS or self.retry_after is not None
+        detail = _("The receiver answered %(status)d. %(body)s")
+        return RequestFailedError(
+            f"http_{self.status}",
+            (detail % {"status": self.status, "body": self._explanation()}).strip(),
+            permanent=400 <= self.status < 500 and not throttled,
+            throttled=throttled,
+            retry_after=self.retry_after,
+        )
+
+    def _explanation(self) -> str:
+        if 300 <= self.status < 400:
+            return _("Redirects are not followed; check SIGNAGE_URL.")
+        try:
+            problem = _ProblemDetails.model_validate_json(self.body)
+        except ValidationError:
+            return self._excerpt()
+        return redact(problem.detail, key=self.key)[:_EXCERPT_LENGTH]
+
+    def _excerpt(self) -> str:
+        return redact(self.body.decode(errors="replace"), key=self.key)[:_EXCERPT_LENGTH]
+
+
+class _ProblemDetails(BaseModel):
+    detail: str
+
+
+class Transport(ABC):
+    """Every method raises RequestFailedError when its request fails as a whole."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _request(self, method: str, endpoint: str, *, content: bytes) -> Reply:
+        """`content` is a POST's body or a GET's query string."""
+
+    def deliver(self, items: Sequence[bytes]) -> DeliveryAnswer:
+        """Send JSON-encoded items as one batch. With no items, it is a probe."""
+        batch_id = uuid4()
+        body = b'{"batch_id":"%s","items":[%s]}' % (str(batch_id).encode(), b",".join(items))
+        reply = self._request("POST", "deliveries", content=body)
+        answer = reply.read_as(protocol.BatchAnswer)
+        if answer.batch_id != batch_id:
+            raise reply.unreadable(_("it is for another batch."))
+        results = [result for raw in answer.results if (result := _read_result(raw))]
+        for result in results:
+            result.detail = result.detail and redact(result.detail, key=reply.key)
+        return DeliveryAnswer(results=results, retry_after=reply.retry_after)
+
+    def register_schools(self, schools: Sequence[tuple[str, str]]) -> dict[str, UUID]:
+        """Register (code, name) pairs, and return the receiver's id for every code."""
+        ids: dict[str, UUID] = {}
+        for start in range(0, len(schools), protocol.MAX_SCHOOLS):
+            ids |= self._register(dict(schools[start : start + protocol.MAX_SCHOOLS]))
+        return ids
+
+    def read_ledger(
+        self,
+        *,
+        after: str | None = None,
+        limit: int = protocol.MAX_LEDGER_ROWS,
+        placement_ids: Sequence[UUID] = (),
+    ) -> protocol.LedgerPage:
+        query = {"limit": limit, "placement_id": placement_ids, "after": [after] if after else []}
+        reply = self._request("GET", "ledger", content=urlencode(query, doseq=True).encode())
+        return reply.read_as(protocol.LedgerPage)
+
+    def _register(self, names: dict[str, str]) -> dict[str, UUID]:
+        schools = [{"code": code, "name": name} for code, name in names.items()]
+        reply = self._request("POST", "schools", content=json.dumps({"schools": schools}).encode())
+        ids = {school.code: school.id for school in reply.read_as(protocol.Schools).schools}
+        if missing := [code for code in names if code not in ids]:
+            raise reply.unreadable(_("it has no id for the school %(code)s.") % {"code": missing[0]})
+        return {code: ids[code] for code in names}
+
+
+def _read_result(raw: object) -> protocol.ItemResult | None:
+    """A malformed result counts against the item that it names, and against no other."""
+    try:
+        return protocol.ItemResult.model_validate(raw)
+    except ValidationError as error:
+        if not (isinstance(raw, dict) and isinstance(item_id := raw.get("item_id"), str)):
+            return None
+        detail = protocol.describe(error)
+        return protocol.ItemResult(item_id=item_id, status="unreadable", detail=detail)

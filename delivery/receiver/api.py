@@ -1,0 +1,120 @@
+"""The partner API without HTTP: bytes in, bytes out. The views and the local transport call it."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import parse_qs
+
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from delivery import protocol
+from delivery.receiver import deliveries, ledger, sites
+from portal.db_errors import DATABASE_ERRORS, Kind, classify
+
+
+class RefusedError(Exception):
+    """The request is refused as a whole."""
+
+    def __init__(self, status: HTTPStatus, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+
+    def problem_details(self) -> bytes:
+        """The RFC 9457 document."""
+        problem = {
+            "type": "about:blank",
+            "title": self.status.phrase,
+            "status": self.status.value,
+            "detail": str(self),
+        }
+        return json.dumps(problem).encode()
+
+
+def answer(method: str, name: str, *, content: bytes) -> bytes:
+    """Run an endpoint on a POST's body or a GET's query string, or raise RefusedError."""
+    check_size(len(content))
+    try:
+        return ENDPOINTS[name][method](content)
+    except ValidationError as error:
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, protocol.describe(error)) from error
+    except ledger.BadCursorError as error:
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from error
+    except deliveries.DatabaseUnusableError as error:
+        raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
+    except DATABASE_ERRORS as error:
+        problem = classify(error)
+        ours = problem.retry_helps or problem.kind is Kind.UNKNOWN
+        status = HTTPStatus.SERVICE_UNAVAILABLE if ours else HTTPStatus.UNPROCESSABLE_ENTITY
+        raise RefusedError(status, problem.message) from error
+
+
+def check_size(length: int) -> None:
+    if length > protocol.MAX_BODY_BYTES:
+        detail = _("A body may be at most %(limit)d MiB.")
+        limit = protocol.MAX_BODY_BYTES // 2**20
+        raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail % {"limit": limit})
+
+
+def _post_deliveries(body: bytes) -> bytes:
+    document = _read_object(body)
+    _check_length(document, "items", limit=protocol.MAX_ITEMS)
+    batch = protocol.Batch.model_validate(document)
+    for item in batch.items:
+        if isinstance(item, dict):
+            _check_length(item.get("delivery"), "ads", limit=protocol.MAX_ADS)
+    results = deliveries.receive(batch.items)
+    counts = Counter(result.status for result in results)
+    reply = {
+        "batch_id": document["batch_id"],
+        **{status.value: counts[status] for status in protocol.Status},
+        "results": [result.model_dump(exclude_none=True) for result in results],
+    }
+    # json.dumps, because it can give back any item_id, even one with a lone surrogate.
+    return json.dumps(reply).encode()
+
+
+def _get_ledger(query_string: bytes) -> bytes:
+    given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
+    parameters = {key: each if key == "placement_id" else each[-1] for key, each in given.items()}
+    page = ledger.read_page(protocol.LedgerQuery.model_validate(parameters))
+    return page.model_dump_json(by_alias=True, exclude=None if page.total else {"total"}).encode()
+
+
+def _post_schools(body: bytes) -> bytes:
+    document = _read_object(body)
+    _check_length(document, "schools", limit=protocol.MAX_SCHOOLS)
+    schools = protocol.NewSchools.model_validate(document).schools
+    return sites.register(schools).model_dump_json().encode()
+
+
+def _get_schools(_query_string: bytes) -> bytes:
+    return sites.registered().model_dump_json().encode()
+
+
+def _read_object(body: bytes) -> dict[str, Any]:
+    try:
+        document = protocol.read_json(body)
+    except ValueError as error:
+        detail = _("The body is not readable JSON: %(cause)s") % {"cause": error}
+        raise RefusedError(HTTPStatus.BAD_REQUEST, detail) from error
+    if not isinstance(document, dict):
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, _("The body should be a JSON object."))
+    return document
+
+
+def _check_length(parent: object, field: str, *, limit: int) -> None:
+    entries = parent.get(field) if isinstance(parent, dict) else None
+    if isinstance(entries, list) and len(entries) > limit:
+        detail = _("%(field)s has %(count)d entries; the limit is %(limit)d.")
+        values = {"field": field, "count": len(entries), "limit": limit}
+        raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail % values)
+
+
+ENDPOINTS: dict[str, dict[str, Callable[[bytes], bytes]]] = {
+    "deliveries": {"POST": _post_deliveries},
+    "ledger": {"GET": _get_ledger},
+    "schools": {"GET": _get_schools, "POST": _post_schools},
+}

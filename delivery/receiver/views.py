@@ -1,0 +1,94 @@
+"""The partner API over HTTP: the key, the method and the body's size."""
+
+from hashlib import sha256
+from hmac import compare_digest
+from http import HTTPStatus
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from gunicorn.http.errors import ParseException
+
+from delivery.protocol import MAX_BODY_BYTES
+from delivery.receiver import api
+from delivery.receiver.api import RefusedError
+
+
+@transaction.non_atomic_requests
+@login_not_required
+@csrf_exempt
+@never_cache
+def serve(request: HttpRequest, *, name: str) -> HttpResponse:
+    method = str(request.method)
+    try:
+        _check_key(request)
+        _check_route(method, name)
+        content = _body(request) if method == "POST" else _query_string(request)
+        body = api.answer(method, name, content=content)
+    except RefusedError as error:
+        return _refusal(error, name=name)
+    return HttpResponse(body, content_type="application/json")
+
+
+def _check_key(request: HttpRequest) -> None:
+    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
+    offered = [request.headers.get("X-Partner-Key", "")]
+    if scheme.lower() == "bearer":
+        offered.append(token.strip())
+    # Digests, so that the time taken does not even give away a key's length.
+    known = [sha256(key.encode()).digest() for key in settings.PARTNER_API_KEYS if key]
+    given = [sha256(_wire_bytes(key)).digest() for key in offered]
+    if not sum(compare_digest(one, other) for one in given for other in known):
+        detail = _("Send a valid key as 'Authorization: Bearer KEY' or 'X-Partner-Key: KEY'.")
+        raise RefusedError(HTTPStatus.UNAUTHORIZED, detail)
+
+
+def _check_route(method: str, name: str) -> None:
+    if name not in api.ENDPOINTS:
+        detail = _("The endpoints are %(names)s, with no slash at the end.")
+        raise RefusedError(HTTPStatus.NOT_FOUND, detail % {"names": ", ".join(api.ENDPOINTS)})
+    if method not in api.ENDPOINTS[name]:
+        detail = _("This endpoint takes %(methods)s.") % {"methods": ", ".join(api.ENDPOINTS[name])}
+        raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, detail)
+
+
+def _body(request: HttpRequest) -> bytes:
+    try:
+        if "Transfer-Encoding" in request.headers:
+            return _chunked_body(request)
+        api.check_size(int(request.META.get("CONTENT_LENGTH") or 0))
+        return request.read()  # request.body would apply the smaller limit meant for forms.
+    except (OSError, ValueError, ParseException) as error:
+        detail = _("The body was cut short, or its length was given wrongly.")
+        raise RefusedError(HTTPStatus.BAD_REQUEST, detail) from error
+
+
+def _chunked_body(request: HttpRequest) -> bytes:
+    """Django takes a body with no length for an empty one, so ask the web server for it."""
+    if not request.META.get("wsgi.input_terminated"):
+        raise RefusedError(HTTPStatus.LENGTH_REQUIRED, _("Send a Content-Length header."))
+    return bytes(request.META["wsgi.input"].read(MAX_BODY_BYTES + 1))
+
+
+def _query_string(request: HttpRequest) -> bytes:
+    return _wire_bytes(request.META.get("QUERY_STRING", ""))
+
+
+def _wire_bytes(text: str) -> bytes:
+    """WSGI hands over the bytes of headers and addresses as Latin-1 text."""
+    return text.encode("latin-1", "backslashreplace")
+
+
+def _refusal(error: RefusedError, *, name: str) -> HttpResponse:
+    response = HttpResponse(
+        error.problem_details(), status=error.status, content_type="application/problem+json"
+    )
+    if error.status is HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    if error.status is HTTPStatus.METHOD_NOT_ALLOWED:
+        response["Allow"] = ", ".join(api.ENDPOINTS[name])
+    return response
