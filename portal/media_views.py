@@ -1,0 +1,79 @@
+"""Serves creatives' files: approved ones to anyone, since screens do not sign in."""
+
+import re
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import IO
+
+from django.core.files.storage import default_storage
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.cache import get_conditional_response
+from django.views.decorators.http import require_safe
+
+from portal.media_inspection import CONTENT_TYPES
+from portal.models import Creative
+
+# The content under a name never changes. A day bounds how long caches outlive a revocation.
+_PUBLIC = "public, max-age=86400, immutable"
+_STAFF_ONLY = "private, no-store"
+_CHUNK_BYTES = 256 * 1024
+
+
+@require_safe
+def creative_file(request: HttpRequest, digest: str, extension: str) -> HttpResponseBase:
+    name = f"creatives/{digest}.{extension}"
+    statuses = set(Creative.objects.filter(file=name).values_list("status", flat=True))
+    is_public = Creative.Status.APPROVED in statuses
+    if not (is_public or (statuses and _may_preview(request))):
+        raise Http404
+    etag = f'"{digest}"'
+    response = get_conditional_response(request, etag=etag) or _send(request, name)
+    response["Content-Type"] = CONTENT_TYPES[extension]
+    response["Cache-Control"] = _PUBLIC if is_public else _STAFF_ONLY
+    response["ETag"] = etag
+    response["Accept-Ranges"] = "bytes"
+    response["X-Content-Type-Options"] = "nosniff"
+    return response
+
+
+def _may_preview(request: HttpRequest) -> bool:
+    user = request.user
+    return user.is_staff and any(
+        user.has_perm(f"portal.{action}_creative") for action in ("view", "change")
+    )
+
+
+def _send(request: HttpRequest, name: str) -> HttpResponseBase:
+    size = default_storage.size(name)
+    part = _requested_part(request.headers.get("Range", ""), size=size)
+    if part is not None and not part:
+        return HttpResponse(
+            status=HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE,
+            headers={"Content-Range": f"bytes */{size}"},
+        )
+    span = part or range(size)
+    response = StreamingHttpResponse(
+        _read(name, span) if request.method == "GET" else (),
+        headers={"Content-Length": len(span)},
+    )
+    if part:
+        response.status_code = HTTPStatus.PARTIAL_CONTENT
+        response["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{size}"
+    return response
+
+
+def _requested_part(header: str, *, size: int) -> range | None:
+    """The bytes asked for, or None for the whole file: HTTP lets other forms be ignored."""
+    if match := re.fullmatch(r"bytes=-([0-9]{1,18})", header):
+        return range(max(size - int(match[1]), 0), size)
+    if match := re.fullmatch(r"bytes=([0-9]{1,18})-([0-9]{0,18})", header):
+        return range(int(match[1]), min(int(match[2] or size) + 1, size))
+    return None
+
+
+def _read(name: str, span: range) -> Iterator[bytes]:
+    file: IO[bytes]
+    with default_storage.open(name) as file:
+        file.seek(span.start)
+        for position in span[::_CHUNK_BYTES]:
+            yield file.read(min(_CHUNK_BYTES, span.stop - position))

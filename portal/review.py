@@ -1,0 +1,119 @@
+"""Moves creatives through review. Each step locks, reads again and only then decides."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from portal.models import Creative, User
+from portal.models.creatives import CreativeStatus as Status
+from portal.sales_lock import selling
+
+# The statuses from which each status can be reached.
+STEPS = {
+    Status.SUBMITTED: {Status.DRAFT},
+    Status.APPROVED: {Status.DRAFT, Status.SUBMITTED},
+    Status.REJECTED: {Status.DRAFT, Status.SUBMITTED},
+    Status.REVOKED: {Status.APPROVED},
+}
+FROZEN = {Status.APPROVED, Status.REVOKED}
+
+
+class ReasonMissingError(ValueError):
+    """Rejecting and revoking need a reason."""
+
+
+@dataclass
+class Outcome:
+    done: list[Creative] = field(default_factory=list)
+    skipped: list[tuple[Creative, str]] = field(default_factory=list)
+
+
+def submit(creatives: Iterable[Creative], *, by: User | None) -> Outcome:
+    return _move(creatives, to=Status.SUBMITTED, submitted_by=by)
+
+
+def approve(
+    creatives: Iterable[Creative], *, by: User | None, seen: Collection[str] | None = None
+) -> Outcome:
+    """`seen` holds the fingerprints of what the reviewer was shown; anything else is skipped."""
+    return _move(creatives, to=Status.APPROVED, seen=seen, **_verdict(by=by, reason=""))
+
+
+def reject(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
+    return _move(creatives, to=Status.REJECTED, **_verdict(by=by, reason=_required(reason)))
+
+
+def revoke(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
+    """Take approved creatives off every screen, for good."""
+    return _move(creatives, to=Status.REVOKED, **_verdict(by=by, reason=_required(reason)))
+
+
+def return_to_draft(creative: Creative) -> None:
+    """Forget the review of a creative that is being edited. The caller saves it."""
+    creative.status = Status.DRAFT
+    creative.submitted_by = creative.reviewed_by = creative.reviewed_at = None
+    creative.review_reason = ""
+
+
+def fingerprint(creative: Creative) -> str:
+    """Changes whenever anything that a reviewer judges does."""
+    shown = (creative.title, creative.caption, creative.link_url, creative.file.name)
+    return hashlib.sha256(repr((creative.pk, creative.advertiser_id, shown)).encode()).hexdigest()
+
+
+def _required(reason: str) -> str:
+    if not reason.strip():
+        raise ReasonMissingError(_("Rejecting or revoking a creative needs a reason."))
+    return reason.strip()
+
+
+def _verdict(*, by: User | None, reason: str) -> dict[str, Any]:
+    return {"reviewed_by": by, "reviewed_at": timezone.now(), "review_reason": reason}
+
+
+def _move(
+    creatives: Iterable[Creative],
+    *,
+    to: Status,
+    seen: Collection[str] | None = None,
+    **changes: object,
+) -> Outcome:
+    chosen = {creative.pk: creative for creative in creatives}
+    outcome = Outcome()
+    with selling():
+        current = Creative.objects.in_bulk(chosen)
+        for pk, creative in chosen.items():
+            if obstacle := _obstacle(current.get(pk), to=to, seen=seen):
+                outcome.skipped.append((creative, obstacle))
+        moved = Creative.objects.filter(pk__in=chosen).exclude(
+            pk__in=[creative.pk for creative, _why in outcome.skipped]
+        )
+        moved.update(status=to, **changes)
+        outcome.done = list(moved)
+    return outcome
+
+
+def _obstacle(creative: Creative | None, *, to: Status, seen: Collection[str] | None) -> str:
+    if creative is None:
+        return _("It has been deleted.")
+    if creative.status not in STEPS[to]:
+        return _wrong_status(creative.status, to=to)
+    if seen is not None and fingerprint(creative) not in seen:
+        return _("It was edited after you were shown it. Look at it again.")
+    return ""
+
+
+def _wrong_status(status: str, *, to: Status) -> str:
+    if status == Status.REVOKED:
+        return _("It has been revoked, which is final.")
+    if to == Status.REVOKED:
+        return _("It is not approved, so there is nothing to revoke.")
+    if status == Status.APPROVED:
+        return _("It is already approved.")
+    if status == Status.REJECTED:
+        return _("It has been rejected. Editing it makes it a draft again.")
+    return _("It is already waiting for review.")
