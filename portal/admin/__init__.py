@@ -1,0 +1,6 @@
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+admin.site.site_header = admin.site.site_title = "Keiji"
+admin.site.index_title = _("Home")
+admin.site.site_url = None

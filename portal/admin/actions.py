@@ -1,0 +1,153 @@
+"""Bulk actions that show their exact rows first, act on only those, and account for each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core import signing
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from portal.admin.display import name_some
+from portal.db_errors import DATABASE_ERRORS, classify
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+MAX_ROWS = 10_000
+# One field for all ids, since Django refuses a form of more than 1,000 fields.
+ROWS_FIELD = "_confirmed_rows"
+
+
+@dataclass
+class Outcome:
+    """How many rows an action dealt with, and each row it left alone with the reason."""
+
+    done: int = 0
+    skipped: list[tuple[object, "StrOrPromise"]] = field(default_factory=list)
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(
+        label=gettext_lazy("Reason"), max_length=1000, widget=forms.Textarea({"rows": 3})
+    )
+
+
+Act = Callable[..., Outcome]
+Action = Callable[[Any, HttpRequest, QuerySet[Any]], HttpResponse | None]
+
+
+def confirmed_action(
+    *,
+    description: "StrOrPromise",
+    permissions: Sequence[str],
+    explanation: "StrOrPromise" = "",
+    form: type[forms.Form] = forms.Form,
+) -> Callable[[Act], Action]:
+    """Make an admin action of `act(admin, request, rows, **cleaned_data) -> Outcome`.
+
+    `act` runs outside any transaction. A database error brings the page back with what was typed.
+    """
+
+    def decorate(act: Act) -> Action:
+        @admin.action(description=description, permissions=permissions)
+        @wraps(act)
+        def action(
+            model_admin: admin.ModelAdmin[Any], request: HttpRequest, chosen: QuerySet[Any]
+        ) -> HttpResponse | None:
+            confirmed = ROWS_FIELD in request.POST
+            ids = _confirmed_ids(request) if confirmed else _ids_of(chosen)
+            if len(ids) > MAX_ROWS:
+                refusal = _("Nothing was done: choose at most %(limit)d rows at a time.")
+                model_admin.message_user(request, refusal % {"limit": MAX_ROWS}, messages.ERROR)
+                return None
+            # Not `chosen`: by now the list's filter may match other rows than were shown.
+            rows = model_admin.get_queryset(request).filter(pk__in=ids)
+            answers = form(request.POST if confirmed else None)
+            if answers.is_valid() and _carry_out(act, model_admin, request, rows, answers, ids):
+                return None
+            page = {"title": description, "explanation": explanation, "action": act.__name__}
+            return _ask(model_admin, request, rows, answers, page)
+
+        return action
+
+    return decorate
+
+
+def report(model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: Outcome) -> None:
+    counts = {"done": outcome.done, "skipped": len(outcome.skipped)}
+    model_admin.message_user(
+        request,
+        _("Done: %(done)d. Skipped: %(skipped)d.") % counts,
+        messages.WARNING if outcome.skipped else messages.SUCCESS,
+    )
+    by_reason = defaultdict(list)
+    for row, reason in outcome.skipped:
+        by_reason[str(reason)].append(row)
+    for reason, rows in by_reason.items():
+        words = {"rows": name_some(rows), "reason": reason}
+        model_admin.message_user(
+            request, _("Skipped %(rows)s: %(reason)s") % words, messages.WARNING
+        )
+
+
+def _ids_of(rows: QuerySet[Any]) -> list[str]:
+    return [str(pk) for pk in rows.values_list("pk", flat=True)[: MAX_ROWS + 1]]
+
+
+def _confirmed_ids(request: HttpRequest) -> list[str]:
+    try:
+        return list(signing.loads(request.POST[ROWS_FIELD], salt=request.path))
+    except signing.BadSignature as error:
+        raise BadRequest("The confirmed rows are not the ones that were shown.") from error
+
+
+def _carry_out(
+    act: Act,
+    model_admin: admin.ModelAdmin[Any],
+    request: HttpRequest,
+    rows: QuerySet[Any],
+    answers: forms.Form,
+    ids: list[str],
+) -> bool:
+    try:
+        gone = sorted(set(ids) - set(_ids_of(rows)))
+        outcome = act(model_admin, request, rows, **answers.cleaned_data)
+    except DATABASE_ERRORS as error:
+        problem = classify(error)
+        answers.add_error(
+            problem.field if problem.field in answers.fields else None, problem.message
+        )
+        return False
+    outcome.skipped += [(pk, _("It no longer exists.")) for pk in gone]
+    report(model_admin, request, outcome)
+    return True
+
+
+def _ask(
+    model_admin: admin.ModelAdmin[Any],
+    request: HttpRequest,
+    rows: QuerySet[Any],
+    answers: forms.Form,
+    page: dict[str, Any],
+) -> HttpResponse:
+    related = model_admin.get_list_select_related(request)
+    shown = list(rows.select_related(*related) if isinstance(related, list | tuple) else rows)
+    context = {
+        **model_admin.admin_site.each_context(request),
+        **page,
+        "opts": model_admin.opts,
+        "rows": shown,
+        "signed_rows": signing.dumps([str(row.pk) for row in shown], salt=request.path),
+        "form": answers,
+        "media": model_admin.media + answers.media,
+    }
+    return TemplateResponse(request, "admin/confirm_action.html", context)

@@ -1,0 +1,176 @@
+"""What every admin of ours is built on. The receiver uses it too, so it imports no models."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.contrib import admin, messages
+from django.db import models, transaction
+from django.forms import BaseInlineFormSet, ModelForm
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from portal.admin import stale_edits
+from portal.db_errors import DATABASE_ERRORS, Problem, classify
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+M = TypeVar("M", bound=models.Model)
+Context = dict[str, Any] | None
+
+
+class BaseAdmin(admin.ModelAdmin[M]):
+    # Shown in place of an empty list: why it is empty, and what to do first.
+    empty_hint: "StrOrPromise" = ""
+    # Where a pasted UUID is looked for, besides the model's own UUID columns.
+    related_id_fields: tuple[str, ...] = ()
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: models.QuerySet[M], search_term: str
+    ) -> tuple[models.QuerySet[M], bool]:
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        try:
+            pasted = uuid.UUID(search_term.strip())
+        except ValueError:
+            return found, may_repeat
+        own = [f.name for f in self.opts.concrete_fields if isinstance(f, models.UUIDField)]
+        for name in (*own, *self.related_id_fields):
+            found |= queryset.filter(**{name: pasted})
+        return found, may_repeat
+
+
+class ReadOnlyAdmin(BaseAdmin[M]):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+
+class ClassifiedAdmin(BaseAdmin[M]):
+    """Reports every refused save, delete and action in the classifier's words.
+
+    Foreign keys and most rules are checked at COMMIT, after Django's view has returned, so the
+    transaction is opened around that view. An action gets no transaction: the function it calls
+    owns one, and may use the network outside it.
+    """
+
+    def writing(self) -> AbstractContextManager[object]:
+        """The transaction that a save or a delete runs in."""
+        return transaction.atomic()
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Context = None,
+    ) -> HttpResponse:
+        seen = stale_edits.version_seen(self, request, object_id)
+        context = {"version_seen": seen, **(extra_context or {})}
+        if request.method == "POST":
+            try:
+                with self._reporting_after_commit(request):
+                    stale_edits.refuse_if_changed(self, request, object_id, seen=seen)
+                    return super().changeform_view(request, object_id, form_url, context)
+            except DATABASE_ERRORS as error:
+                context["problem"] = vars(request)["refusal"] = classify(error)
+            for _name, uploads in request.FILES.lists():
+                for upload in uploads:
+                    upload.seek(0)
+        # After a refusal the form is invalid, so this shows what was typed and saves nothing.
+        return super().changeform_view(request, object_id, form_url, context)
+
+    def get_form(
+        self, request: HttpRequest, obj: M | None = None, change: bool = False, **kwargs: Any
+    ) -> type[ModelForm[M]]:
+        form = super().get_form(request, obj, change, **kwargs)
+        problem = vars(request).get("refusal")
+        return _refusing(form, problem) if problem else form
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Context = None
+    ) -> HttpResponse:
+        if request.method != "POST":
+            return super().delete_view(request, object_id, extra_context)
+        try:
+            with self._reporting_after_commit(request):
+                return super().delete_view(request, object_id, extra_context)
+        except DATABASE_ERRORS as error:
+            return self._refuse(request, classify(error, deleting=True))
+
+    def response_action(self, request: HttpRequest, queryset: models.QuerySet[M]) -> Any:
+        deleting = "delete_selected" in request.POST.getlist("action")
+        try:
+            if not deleting:
+                return super().response_action(request, queryset)
+            with self._reporting_after_commit(request):
+                return super().response_action(request, queryset)
+        except DATABASE_ERRORS as error:
+            return self._refuse(request, classify(error, deleting=deleting))
+
+    def save_model(self, request: HttpRequest, obj: M, form: ModelForm[M], change: bool) -> None:
+        _credit(obj, request)
+        super().save_model(request, obj, form, change)
+
+    def save_formset(
+        self,
+        request: HttpRequest,
+        form: ModelForm[M],
+        formset: BaseInlineFormSet[Any, Any, Any],
+        change: bool,
+    ) -> None:
+        for row in formset.forms:
+            _credit(row.instance, request)
+        super().save_formset(request, form, formset, change)
+
+    def message_user(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        held = vars(request).get("held_messages")
+        if held is None:
+            super().message_user(request, *args, **kwargs)
+        else:
+            held.append((args, kwargs))
+
+    @contextmanager
+    def _reporting_after_commit(self, request: HttpRequest) -> Iterator[None]:
+        """Write, holding back Django's “was saved successfully” until it is true."""
+        vars(request)["held_messages"] = []
+        try:
+            with self.writing():
+                yield
+        finally:
+            held = vars(request).pop("held_messages")
+        for args, kwargs in held:
+            self.message_user(request, *args, **kwargs)
+
+    def _refuse(self, request: HttpRequest, problem: Problem) -> HttpResponse:
+        self.message_user(request, problem.message, messages.ERROR)
+        return HttpResponseRedirect(request.get_full_path())
+
+
+class SalesAdmin(ClassifiedAdmin[M]):
+    """For what is sold: writes take the sales lock first, and bookings follow in their commit."""
+
+    def writing(self) -> AbstractContextManager[object]:
+        from portal.booking import rebooking  # noqa: PLC0415 - keeps models out of this module
+
+        return rebooking()
+
+
+def _refusing(form: type[ModelForm[M]], problem: Problem) -> type[ModelForm[M]]:
+    def full_clean(self: ModelForm[M]) -> None:
+        form.full_clean(self)
+        field = problem.field if problem.field in self.fields else None
+        if problem.message not in self.errors.get(field or "__all__", ()):
+            self.add_error(field, problem.message)
+
+    return type(form.__name__, (form,), {"full_clean": full_clean})
+
+
+def _credit(row: Any, request: HttpRequest) -> None:
+    if row._state.adding and hasattr(row, "created_by_id"):
+        row.created_by_id = request.user.pk

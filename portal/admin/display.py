@@ -1,0 +1,86 @@
+"""How states, times and records look, on every page alike."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from django.contrib.admin.utils import quote
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.db.models import Model
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+NOTHING = "-"
+NAMES_SHOWN = 10
+
+
+class Tone(StrEnum):
+    GOOD = "good"
+    BUSY = "busy"
+    WARNING = "warning"
+    BAD = "bad"
+    QUIET = "quiet"
+
+
+_STATES = {
+    Tone.GOOD: ("active", "approved", "confirmed", "sent", "clean", "paid"),
+    Tone.BUSY: ("submitted", "held", "pending", "sending"),
+    Tone.WARNING: ("paused", "failed", "waiting", "findings"),
+    Tone.BAD: ("rejected", "revoked", "dead"),
+}
+_TONES = {state: tone for tone, states in _STATES.items() for state in states}
+
+
+def badge(word: object, tone: Tone | str = Tone.QUIET) -> str:
+    return format_html('<span class="badge badge-{}">{}</span>', Tone(tone), word)
+
+
+def status_badge(record: Model, field: str = "status") -> str:
+    """The badge of a field with choices. A state has one colour, whatever model it is in."""
+    word = getattr(record, f"get_{field}_display")()
+    return badge(word, _TONES.get(getattr(record, field), Tone.QUIET))
+
+
+def relative_time(moment: datetime | None) -> str:
+    if moment is None:
+        return NOTHING
+    local = timezone.localtime(moment)
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        local.isoformat(),
+        f"{local:%Y-%m-%d %H:%M:%S %Z}",
+        naturaltime(local),
+    )
+
+
+def record_url(model: type[Model], pk: object) -> str:
+    return reverse(f"admin:{_page_name(model)}_change", args=[quote(pk)])
+
+
+def link_to(record: Model | None, text: object = None) -> str:
+    """A link to the record's page, or only its name if it has none."""
+    if record is None:
+        return NOTHING
+    label = record if text is None else text
+    try:
+        return format_html('<a href="{}">{}</a>', record_url(type(record), record.pk), label)
+    except NoReverseMatch:
+        return format_html("{}", label)
+
+
+def link_to_list(model: type[Model], text: object, **filters: Any) -> str:
+    url = reverse(f"admin:{_page_name(model)}_changelist", query=filters)
+    return format_html('<a href="{}">{}</a>', url, text)
+
+
+def name_some(things: Sequence[object]) -> str:
+    names = ", ".join(str(thing) for thing in things[:NAMES_SHOWN])
+    more = len(things) - NAMES_SHOWN
+    return _("%(names)s and %(more)d more") % {"names": names, "more": more} if more > 0 else names
+
+
+def _page_name(model: type[Model]) -> str:
+    return f"{model._meta.app_label}_{model._meta.model_name}"
