@@ -46,10 +46,11 @@ class Reply:
         try:
             return shape.model_validate(protocol.read_json(self.body))
         except ValidationError as error:
-            raise self.unreadable(protocol.describe(error)) from error
-        except ValueError as error:
+            # Not chained: the library's own message quotes the answer, which may echo the key.
+            raise self.unreadable(protocol.describe(error)) from None
+        except ValueError:
             cause = _("it is not JSON: %(body)s") % {"body": self._excerpt()}
-            raise self.unreadable(cause) from error
+            raise self.unreadable(cause) from None
 
     def unreadable(self, cause: str) -> RequestFailedError:
         detail = _("The receiver answered %(status)d, but the answer is of no use: %(cause)s")
@@ -140,7 +141,9 @@ class Transport(ABC):
         reply = self._request("POST", "schools", content=json.dumps({"schools": schools}).encode())
         ids = {school.code: school.id for school in reply.read_as(protocol.Schools).schools}
         if missing := [code for code in names if code not in ids]:
-            raise reply.unreadable(_("it has no id for the school %(code)s.") % {"code": missing[0]})
+            raise reply.unreadable(
+                _("it has no id for the school %(code)s.") % {"code": missing[0]}
+            )
         return {code: ids[code] for code in names}
 
 

@@ -87,7 +87,9 @@ class HttpTransport(Transport):
             finally:
                 await response.aclose()
         retry_after = read_retry_after(response.headers.get("Retry-After", ""))
-        reply = Reply(status=response.status_code, body=body, retry_after=retry_after, key=self._key)
+        reply = Reply(
+            status=response.status_code, body=body, retry_after=retry_after, key=self._key
+        )
         if response.is_success and len(body) > self._max_answer_bytes:
             cause = _("it is longer than %(limit)d bytes.") % {"limit": self._max_answer_bytes}
             raise reply.unreadable(cause)

@@ -37,8 +37,14 @@ def receive(raw_items: Sequence[object]) -> list[ItemResult]:
     invalid = [each for each in read if isinstance(each, ItemResult)]
     if items := [each for each in read if isinstance(each, Item)]:
         return _settle(items) + invalid
-    Ad.objects.exists()  # A probe must fail when the database is down.
+    _check_database()
     return invalid
+
+
+@transaction.atomic
+def _check_database() -> None:
+    """A write of no rows: a probe must fail whenever a batch would, on a read-only standby too."""
+    Ad.objects.filter(pk__lt=0).update(title=None)
 
 
 def _id_of(raw: object) -> str | None:
