@@ -11,6 +11,8 @@ from django.db import connection
 
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 
+pytest_plugins = ["tests.browser"]
+
 KEIJI = [sys.executable, "-m", "portal.project"]
 
 

@@ -1,0 +1,74 @@
+import fcntl
+import secrets
+import shutil
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser, call_command
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from portal.management.commands import serve
+from portal.models import Advertiser, User
+from portal.project.home import keep_first
+from portal.project.postgres.cluster import cluster_at
+from portal.project.schema import migrate
+
+USERNAME = "demo"
+
+
+class Command(serve.Command):
+    help = "Serves a separate demo database with sample data, and prints a generated login."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--reset", action="store_true", help="Delete the demo's data and load it afresh."
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # The command line chooses the demo's home before settings load; call_command cannot.
+        if not settings.DEMO:
+            raise CommandError(_("The demo runs only from the command line, as `keiji demo`."))
+        with (settings.KEIJI_HOME / "demo.lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                message = _("The demo is already running, at %(url)s")
+                raise CommandError(message % {"url": f"{settings.BASE_URL}/admin/"}) from None
+            super().handle(*args, **options)
+
+    def prepare(self, options: dict[str, Any]) -> list[str]:
+        # Left behind when loading is cut short, so that half a demo is never served.
+        loading = settings.KEIJI_HOME / "loading"
+        self.say(_("Starting the demo in %(folder)s") % {"folder": settings.KEIJI_HOME})
+        if options["reset"] or loading.exists():
+            delete_demo_data()
+        migrate()
+        if not Advertiser.objects.exists():
+            self.say(_("Loading sample data."))
+            loading.touch()
+            call_command("seed_demo", showcase=True, verbosity=0)
+        loading.unlink(missing_ok=True)
+        return [
+            _("Username: %(username)s") % {"username": USERNAME},
+            _("Password: %(password)s") % {"password": make_login()},
+        ]
+
+
+def delete_demo_data() -> None:
+    connection.close()
+    cluster_at(settings.KEIJI_HOME).destroy()
+    shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
+
+
+def make_login() -> str:
+    """Make sure that the printed login works, whatever was done to the user in the last run."""
+    password = keep_first(settings.KEIJI_HOME / "password", secrets.token_hex(10))
+    user, _created = User.objects.update_or_create(
+        username=USERNAME, defaults={"is_active": True, "is_staff": True, "is_superuser": True}
+    )
+    if not user.check_password(password):  # Setting it again would sign the browser out.
+        user.set_password(password)
+        user.save(update_fields=["password"])
+    return password
