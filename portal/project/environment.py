@@ -9,6 +9,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,7 +69,15 @@ def load_env_file(*folders: Path) -> None:
         text = Path(path).read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise BadSettingsError([f"{path} cannot be read as UTF-8 text: {error}"]) from error
-    environ.Env.read_env(io.StringIO(text))
+    # django-environ skips such a line, and a skipped DATABASE_URL would mean another database.
+    lines = [line.strip() for line in text.splitlines()]
+    if problems := [
+        f"{path}, line {number}: must be NAME=value, with no space before the ="
+        for number, line in enumerate(lines, start=1)
+        if not re.match(r"$|#|(export )?[A-Za-z_0-9]+=", line)
+    ]:
+        raise BadSettingsError(problems)
+    environ.Env.read_env(io.StringIO("\n".join(lines)))
 
 
 def usable_home(home: Path) -> Path:
@@ -97,9 +106,10 @@ def web_address(text: str) -> str:
         raise ValueError("must be an address such as https://keiji.example.com")
     if parts.username or parts.query or parts.fragment:
         raise ValueError("must have no login, query or fragment")
-    if parts.port == 0:  # Reading it also refuses a port that is no number.
-        raise ValueError("must not use port 0")
-    return parts.geturl().rstrip("/")
+    with suppress(ValueError):  # Its message would quote the port, which may be half a password.
+        if parts.port != 0:
+            return parts.geturl().rstrip("/")
+    raise ValueError("its port must be a number from 1 to 65535")
 
 
 def origin(text: str) -> str:
