@@ -1,0 +1,91 @@
+import pgtrigger
+from django.db import models
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from delivery.models.outbox import WAKE_CHANNEL
+from portal.models import Placement
+from portal.rules import check
+from portal.sales_lock import takes_sales_lock
+
+AD = "ad"
+
+
+class Publication(models.Model):
+    """A placement's current revision. A placement that was never on air has none."""
+
+    # No foreign key: an ad that only the receiver has is taken down through one of these too.
+    placement = models.OneToOneField(
+        Placement,
+        models.DO_NOTHING,
+        verbose_name=_("placement"),
+        primary_key=True,
+        db_constraint=False,
+        related_name="publication",
+    )
+    revision = models.BigIntegerField(_("revision"))
+    on_air = models.BooleanField(_("on air"))
+    urgent = models.BooleanField(_("takes something off a screen"))
+    # These two identify the transaction, which gets one revision however much it changes.
+    # Its id alone would not do: ids start again in a restored database.
+    raised_at = models.DateTimeField(_("changed at"))
+    raised_in = models.BigIntegerField(_("transaction"))
+
+    class Meta:
+        verbose_name = _("publication")
+        verbose_name_plural = _("publications")
+        default_permissions = ()
+        constraints = (
+            check(
+                "publication_revision_in_range",
+                models.Q(revision__gt=0, revision__lt=2**53),
+                _("A revision is a positive number below 2^53."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            pgtrigger.Trigger(
+                name="enqueue_revision",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                func=f"""
+                    INSERT INTO delivery_outboxitem AS item (kind, key, revision, priority)
+                    VALUES ('{AD}', NEW.placement_id, NEW.revision, (NOT NEW.urgent)::int)
+                    ON CONFLICT ON CONSTRAINT outbox_item_once
+                    DO UPDATE SET priority = LEAST(item.priority, EXCLUDED.priority);
+                    PERFORM pg_notify('{WAKE_CHANNEL}', '');
+                    RETURN NULL;
+                """,  # noqa: S608
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.placement_id} #{self.revision}"
+
+
+class Confirmation(models.Model):
+    """The highest revision that the receiver has confirmed.
+
+    It is a table apart, with no foreign key, so that a worker never waits on an editor.
+    """
+
+    placement = models.OneToOneField(
+        Placement,
+        models.DO_NOTHING,
+        verbose_name=_("placement"),
+        primary_key=True,
+        db_constraint=False,
+        related_name="confirmation",
+    )
+    revision = models.BigIntegerField(_("revision"))
+    ads = models.IntegerField(_("ads"))
+    seconds = models.IntegerField(_("seconds of all its ads"))
+    confirmed_at = models.DateTimeField(_("confirmed at"), db_default=Now())
+
+    class Meta:
+        verbose_name = _("confirmation")
+        verbose_name_plural = _("confirmations")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.placement_id} #{self.revision}"

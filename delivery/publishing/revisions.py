@@ -1,0 +1,60 @@
+"""Raising a placement's revision, which is what puts it in the outbox."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from django.db import connection
+
+from portal.sales_lock import selling
+
+_RAISE = """
+    INSERT INTO delivery_publication AS stored
+        (placement_id, revision, on_air, urgent, raised_at, raised_in)
+    SELECT change.placement_id, change.past + 1, state.on_air, change.urgent OR NOT state.on_air,
+           now(), pg_current_xact_id()::text::bigint
+    FROM (
+        SELECT placement_id, bool_or(urgent) AS urgent, max(past) AS past
+        FROM ({changes}) listed (placement_id, urgent, past) GROUP BY placement_id
+    ) change
+    CROSS JOIN LATERAL (
+        SELECT count(*) > 0 AS on_air FROM portal_placement placement
+        JOIN portal_contract contract ON contract.id = placement.contract_id
+        JOIN portal_creative creative ON creative.id = placement.creative_id
+        WHERE placement.id = change.placement_id AND placement.status = 'confirmed'
+        AND contract.status = 'active' AND creative.status = 'approved'
+    ) state
+    LEFT JOIN delivery_publication last ON last.placement_id = change.placement_id
+    WHERE {worth_sending}
+    ON CONFLICT (placement_id) DO UPDATE SET
+        revision = GREATEST(EXCLUDED.revision, stored.revision + (NOT {same_transaction})::int),
+        urgent = EXCLUDED.urgent OR stored.urgent AND {same_transaction},
+        on_air = EXCLUDED.on_air, raised_at = EXCLUDED.raised_at, raised_in = EXCLUDED.raised_in
+"""
+_SAME_TRANSACTION = (
+    "((stored.raised_in, stored.raised_at) = (EXCLUDED.raised_in, EXCLUDED.raised_at))"
+)
+
+
+def raise_sql(changes: str, *, even_off_air: bool = False) -> str:
+    """`changes` selects a placement's id, whether it is urgent, and a revision to move past.
+
+    A placement that was off air and still is has nothing to say to the screens.
+    """
+    return _RAISE.format(
+        changes=changes,
+        worth_sending="true" if even_off_air else "state.on_air OR last.on_air",
+        same_transaction=_SAME_TRANSACTION,
+    )
+
+
+def republish(held_by_receiver: Mapping[UUID, int]) -> None:
+    """Send placements again, each under a revision above ours and above the receiver's.
+
+    Give 0 where the receiver's revision is not known.
+    """
+    changes = "SELECT id, false, past FROM unnest(%s::uuid[], %s::bigint[]) given (id, past)"
+    with selling(), connection.cursor() as cursor:
+        cursor.execute(
+            raise_sql(changes, even_off_air=True),
+            [list(held_by_receiver), list(held_by_receiver.values())],
+        )

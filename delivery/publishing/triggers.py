@@ -1,0 +1,212 @@
+"""Every change to what the screens show publishes itself, in the writer's own transaction.
+
+These triggers sit on proxies, so that the portal need know nothing about delivery.
+"""
+
+import pgtrigger
+from django.utils.translation import gettext_lazy as _
+
+from delivery.publishing.revisions import raise_sql
+from portal.models import Advertiser, Booking, Category, Contract, Creative, Fee, Placement
+from portal.rules import RESTRICT_VIOLATION, Rule, changed
+
+_PLACEMENT_COLUMNS = (
+    "contract_id",
+    "creative_id",
+    "status",
+    "starts_on",
+    "ends_on",
+    "seconds",
+    "display_order",
+)
+
+
+def _differs(*columns: str, old: str = "was", new: str = "changed") -> str:
+    return " OR ".join(f"{old}.{column} IS DISTINCT FROM {new}.{column}" for column in columns)
+
+
+def _publish_updates(
+    *columns: str, placement: str, join: str = "", urgent: str = "false"
+) -> pgtrigger.Trigger:
+    """Publish when one of the columns changes. The SQL sees a row as `was` and `changed`."""
+    changes = f"""
+        SELECT {placement}, {urgent}, 0 FROM old_rows was JOIN new_rows changed USING (id) {join}
+        WHERE {_differs(*columns)}
+    """  # noqa: S608
+    return pgtrigger.Trigger(
+        name="publish_updates",
+        level=pgtrigger.Statement,
+        when=pgtrigger.After,
+        operation=pgtrigger.Update,
+        referencing=pgtrigger.Referencing(old="old_rows", new="new_rows"),
+        func=f"{raise_sql(changes)}; RETURN NULL;",
+    )
+
+
+def _publish_inserts(*, placement: str) -> pgtrigger.Trigger:
+    changes = f"SELECT {placement}, false, 0 FROM new_rows"  # noqa: S608
+    return pgtrigger.Trigger(
+        name="publish_inserts",
+        level=pgtrigger.Statement,
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert,
+        referencing=pgtrigger.Referencing(new="new_rows"),
+        func=f"{raise_sql(changes)}; RETURN NULL;",
+    )
+
+
+def _keep_version(*columns: str) -> pgtrigger.Trigger:
+    """The clock keeps a stale save() or a restored backup from rewinding the version.
+
+    Writing a higher version asks for a new one, for changes that are kept in other tables.
+    """
+    return pgtrigger.Trigger(
+        name="keep_version",
+        when=pgtrigger.Before,
+        operation=pgtrigger.Insert | pgtrigger.Update,
+        func=f"""
+            IF TG_OP = 'INSERT' OR NEW.version > OLD.version
+                OR {_differs(*columns, old="OLD", new="NEW")}
+            THEN
+                NEW.version := GREATEST(
+                    OLD.version + 1, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
+                );
+            ELSE
+                NEW.version := OLD.version;
+            END IF;
+            RETURN NEW;
+        """,
+    )
+
+
+def _keep_once_on_air(*, placement: str) -> Rule:
+    return Rule(
+        name="kept_once_on_air",
+        message=_(
+            "Placement %(subject)s has been on air, so it and its bookings are kept. "
+            "Cancel or end it instead."
+        ),
+        offender=f"""
+            SELECT code FROM portal_placement placement
+            JOIN delivery_publication ON placement_id = placement.id
+            WHERE placement.id = OLD.{placement}
+        """,  # noqa: S608
+        sqlstate=RESTRICT_VIOLATION,
+        when=pgtrigger.Before,
+        operation=pgtrigger.Delete,
+    )
+
+
+class PublishedPlacement(Placement):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            _publish_inserts(placement="id"),
+            _publish_updates(
+                *_PLACEMENT_COLUMNS,
+                placement="id",
+                urgent="COALESCE(changed.ends_on < COALESCE(was.ends_on, 'infinity'), false)",
+            ),
+            _keep_once_on_air(placement="id"),
+        )
+
+
+class PublishedBooking(Booking):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            _publish_inserts(placement="placement_id"),
+            _publish_updates(
+                "signage_id",
+                "withdrawn_on",
+                placement="changed.placement_id",
+                urgent="changed.withdrawn_on IS NOT NULL",
+            ),
+            _keep_once_on_air(placement="placement_id"),
+        )
+
+
+class PublishedCreative(Creative):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        # All else about a creative is frozen before it can be on air.
+        triggers = (
+            _publish_updates(
+                "status",
+                placement="placement.id",
+                join="JOIN portal_placement placement ON placement.creative_id = changed.id",
+            ),
+        )
+
+
+class PublishedContract(Contract):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            _keep_version("advertiser_id", "status", "starts_on", "ends_on"),
+            _publish_updates(
+                "version",
+                placement="placement.id",
+                join="JOIN portal_placement placement ON placement.contract_id = changed.id",
+            ),
+        )
+
+
+class PublishedFee(Fee):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            pgtrigger.Trigger(
+                name="raise_contract_version",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+                func=f"""
+                    UPDATE portal_contract SET version = version + 1
+                    WHERE id IN (OLD.contract_id, NEW.contract_id) AND (
+                        {_differs("contract_id", "starts_on", "monthly_yen", old="OLD", new="NEW")}
+                    );
+                    RETURN NULL;
+                """,  # noqa: S608
+            ),
+        )
+
+
+class PublishedAdvertiser(Advertiser):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            _keep_version("name", "category_id", "status"),
+            _publish_updates(
+                "version",
+                placement="placement.id",
+                join="""
+                    JOIN portal_contract contract ON contract.advertiser_id = changed.id
+                    JOIN portal_placement placement ON placement.contract_id = contract.id
+                """,
+                urgent="changed.status = 'paused' AND was.status <> 'paused'",
+            ),
+        )
+
+
+class PublishedCategory(Category):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            pgtrigger.Trigger(
+                name="raise_advertiser_versions",
+                when=pgtrigger.After,
+                operation=pgtrigger.Update,
+                condition=changed("name"),
+                func="""
+                    UPDATE portal_advertiser SET version = version + 1 WHERE category_id = NEW.id;
+                    RETURN NULL;
+                """,
+            ),
+        )
