@@ -1,0 +1,55 @@
+"""Pausing a destination that is down, and resuming it."""
+
+import logging
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce, Now
+
+from delivery.models import Destination
+from delivery.outbox.enqueue import wake_workers
+from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.leases import MAX_DETAIL_LENGTH, MAX_REASON_LENGTH, storable
+from delivery.outbox.schedule import probe_wait_after
+
+logger = logging.getLogger(__name__)
+
+
+def paused() -> QuerySet[Destination]:
+    return Destination.objects.filter(paused_at__isnull=False)
+
+
+@transaction.atomic
+def pause(name: str, failure: RequestFailedError) -> None:
+    destination = Destination.objects.select_for_update().get(name=name)
+    failures = destination.failures + 1
+    wait = probe_wait_after(failures) if failure.retry_after is None else failure.retry_after
+    detail = storable(failure.detail, limit=MAX_DETAIL_LENGTH)
+    Destination.objects.filter(name=name).update(
+        paused_at=Coalesce("paused_at", Now()),
+        probe_at=Now() + timedelta(seconds=wait),
+        failures=failures,
+        reason=storable(failure.reason, limit=MAX_REASON_LENGTH),
+        detail=detail,
+    )
+    logger.warning("%s is paused for %.0f seconds: %s", name, wait, detail)
+
+
+def resume(name: str) -> None:
+    """A pause that another worker has made since the probe began stays in force."""
+    paused().filter(name=name, probe_at__lte=Now()).update(
+        paused_at=None, probe_at=None, reason="", detail=""
+    )
+
+
+def note_success(name: str) -> None:
+    """Only real work ends the backing off: a throttling server may well answer probes."""
+    Destination.objects.filter(name=name, paused_at=None, failures__gt=0).update(failures=0)
+
+
+@transaction.atomic
+def probe_now(name: str) -> bool:
+    """Have a paused destination probed without waiting. False if it is not paused."""
+    wake_workers()
+    return bool(paused().filter(name=name).update(probe_at=Now()))

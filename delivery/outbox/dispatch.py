@@ -1,0 +1,107 @@
+"""Sees one claimed batch through to an outcome for every item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from delivery.models import OutboxItem
+from delivery.models.outbox import AttemptResult
+from delivery.outbox import destinations, leases, outcomes
+from delivery.outbox.causes import NO_RESULT
+from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.handlers import Handler, Settled
+from delivery.outbox.outcomes import Outcome
+from portal.db_errors import Kind, classify
+
+Part = list[OutboxItem]
+
+
+def probe(handler: Handler) -> RequestFailedError | None:
+    """Why the destination is down, or None if it is up."""
+    try:
+        handler.probe()
+    except RequestFailedError as failure:
+        return failure
+    except Exception as error:  # noqa: BLE001 (one broken handler must not stop the others)
+        problem = classify(error)
+        return RequestFailedError(problem.kind, problem.message)
+    return None
+
+
+@dataclass
+class Dispatch:
+    """A request that fails as a whole is halved, until the item at fault stands alone."""
+
+    handler: Handler
+    sent: int = 0
+    paused: bool = False
+    _waiting: list[Part] = field(default_factory=list)
+
+    def run(self, items: Part) -> None:
+        self._try(items)
+        while self._waiting:
+            held = leases.renew([item for part in self._waiting for item in part])
+            if part := [item for item in self._waiting.pop() if item.pk in held]:
+                self._try(part)
+
+    def _try(self, part: Part) -> None:
+        left = {item.pk: item for item in part}
+        settled: list[Settled] = []
+        error: Exception | None = None
+        try:
+            for item, outcome in self.handler.send(part):
+                settled.append((left.pop(item.pk), outcome))
+        except Exception as raised:  # noqa: BLE001 (it is recorded against the items, below)
+            error = raised
+        self._record(settled)
+        if error:
+            self._recover(list(left.values()), error)
+        else:
+            silence = outcomes.retry(NO_RESULT, _("The answer had no result for this item."))
+            self._settle(list(left.values()), silence)
+
+    def _recover(self, part: Part, error: Exception) -> None:
+        keys = list(dict.fromkeys(item.key for item in part))
+        if outage := self._outage_behind(error):
+            self._pause(part, outage)
+        elif len(keys) > 1:
+            first = set(keys[: len(keys) // 2])
+            self._waiting.append([item for item in part if item.key not in first])
+            self._waiting.append([item for item in part if item.key in first])
+        else:
+            self._settle(part, _blame(error))
+
+    def _outage_behind(self, error: Exception) -> RequestFailedError | None:
+        if not isinstance(error, RequestFailedError):
+            return None
+        return error if error.throttled else probe(self.handler)
+
+    def _pause(self, part: Part, failure: RequestFailedError) -> None:
+        destinations.pause(self.handler.destination, failure)
+        self.paused = True
+        while self._waiting:
+            part += self._waiting.pop()
+        self._settle(part, outcomes.postpone(failure.reason, failure.detail))
+
+    def _settle(self, part: Part, outcome: Outcome) -> None:
+        self._record([(item, outcome) for item in part])
+
+    def _record(self, settled: Sequence[Settled]) -> None:
+        if not settled:
+            return
+        if connection.errors_occurred:  # The send may have lost the connection.
+            connection.close_if_unusable_or_obsolete()
+        recorded = leases.record(self.handler, settled)
+        self.sent += sum(outcome.result is AttemptResult.SENT for _item, outcome in recorded)
+
+
+def _blame(error: Exception) -> Outcome:
+    """The outcome of an item that failed alone, while its destination was up."""
+    if isinstance(error, RequestFailedError):
+        return (outcomes.dead if error.permanent else outcomes.retry)(error.reason, error.detail)
+    problem = classify(error)
+    # An unknown fault may pass, or be mended by an upgrade, within the days that retries take.
+    hopeful = problem.retry_helps or problem.kind is Kind.UNKNOWN
+    return (outcomes.retry if hopeful else outcomes.dead)(problem.kind, problem.message)

@@ -1,0 +1,57 @@
+"""Why an ad was not delivered, in plain words."""
+
+from django.utils.translation import gettext_lazy as _
+
+from delivery.outbox.causes import ADMINISTRATOR, Cause, general_cause
+from delivery.protocol import Reason
+from delivery.publishing.results import RECEIVER_AHEAD, UNCLEAR_RESULT
+
+LOOKUP_FAILED = "_lookup_failed"
+
+_CAUSES: dict[str, Cause] = {
+    Reason.UNKNOWN_SCHOOL: Cause(
+        _("The receiver does not know one of the placement's schools."),
+        _("Choose that school in the list of schools, run “Connect to the receiver”, and replay."),
+    ),
+    Reason.INVALID_ITEM: Cause(
+        _("The receiver cannot take one of the values."),
+        _("Correct the value that the detail names. Saving sends it again."),
+    ),
+    Reason.DUPLICATE_AD: Cause(
+        _("The receiver got one school twice for this placement."),
+        _("Connect the placement's schools again, so that each has its own ID, and replay."),
+    ),
+    Reason.RULE_BROKEN: Cause(
+        _("The placement breaks one of the receiver's rules."),
+        _("Correct what the detail names. Saving sends it again."),
+    ),
+    Reason.INCOMPLETE_TARGETS: Cause(
+        _("The receiver shows this ad at a school that we have no booking for."),
+        _("If the ad belongs at the school that the detail names, add it to the loop and replay."),
+    ),
+    Reason.BUSY: Cause(
+        _("The receiver was busy."),
+        _("It is retried by itself. If it ran out of tries, check the receiver and replay."),
+        ADMINISTRATOR,
+    ),
+    RECEIVER_AHEAD: Cause(
+        _("The receiver has a later revision than ours, as happens after a backup is restored."),
+        _("Check that the placement is right, then replay: ours replaces the receiver's."),
+    ),
+    UNCLEAR_RESULT: Cause(
+        _("The receiver's answer does not prove that it stored what we sent."),
+        _("It is retried by itself. If it ran out of tries, ask the other side why, and replay."),
+        ADMINISTRATOR,
+    ),
+}
+_LOOKUP_FAILED = Cause(
+    _("Part of the placement could not be read from our database, so nothing was sent."),
+    _("It is retried by itself. If it ran out of tries, check the database and replay."),
+    ADMINISTRATOR,
+)
+
+
+def ad_cause(reason: str) -> Cause:
+    if reason.endswith(LOOKUP_FAILED):
+        return _LOOKUP_FAILED
+    return _CAUSES.get(reason) or general_cause(reason)

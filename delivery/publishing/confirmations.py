@@ -1,0 +1,46 @@
+"""Keeps what the receiver has confirmed, and closes the items which that makes needless."""
+
+import json
+from collections.abc import Sequence
+
+from django.db import connection
+
+from delivery.models.outbox import AttemptResult
+from delivery.models.publications import AD
+from delivery.outbox.handlers import Settled
+
+_CONFIRM = """
+    INSERT INTO delivery_confirmation AS stored (placement_id, revision, ads, seconds)
+    SELECT * FROM json_to_recordset(%s) given (id uuid, revision bigint, ads int, seconds int)
+    ON CONFLICT (placement_id) DO UPDATE SET
+        revision = GREATEST(stored.revision, EXCLUDED.revision),
+        ads = EXCLUDED.ads, seconds = EXCLUDED.seconds, confirmed_at = now()
+    WHERE EXCLUDED.revision >= stored.revision
+"""
+
+# A row that is locked is being claimed or replayed, and will find out for itself.
+_SUPERSEDE = """
+    UPDATE delivery_outboxitem SET state = 'superseded', finished_at = now()
+    WHERE id = ANY(ARRAY(
+        SELECT item.id FROM unnest(%(keys)s::text[]) touched (key)
+        JOIN delivery_confirmation confirmed ON confirmed.placement_id = touched.key::uuid
+        CROSS JOIN LATERAL (
+            SELECT id FROM delivery_outboxitem
+            WHERE kind = %(kind)s AND key = touched.key AND revision <= confirmed.revision
+            AND state NOT IN ('sending', 'sent', 'superseded', 'discarded')
+            FOR NO KEY UPDATE SKIP LOCKED
+        ) item
+    ))
+"""
+
+
+def confirm(settled: Sequence[Settled]) -> None:
+    """What gets confirmed is the revision that was sent, which may be later than the item's."""
+    confirmed = [
+        {"id": item.key} | outcome.facts
+        for item, outcome in settled
+        if outcome.result is AttemptResult.SENT and outcome.facts
+    ]
+    with connection.cursor() as cursor:
+        cursor.execute(_CONFIRM, [json.dumps(confirmed)])
+        cursor.execute(_SUPERSEDE, {"kind": AD, "keys": list({item.key for item, _ in settled})})

@@ -1,0 +1,45 @@
+"""Matching our schools with the receiver's, by code or id and never by name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from delivery.publishing.transport import open_transport
+from portal.booking import rebooking
+from portal.models import School
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Connected:
+    changed: list[School]
+    # Registered again under the id that they had, which mends a receiver that had lost them.
+    unchanged: list[School]
+
+
+def connect_schools(schools: Iterable[School]) -> Connected:
+    """Register the schools and keep their ids, which publishes the ads that waited for them.
+
+    Raises RequestFailedError, with nothing changed here. Registering again is safe.
+    """
+    names = {school.code: school.name for school in schools}
+    with open_transport() as transport:
+        ids = transport.register_schools(list(names.items()))
+    connected = Connected(changed=[], unchanged=[])
+    with rebooking():
+        for school in School.objects.filter(code__in=names):
+            same = school.signage_id == ids[school.code]
+            (connected.unchanged if same else connected.changed).append(school)
+            school.signage_id = ids[school.code]
+        School.objects.bulk_update(connected.changed, ["signage_id"], batch_size=1000)
+    return connected
+
+
+def schools_named_in(texts: Sequence[str]) -> list[list[School]]:
+    """For each of the receiver's messages, our schools whose ids it quotes."""
+    quoted = [[UUID(found) for found in dict.fromkeys(_UUID.findall(text))] for text in texts]
+    known = School.objects.filter(signage_id__in={each for ids in quoted for each in ids})
+    schools = {school.signage_id: school for school in known}
+    return [[schools[each] for each in ids if each in schools] for ids in quoted]

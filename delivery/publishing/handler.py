@@ -1,0 +1,130 @@
+"""Ads as a kind of outbox item. An item names a placement; its payload is built when it is sent."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from delivery import protocol
+from delivery.models import OutboxItem, Publication
+from delivery.models.outbox import AttemptResult
+from delivery.models.publications import AD
+from delivery.outbox import outcomes
+from delivery.outbox.causes import Cause
+from delivery.outbox.failures import BatchTooLargeError, RequestFailedError
+from delivery.outbox.handlers import Handler, Settled, Subject
+from delivery.outbox.outcomes import Outcome
+from delivery.publishing.causes import LOOKUP_FAILED, ad_cause
+from delivery.publishing.confirmations import confirm
+from delivery.publishing.connect import schools_named_in
+from delivery.publishing.payload import build_payload
+from delivery.publishing.results import RECEIVER_AHEAD, judge
+from delivery.publishing.revisions import republish
+from delivery.publishing.snapshot import LookupFailedError, Snapshot, read_snapshot
+from delivery.publishing.transport import Transport, open_transport
+from portal.models import Placement
+
+# About 9 MB of typical ads, well inside the API's limit and the request's time.
+MAX_ADS_PER_REQUEST = 20_000
+# Even with no waits in the schedule, a struggling database gets a moment.
+LOOKUP_RETRY_SECONDS = 0.5
+
+
+class AdHandler(Handler):
+    kind = AD
+    label = _("Ad")
+    destination = "signage"
+    destination_label = _("Signage receiver")
+    batch_size = protocol.MAX_ITEMS
+
+    @cached_property
+    def transport(self) -> Transport:
+        return open_transport()
+
+    def close(self) -> None:
+        if transport := vars(self).pop("transport", None):
+            transport.close()
+
+    def probe(self) -> None:
+        self.transport.deliver([])
+
+    def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
+        revisions: dict[UUID, list[OutboxItem]] = defaultdict(list)
+        for item in sorted(items, key=lambda item: item.revision, reverse=True):
+            revisions[UUID(item.key)].append(item)
+        try:
+            snapshot = read_snapshot(revisions.keys())
+        except LookupFailedError as error:
+            reason = error.lookup + LOOKUP_FAILED
+            held = outcomes.retry(reason, str(error), wait=LOOKUP_RETRY_SECONDS)
+            yield from ((item, held) for item in items)
+        else:
+            yield from self._deliver(revisions, snapshot)
+
+    def _deliver(
+        self, revisions: dict[UUID, list[OutboxItem]], snapshot: Snapshot
+    ) -> Iterator[Settled]:
+        """One send a placement, however many of its revisions wait."""
+        if len(revisions) > 1 and sum(map(len, snapshot.schools.values())) > MAX_ADS_PER_REQUEST:
+            raise BatchTooLargeError
+        today = timezone.localdate()
+        payloads = {
+            placement: build_payload(placement, item_id=str(new.pk), snapshot=snapshot, today=today)
+            for placement, (new, *_older) in revisions.items()
+        }
+        answer = self.transport.deliver([payload.body.encode() for payload in payloads.values()])
+        results = defaultdict(list)
+        for result in answer.results:
+            results[result.item_id].append(result)
+        for placement, (newest, *older) in revisions.items():
+            payload = payloads[placement]
+            issued = partial(_highest_issued, placement)
+            outcome = judge(payload, results[payload.item_id], highest_issued=issued)
+            if answer.retry_after is not None and outcome.result is AttemptResult.FAILED:
+                outcome = replace(outcome, result=AttemptResult.POSTPONED)
+            yield newest, outcome
+            yield from ((item, _for_older_revision(outcome)) for item in older)
+        if answer.retry_after is not None:
+            detail = gettext("The receiver answered, and asked for a pause.")
+            raise RequestFailedError(
+                "http_429", detail, throttled=True, retry_after=answer.retry_after
+            )
+
+    def recorded(self, settled: Sequence[Settled]) -> None:
+        confirm(settled)
+
+    def replaying(self, items: Sequence[OutboxItem]) -> None:
+        ahead = {
+            UUID(item.key): item.facts["receiver_revision"]
+            for item in items
+            if item.reason == RECEIVER_AHEAD and item.facts
+        }
+        if ahead:
+            republish(ahead)
+
+    def cause(self, reason: str) -> Cause:
+        return ad_cause(reason)
+
+    def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
+        placements = Placement.objects.in_bulk({UUID(item.key) for item in items})
+        named = schools_named_in([item.detail for item in items])
+        return {
+            item.pk: Subject(placements[UUID(item.key)], related=schools)
+            for item, schools in zip(items, named, strict=True)
+            if UUID(item.key) in placements
+        }
+
+
+def _highest_issued(placement_id: UUID) -> int:
+    return Publication.objects.get(pk=placement_id).revision
+
+
+def _for_older_revision(outcome: Outcome) -> Outcome:
+    if outcome.result is AttemptResult.SENT:
+        return Outcome(result=AttemptResult.SUPERSEDED)
+    return replace(outcome, request="")
