@@ -9,8 +9,10 @@ from django.contrib import admin, messages
 from django.db import models, transaction
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
 
 from portal.admin import stale_edits
+from portal.admin.history import history_page
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 
 if TYPE_CHECKING:
@@ -25,6 +27,28 @@ class BaseAdmin(admin.ModelAdmin[M]):
     empty_hint: "StrOrPromise" = ""
     # Where a pasted UUID is looked for, besides the model's own UUID columns.
     related_id_fields: tuple[str, ...] = ()
+    # Read-only fields that mean nothing before the first save. They come last on the page.
+    saved_fields: tuple[str, ...] = ()
+    # Reverse relations whose changes belong in this record's history, such as a contract's fees.
+    history_parts: tuple[str, ...] = ()
+
+    def get_fields(self, request: HttpRequest, obj: M | None = None) -> Any:
+        fields = [
+            name for name in super().get_fields(request, obj) if name not in self.saved_fields
+        ]
+        return [*fields, *self.saved_fields] if obj else fields
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Context = None
+    ) -> HttpResponse:
+        response = super().history_view(request, object_id, extra_context)
+        if isinstance(response, TemplateResponse) and hasattr(self.model, "pgh_event_model"):
+            context = response.context_data or {}
+            context["page"], context["entries"] = history_page(
+                context["object"], parts=self.history_parts, number=request.GET.get("page")
+            )
+            response.template_name = "admin/record_history.html"
+        return response
 
     def get_search_results(
         self, request: HttpRequest, queryset: models.QuerySet[M], search_term: str

@@ -7,3 +7,5 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
 ]
+
+handler500 = "portal.admin.error_page.server_error"

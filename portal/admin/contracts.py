@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from portal.admin.base import SalesAdmin
+from portal.admin.display import NOTHING, link_to, link_to_list, status_badge
+from portal.admin.lists import count_of
+from portal.models import Contract, Fee, Placement
+
+
+class FeeInline(admin.TabularInline[Fee, Contract]):
+    model = Fee
+    fields = ("starts_on", "monthly_yen")
+
+    def get_extra(self, request: HttpRequest, obj: Contract | None = None, **kwargs: Any) -> int:
+        return 0 if obj else 1
+
+
+@admin.register(Contract)
+class ContractAdmin(SalesAdmin[Contract]):
+    list_display = (
+        "code",
+        "advertiser_link",
+        "state",
+        "starts_on",
+        "ends_on",
+        "fee_today",
+        "placement_count",
+    )
+    list_select_related = ("advertiser",)
+    list_filter = ("status",)
+    search_fields = ("code", "advertiser__code", "advertiser__name")
+    related_id_fields = ("advertiser_id",)
+    autocomplete_fields = ("advertiser",)
+    fields = ("code", "advertiser", "status", "starts_on", "ends_on", "note")
+    readonly_fields = saved_fields = ("placement_count", "id")
+    inlines = (FeeInline,)
+    history_parts = ("fees",)
+    empty_hint = _("No contracts yet. Add an advertiser first, then its contract with a fee.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Contract]:
+        fees = Fee.objects.filter(contract=OuterRef("pk"), starts_on__lte=timezone.localdate())
+        return (
+            super()
+            .get_queryset(request)
+            .annotate(
+                n_placements=count_of(Placement.objects.all(), per="contract"),
+                yen_today=Subquery(fees.order_by("-starts_on").values("monthly_yen")[:1]),
+            )
+        )
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if (contract := context["original"]) and request.user.has_perm("portal.view_placement"):
+            placements = contract.placements.select_related("primary_school", "loop", "creative")
+            context["placements"] = placements[: self.list_per_page]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("advertiser"), ordering="advertiser__name")
+    def advertiser_link(self, contract: Contract) -> str:
+        return link_to(contract.advertiser)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, contract: Contract) -> str:
+        return status_badge(contract)
+
+    @admin.display(description=_("monthly fee today"), ordering="yen_today")
+    def fee_today(self, contract: Any) -> str:
+        return NOTHING if contract.yen_today is None else f"¥{contract.yen_today:,}"
+
+    @admin.display(description=_("placements"), ordering="n_placements")
+    def placement_count(self, contract: Any) -> str:
+        return link_to_list(Placement, contract.n_placements, contract=contract.pk)

@@ -1,0 +1,176 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from portal.admin.base import ReadOnlyAdmin, SalesAdmin
+from portal.admin.display import Tone, badge, link_to, link_to_list, status_badge
+from portal.admin.lists import count_of
+from portal.models import Advertiser, Booking, Contract, Creative, Placement
+
+
+class OnAirFilter(admin.SimpleListFilter):
+    title = _("on air")
+    parameter_name = "on_air"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("yes", _("On air")), ("no", _("Off air"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        on_air = Placement.objects.on_air()
+        if self.value() == "yes":
+            return queryset.filter(pk__in=on_air)
+        return queryset.exclude(pk__in=on_air) if self.value() == "no" else queryset
+
+
+@admin.register(Placement)
+class PlacementAdmin(SalesAdmin[Placement]):
+    list_display = (
+        "code",
+        "advertiser",
+        "where",
+        "state",
+        "airing",
+        "starts_on",
+        "ends_on",
+        "school_count",
+    )
+    list_select_related = ("contract__advertiser", "primary_school", "loop", "creative")
+    list_filter = (OnAirFilter, "status")
+    search_fields = (
+        "code",
+        "contract__code",
+        "contract__advertiser__name",
+        "primary_school__code",
+        "primary_school__name",
+        "loop__code",
+        "loop__name",
+        "creative__title",
+    )
+    related_id_fields = ("contract_id", "contract__advertiser_id", "loop_id")
+    autocomplete_fields = ("contract", "primary_school", "loop")
+    fields = (
+        "code",
+        "contract",
+        "primary_school",
+        "loop",
+        "creative",
+        "status",
+        ("starts_on", "ends_on"),
+        ("seconds", "display_order"),
+        "note",
+    )
+    readonly_fields = saved_fields = ("airing", "school_count", "id")
+    empty_hint = _(
+        "No placements yet. A placement books a contract's ad at a school or a loop of schools, "
+        "so add a contract first."
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Placement]:
+        schools = count_of(Booking.objects.live(), per="placement")
+        return super().get_queryset(request).annotate(n_schools=schools)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
+        # No one may delete a booking by itself. The database keeps those that were ever on air.
+        return deleted, counts, lacking - {Booking._meta.verbose_name}, protected
+
+    @admin.display(description=_("advertiser"), ordering="contract__advertiser__name")
+    def advertiser(self, placement: Placement) -> str:
+        return link_to(placement.contract.advertiser, placement.contract.advertiser.name)
+
+    @admin.display(description=_("loop or school"))
+    def where(self, placement: Placement) -> str:
+        target = placement.loop or placement.primary_school
+        return link_to(target, target.name)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, placement: Placement) -> str:
+        return status_badge(placement)
+
+    @admin.display(description=_("on air"))
+    def airing(self, placement: Placement) -> str:
+        return _why_off_air(placement) or _how_on_air(placement)
+
+    @admin.display(description=_("schools"), ordering="n_schools")
+    def school_count(self, placement: Any) -> str:
+        return link_to_list(Booking, placement.n_schools, placement=placement.pk, state="live")
+
+
+def _why_off_air(placement: Placement) -> str | None:
+    if placement.status != Placement.Status.CONFIRMED:
+        return badge(_("Off air"))
+    if placement.contract.status != Contract.Status.ACTIVE:
+        return badge(_("Contract not active"), Tone.WARNING)
+    if placement.creative is None:
+        return badge(_("No creative"), Tone.WARNING)
+    if placement.creative.status != Creative.Status.APPROVED:
+        return badge(_("Creative not approved"), Tone.WARNING)
+    return None
+
+
+def _how_on_air(placement: Placement) -> str:
+    today = timezone.localdate()
+    if placement.ends_on and placement.ends_on < today:
+        return badge(_("Period over"))
+    if placement.contract.advertiser.status == Advertiser.Status.PAUSED:
+        return badge(_("Advertiser paused"), Tone.WARNING)
+    if placement.starts_on > today:
+        return badge(_("Starts later"), Tone.BUSY)
+    return badge(_("On air"), Tone.GOOD)
+
+
+class BookingStateFilter(admin.SimpleListFilter):
+    title = _("state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [
+            ("live", _("Booked")),
+            ("waiting", _("Waiting for the school to be connected")),
+            ("withdrawn", _("Withdrawn")),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return {
+            "live": queryset.live(),
+            "waiting": queryset.waiting(),
+            "withdrawn": queryset.exclude(withdrawn_on=None),
+        }.get(self.value() or "", queryset)
+
+
+@admin.register(Booking)
+class BookingAdmin(ReadOnlyAdmin[Booking]):
+    list_display = (
+        "id",
+        "placement_link",
+        "school_link",
+        "state",
+        "booked_on",
+        "withdrawn_on",
+        "withdrawn_because",
+    )
+    list_select_related = ("placement", "school")
+    list_filter = (BookingStateFilter, "withdrawn_because")
+    search_fields = ("placement__code", "school__code", "school__name")
+    related_id_fields = ("placement_id",)
+    empty_hint = _("No bookings yet. Saving a placement books it at each of its schools.")
+
+    @admin.display(description=_("placement"), ordering="placement__code")
+    def placement_link(self, booking: Booking) -> str:
+        return link_to(booking.placement)
+
+    @admin.display(description=_("school"), ordering="school__code")
+    def school_link(self, booking: Booking) -> str:
+        return link_to(booking.school)
+
+    @admin.display(description=_("state"))
+    def state(self, booking: Booking) -> str:
+        if booking.withdrawn_on:
+            return badge(_("Withdrawn"))
+        if booking.signage_id is None:
+            return badge(_("School not connected"), Tone.WARNING)
+        return badge(_("Booked"), Tone.GOOD)

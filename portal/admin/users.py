@@ -1,0 +1,60 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest, HttpResponse
+from django.utils.decorators import method_decorator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
+
+from portal.admin.base import ClassifiedAdmin, Context
+from portal.admin.display import relative_time
+from portal.models import User
+
+admin.site.unregister(Group)
+
+
+def _is_superuser(request: HttpRequest) -> bool:
+    return isinstance(request.user, User) and request.user.is_superuser
+
+
+@admin.register(User)
+class UserAdmin(ClassifiedAdmin[User], auth_admin.UserAdmin[User]):
+    list_display = ("username", "email", "is_active", "is_staff", "is_superuser", "signed_in")
+    readonly_fields = ("last_login", "date_joined")
+
+    @admin.display(description=_("last signed in"), ordering="last_login")
+    def signed_in(self, user: User) -> str:
+        return relative_time(user.last_login)
+
+    @method_decorator(sensitive_post_parameters())
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Context = None
+    ) -> HttpResponse:
+        # Django's own add_view opens a transaction, whose COMMIT would escape the classifier.
+        view: Any = self._add_view  # type: ignore[attr-defined]
+        response: HttpResponse = view(request, form_url, extra_context)
+        return response
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
+        rights = () if _is_superuser(request) else ("is_superuser", "groups", "user_permissions")
+        return (*super().get_readonly_fields(request, obj), *rights)
+
+    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return super().has_change_permission(request, obj) and _may_manage(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and _may_manage(request, obj)
+
+
+def _may_manage(request: HttpRequest, user: User | None) -> bool:
+    """Whoever can set a user's password can act as that user, so it must gain them nothing."""
+    if user is None or _is_superuser(request):
+        return True
+    return not user.is_superuser and request.user.has_perms(user.get_all_permissions())
+
+
+@admin.register(Group)
+class GroupAdmin(ClassifiedAdmin[Group], auth_admin.GroupAdmin):
+    empty_hint = _("No groups yet. A group gives the same permissions to several users.")

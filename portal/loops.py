@@ -1,0 +1,33 @@
+"""Changing which schools are in a loop."""
+
+from collections.abc import Iterable
+
+from portal.booking import rebooking
+from portal.models import Loop, LoopSchool, Placement, School
+
+
+def add_to_loop(*, loop: Loop, schools: Iterable[School], user_id: int | None) -> set[School]:
+    """Returns the schools that were not in the loop before."""
+    with rebooking():
+        members = set(loop.members.values_list("school_id", flat=True))
+        joining = {school for school in schools if school.pk not in members}
+        LoopSchool.objects.bulk_create(
+            LoopSchool(loop=loop, school=school, created_by_id=user_id) for school in joining
+        )
+    return joining
+
+
+def take_out_of_loop(*, loop: Loop, schools: Iterable[School]) -> set[School]:
+    """Returns the schools that were in the loop before."""
+    with rebooking():
+        members = set(loop.members.values_list("school_id", flat=True))
+        leaving = {school for school in schools if school.pk in members}
+        loop.members.filter(school__in=leaving).delete()
+    return leaving
+
+
+def still_booked_as_primary(*, loop: Loop, schools: Iterable[School]) -> list[Placement]:
+    """The loop's placements that these schools keep although they have left it."""
+    running = (Placement.Status.HELD, Placement.Status.CONFIRMED)
+    placements = loop.placements.filter(primary_school__in=schools, status__in=running)
+    return list(placements.select_related("primary_school"))
