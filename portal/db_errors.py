@@ -131,10 +131,10 @@ def _from_driver(error: psycopg.Error, kind: Kind) -> Problem:
     model = model_for(table)
     field = find_field(table=table, name=name, column=error.diag.column_name)
     words = {
-        "record": model._meta.verbose_name if model else table,
-        "records": model._meta.verbose_name_plural if model else table,
-        "field": field.verbose_name if field else error.diag.column_name or name,
-        "constraint": name,
+        "record": model._meta.verbose_name if model else table or _("record"),
+        "records": model._meta.verbose_name_plural if model else table or _("other records"),
+        "field": field.verbose_name if field else error.diag.column_name or name or "?",
+        "constraint": name or error.diag.message_primary,
         "cause": error.diag.message_primary or str(error),
     }
     message = _wording(kind, sqlstate=error.sqlstate) % words

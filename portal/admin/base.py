@@ -112,7 +112,7 @@ class ClassifiedAdmin(BaseAdmin[M]):
     def get_form(
         self, request: HttpRequest, obj: M | None = None, change: bool = False, **kwargs: Any
     ) -> type[ModelForm[M]]:
-        form = super().get_form(request, obj, change, **kwargs)
+        form = super().get_form(request, obj, change=change, **kwargs)
         problem = vars(request).get("refusal")
         return _refusing(form, problem) if problem else form
 
