@@ -92,7 +92,14 @@ def _inspect_image(file: "File[bytes]", *, extension: str) -> Media:
     except Image.DecompressionBombError as error:
         raise UnusableMediaError(_pixel_limits()) from error
     # Pillow's decoders report damage with all of these.
-    except (UnidentifiedImageError, OSError, SyntaxError, ValueError, EOFError, IndexError) as error:
+    except (
+        UnidentifiedImageError,
+        OSError,
+        SyntaxError,
+        ValueError,
+        EOFError,
+        IndexError,
+    ) as error:
         raise UnusableMediaError(_damaged()) from error
     return Media(extension=extension, byte_size=file.size, width=width, height=height)
 

@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from django.utils.translation import gettext as _
+
+from portal.commands import Report, ReportingCommand
+from portal.sheets.importing import KINDS, import_sheet
+from portal.sheets.kind import Outcome
+
+
+class Command(ReportingCommand):
+    help = "Import a CSV or xlsx file: all of it, or none of it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("kind", choices=KINDS)
+        parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Show what would change, and save nothing."
+        )
+
+    def run(self, **options: Any) -> Report:
+        outcome = self._import(options["kind"], options["file"], dry_run=options["dry_run"])
+        data = {
+            "created": outcome.created,
+            "updated": outcome.updated,
+            "unchanged": outcome.unchanged,
+            "errors": [str(error) for error in outcome.errors],
+            "warnings": [str(warning) for warning in outcome.warnings],
+        }
+        text = _describe(outcome, dry_run=options["dry_run"])
+        return Report(data, text, failed=bool(outcome.errors))
+
+    def _import(self, kind: str, path: Path, *, dry_run: bool) -> Outcome:
+        def show(saved: int, total: int) -> None:
+            bar.total = total
+            bar.update(saved - bar.n)
+
+        try:
+            with path.open("rb") as file, self.progress(unit="row") as bar:
+                return import_sheet(KINDS[kind], file, dry_run=dry_run, progress=show)
+        except OSError as error:
+            raise CommandError(
+                _("%(path)s cannot be read: %(cause)s.") % {"path": path, "cause": error.strerror}
+            ) from error
+
+
+def _describe(outcome: Outcome, *, dry_run: bool) -> str:
+    lines = [_("Warning: %(text)s") % {"text": warning} for warning in outcome.warnings]
+    if outcome.errors:
+        lines += [_("Error: %(text)s") % {"text": error} for error in outcome.errors]
+        return "\n".join([*lines, _("Nothing was imported.")])
+    counts = _("%(created)d created, %(updated)d updated, %(unchanged)d unchanged.") % vars(outcome)
+    if not dry_run:
+        return "\n".join([*lines, counts])
+    lines += [
+        f"{change.code} {change.column}: {_shown(change.old)} → {_shown(change.new)}"
+        for change in outcome.changes
+    ]
+    return "\n".join([*lines, counts, _("This was a dry run: nothing was saved.")])
+
+
+def _shown(value: object) -> str:
+    return _("(empty)") if value in (None, "") else str(value)

@@ -1,0 +1,172 @@
+"""The ministry's school code list, or any sheet with its main columns."""
+
+import re
+from typing import Any
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from portal.models import School, User
+from portal.models.prefectures import PREFECTURES
+from portal.sheets import cells
+from portal.sheets.kind import Change, Outcome, SheetKind
+from portal.sheets.remarks import Remarks
+from portal.sheets.table import Column, Entry, Table
+
+# Hokkaido, Aomori, Iwate and Akita. Elsewhere a short postal code is a mistake, not a lost zero.
+_POSTAL_CODES_START_WITH_ZERO = {1, 2, 3, 5}
+_KIND_NAMES = {
+    "A1": ("幼稚園",),
+    "A2": ("幼保連携型認定こども園", "こども園", "こども"),
+    "B1": ("小学校",),
+    "C1": ("中学校",),
+    "C2": ("義務教育学校", "義務"),
+    "D1": ("高等学校", "高校"),
+    "D2": ("中等教育学校", "中等"),
+    "E1": ("特別支援学校", "養護", "特支盲", "特支聾"),
+    "F1": ("大学",),
+    "F2": ("短期大学", "短大"),
+    "G1": ("高等専門学校", "高専"),
+    "H1": ("専修学校", "専修"),
+    "H2": ("各種学校", "各種"),
+}
+
+
+def _code(text: str) -> str:
+    # The check digit is not tested: the ministry lists some 200 codes that fail it.
+    if not re.fullmatch(r"[A-Za-z0-9]{13}", text):
+        raise cells.refusal(_("“%(value)s” is not a school code of 13 letters and digits."), text)
+    return text.upper()
+
+
+def _postal_code(text: str) -> str:
+    match = re.fullmatch(r"〒? ?([0-9]{3})[-‐−–ー ]?([0-9]{4})|([0-9]+)\.0+", text)
+    return "".join(match.groups("")) if match else text
+
+
+def _kinds() -> cells.Choice[str]:
+    with translation.override(None):
+        names = {
+            code: (code, str(label), *_KIND_NAMES[code]) for code, label in School.Kind.choices
+        }
+    return cells.Choice(names, example="B1, B1(小学校), 小学校")
+
+
+def _column(field: str, *headings: str, **options: Any) -> Column:
+    if options.get("parse") in (None, _postal_code):  # The text itself is what gets stored.
+        options["max_length"] = getattr(School, field).field.max_length
+    return Column(field=field, headings=(*headings, field), **options)
+
+
+_PREFECTURES = cells.Choice(
+    {
+        number: (str(number), name, re.sub("[都府県]$", "", name))
+        for number, name in PREFECTURES.items()
+    },
+    example="25, 25(滋賀), 滋賀県",
+)
+_CLOSED = cells.Choice(
+    {
+        False: ("1", "2", "本", "分", "本校", "分校", "main", "branch"),
+        True: ("9", "廃", "廃校", "closed"),
+    },
+    example="1(本), 2(分), 9(廃)",
+)
+_COLUMNS = (
+    _column("code", "学校コード", "School code", "コード", parse=_code, required=True),
+    _column("name", "学校名", "School name", "名称", required=True),
+    _column(
+        "prefecture",
+        "都道府県番号",
+        "Prefecture",
+        "都道府県",
+        "都道府県名",
+        "Prefecture number",
+        parse=_PREFECTURES,
+        required=True,
+    ),
+    _column("kind", "学校種", "Kind of school", "学校種別", "School type", parse=_kinds()),
+    _column("address", "学校所在地", "Address", "所在地", "住所"),
+    _column("postal_code", "郵便番号", "Postal code", "Postcode", "Zip code", parse=_postal_code),
+    _column("listed_as_closed", "本分校", "Main or branch", parse=_CLOSED, empty=False),
+    _column(
+        "closed_on",
+        "属性情報廃止年月日",
+        "Closed on",
+        "廃止年月日",
+        "廃校日",
+        parse=cells.day,
+        empty=None,
+    ),
+)
+# Never signage_id: no sheet can connect a school, or cut one off.
+_FIELDS = [column.field for column in _COLUMNS]
+
+
+def _check_postal_code(entry: Entry, remarks: Remarks) -> None:
+    code = entry.values.get("postal_code")
+    if not code or re.fullmatch(r"[0-9]{7}", code):
+        return
+    may_lack_zeros = entry.values.get("prefecture") in _POSTAL_CODES_START_WITH_ZERO
+    if may_lack_zeros and re.fullmatch(r"[1-9][0-9]{4,5}", code):
+        entry.values["postal_code"] = code.zfill(7)  # A spreadsheet took it for a number.
+    else:
+        remarks.warn(
+            _("“%(value)s” is not a postal code of 7 digits. It is kept as written.")
+            % {"value": code},
+            entry.place_of("postal_code"),
+        )
+
+
+def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+    known = School.objects.filter(code__in=[entry.values["code"] for entry in entries])
+    stored: dict[str, dict[str, Any]] = {
+        row["code"]: row for row in known.values(*_FIELDS, "signage_id")
+    }
+    writes = []
+    for entry in entries:
+        old = stored.get(entry.values["code"])
+        if old is None:
+            outcome.created += 1
+        elif changes := _changes(entry, old):
+            outcome.updated += 1
+            outcome.changes += changes
+            _warn_if_closing(entry, old, outcome)
+        else:
+            outcome.unchanged += 1
+            continue
+        kept = {field: old[field] for field in _FIELDS} if old else {}
+        writes.append(School(**kept | entry.values, created_by_id=by.pk if by else None))
+    School.objects.bulk_create(
+        writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
+    )
+
+
+def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
+    return [
+        Change(code=old["code"], column=entry.headings[field], old=old[field], new=new)
+        for field, new in entry.values.items()
+        if new != old[field]
+    ]
+
+
+def _warn_if_closing(entry: Entry, old: dict[str, Any], remarks: Remarks) -> None:
+    if old["signage_id"] and _is_closed(old | entry.values) and not _is_closed(old):
+        remarks.warn(
+            _("%(name)s is connected, and is now listed as closed. Check its placements.")
+            % {"name": entry.values["name"]},
+            entry.place,
+        )
+
+
+def _is_closed(values: dict[str, Any]) -> bool:
+    return bool(values["listed_as_closed"] or values["closed_on"])
+
+
+SCHOOLS = SheetKind(
+    table=Table(
+        _COLUMNS, unused=("設置区分", "属性情報設定年月日", "旧学校調査番号", "移行後の学校コード")
+    ),
+    check=_check_postal_code,
+    save=_save,
+)
