@@ -25,6 +25,9 @@ from delivery.receiver.models import (
 logger = logging.getLogger(__name__)
 
 _MAX_NAMED_SCHOOLS = 20
+# Django names foreign keys itself; a test checks these against the database.
+_AD_SCHOOL_KEY = "receiver_ad_school_id_5b4f1bc9_fk_receiver_site_id"
+_TARGET_SCHOOL_KEY = "receiver_contractschool_school_id_99adff6d_fk_receiver_site_id"
 
 
 def rejection(item_id: str, *, reason: Reason, detail: str) -> ItemResult:
@@ -86,7 +89,8 @@ class Holdings:
 
     def _check_schools_exist(self, delivery: Delivery) -> None:
         if unknown := target_schools(delivery) - self.sites:
-            logger.error("Foreseen SQLSTATE 23503 on the foreign key to %s", Site._meta.db_table)
+            in_ads = any(ad.v2_school_id in unknown for ad in delivery.ads)
+            _log_foreseen("23503", constraint=_AD_SCHOOL_KEY if in_ads else _TARGET_SCHOOL_KEY)
             detail = _("The receiver has no school with the id %(ids)s. Register it first.")
             raise RejectedError(Reason.UNKNOWN_SCHOOL, detail % {"ids": _listed(unknown)})
 
@@ -103,7 +107,7 @@ class Holdings:
 def _check_one_ad_per_school(delivery: Delivery) -> None:
     counts = Counter(ad.v2_school_id for ad in delivery.ads)
     if repeated := [school_id for school_id, count in counts.items() if count > 1]:
-        logger.error("Foreseen SQLSTATE 23505 on %s", ONE_AD_PER_SCHOOL.name)
+        _log_foreseen("23505", constraint=ONE_AD_PER_SCHOOL.name)
         detail = _("The item has more than one ad for the school %(ids)s.")
         raise RejectedError(Reason.DUPLICATE_AD, detail % {"ids": _listed(repeated)})
 
@@ -119,8 +123,12 @@ def _check_period(
     start: datetime, end: datetime | None, *, rule: BaseConstraint, field: str
 ) -> None:
     if end is not None and end <= start:
-        logger.error("Foreseen SQLSTATE 23514 on %s", rule.name)
+        _log_foreseen("23514", constraint=rule.name)
         raise RejectedError(Reason.RULE_BROKEN, f"{field}: {rule.violation_error_message}")
+
+
+def _log_foreseen(sqlstate: str, *, constraint: str) -> None:
+    logger.error("Refused before writing (SQLSTATE %s, constraint %s)", sqlstate, constraint)
 
 
 def _listed(school_ids: Collection[UUID]) -> str:

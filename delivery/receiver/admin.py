@@ -1,0 +1,157 @@
+"""What the receiver holds, to look at. Only the partner API writes it."""
+
+from django.contrib import admin
+from django.db.models import Count, Model, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from delivery.receiver.models import (
+    Ad,
+    AdvertiserRecord,
+    ContractRecord,
+    ContractSchool,
+    PlacementRecord,
+    Site,
+)
+from portal.admin.base import ReadOnlyAdmin
+from portal.admin.display import link_to, link_to_list, relative_time, status_badge
+
+NOTHING_RECEIVED = _(
+    "This receiver holds none yet. They appear once a placement is on air and has been sent. "
+    "With SIGNAGE_URL set, they go to that receiver instead."
+)
+
+
+def _count(model: type[Model], *, by: str) -> Coalesce:
+    """A subquery, so that only the rows on the page are counted."""
+    rows = model._default_manager.filter(**{by: OuterRef("pk")}).values(by)
+    return Coalesce(Subquery(rows.annotate(count=Count("*")).values("count")), 0)
+
+
+@admin.register(Site)
+class SiteAdmin(ReadOnlyAdmin[Site]):
+    list_display = ("code", "name", "ads_shown", "id")
+    fields = ("id", "code", "name", "ads_shown")
+    search_fields = ("code", "name")
+    ordering = ("code",)
+    empty_hint = _("No school is registered with this receiver. Connect some from the school list.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
+        return super().get_queryset(request).annotate(ad_count=_count(Ad, by="school"))
+
+    @admin.display(description=_("ads"), ordering="ad_count")
+    def ads_shown(self, site: Site) -> str:
+        return link_to_list(Ad, vars(site)["ad_count"], school=site.pk)
+
+
+@admin.register(AdvertiserRecord)
+class AdvertiserRecordAdmin(ReadOnlyAdmin[AdvertiserRecord]):
+    list_display = ("name", "industry", "state", "contracts_held")
+    fields = ("id", "name", "industry", "state", "version", "contracts_held")
+    list_filter = ("status",)
+    search_fields = ("name", "industry")
+    ordering = ("name", "id")
+    empty_hint = NOTHING_RECEIVED
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AdvertiserRecord]:
+        contracts = _count(ContractRecord, by="advertiser")
+        return super().get_queryset(request).annotate(contract_count=contracts)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, advertiser: AdvertiserRecord) -> str:
+        return status_badge(advertiser)
+
+    @admin.display(description=_("contracts"), ordering="contract_count")
+    def contracts_held(self, advertiser: AdvertiserRecord) -> str:
+        count = vars(advertiser)["contract_count"]
+        return link_to_list(ContractRecord, count, advertiser=advertiser.pk)
+
+
+@admin.register(ContractRecord)
+class ContractRecordAdmin(ReadOnlyAdmin[ContractRecord]):
+    list_display = (
+        "id",
+        "advertiser",
+        "monthly_fee",
+        "started_at",
+        "ended_at",
+        "schools_ever",
+        "placements_held",
+    )
+    fields = (*list_display, "version")
+    list_select_related = ("advertiser",)
+    search_fields = ("advertiser__name",)
+    related_id_fields = ("advertiser",)
+    ordering = ("-started_at", "id")
+    empty_hint = NOTHING_RECEIVED
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ContractRecord]:
+        counts = {
+            "school_count": _count(ContractSchool, by="contract"),
+            "placement_count": _count(PlacementRecord, by="contract"),
+        }
+        return super().get_queryset(request).annotate(**counts)
+
+    @admin.display(description=_("schools ever delivered to"), ordering="school_count")
+    def schools_ever(self, contract: ContractRecord) -> str:
+        return link_to_list(Site, vars(contract)["school_count"], contracts=contract.pk)
+
+    @admin.display(description=_("placements"), ordering="placement_count")
+    def placements_held(self, contract: ContractRecord) -> str:
+        count = vars(contract)["placement_count"]
+        return link_to_list(PlacementRecord, count, contract=contract.pk)
+
+
+@admin.register(PlacementRecord)
+class PlacementRecordAdmin(ReadOnlyAdmin[PlacementRecord]):
+    list_display = ("id", "advertiser", "revision", "ads_shown", "received")
+    fields = (*list_display, "contract")
+    list_select_related = ("contract__advertiser",)
+    search_fields = ("contract__advertiser__name",)
+    related_id_fields = ("contract", "contract__advertiser")
+    ordering = ("-received_at", "id")
+    empty_hint = NOTHING_RECEIVED
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[PlacementRecord]:
+        return super().get_queryset(request).annotate(ad_count=_count(Ad, by="portal_placement"))
+
+    @admin.display(description=_("advertiser"), ordering="contract__advertiser__name")
+    def advertiser(self, placement: PlacementRecord) -> str:
+        return _advertiser_link(placement)
+
+    @admin.display(description=_("ads"), ordering="ad_count")
+    def ads_shown(self, placement: PlacementRecord) -> str:
+        return link_to_list(Ad, vars(placement)["ad_count"], portal_placement=placement.pk)
+
+    @admin.display(description=_("received"), ordering="received_at")
+    def received(self, placement: PlacementRecord) -> str:
+        return relative_time(placement.received_at)
+
+
+@admin.register(Ad)
+class AdAdmin(ReadOnlyAdmin[Ad]):
+    list_display = ("__str__", "school", "advertiser", "duration_sec", "starts_at", "ends_at")
+    list_select_related = ("school", "portal_placement__contract__advertiser")
+    list_filter = ("media_type", "portal_placement__contract__advertiser__status")
+    search_fields = (
+        "title",
+        "school__code",
+        "school__name",
+        "portal_placement__contract__advertiser__name",
+    )
+    related_id_fields = (
+        "school",
+        "portal_placement",
+        "portal_placement__contract",
+        "portal_placement__contract__advertiser",
+    )
+    empty_hint = NOTHING_RECEIVED
+
+    @admin.display(description=_("advertiser"))
+    def advertiser(self, ad: Ad) -> str:
+        return _advertiser_link(ad.portal_placement)
+
+
+def _advertiser_link(placement: PlacementRecord) -> str:
+    return link_to(placement.contract.advertiser if placement.contract else None)

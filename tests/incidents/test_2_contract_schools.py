@@ -1,0 +1,69 @@
+"""Incident 2: each delivery wrote its own schools over the contract's, so one was always missing."""
+
+from functools import partial
+from uuid import UUID
+
+import pytest
+
+from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked
+from tests.receiver.wire import (
+    contract_schools,
+    deliver,
+    make_item,
+    make_takedown,
+    outcomes,
+    read_ledger,
+    register,
+    shown_at,
+)
+
+AT_A, AT_B = str(UUID(int=1)), str(UUID(int=2))
+
+
+def test_a_then_b_gives_both_and_b_again_still_gives_two(db):
+    a, b = register(2)
+    deliver(make_item([a], placement=AT_A))
+    deliver(make_item([b], placement=AT_B))
+    assert contract_schools() == [a, b]
+
+    again = make_item([b], placement=AT_B, revision=2, contract={"version": 2})
+    assert outcomes(again) == ["accepted"]
+    assert contract_schools() == [a, b]
+    assert [row["contractSchoolCount"] for row in read_ledger()["rows"]] == [2, 2]
+
+
+def test_an_item_with_an_older_contract_still_adds_its_school(db):
+    a, b = register(2)
+    deliver(make_item([a], placement=AT_A, contract={"version": 2}))
+    deliver(make_item([b], placement=AT_B, contract={"version": 1}))
+    assert contract_schools() == [a, b]
+
+
+@pytest.mark.parametrize("contract_is_known", [False, True])
+def test_b_arriving_before_a_has_committed_gives_both(transactional_db, contract_is_known):
+    a, b = register(2)
+    if contract_is_known:
+        deliver(make_item([b], placement=AT_B))
+    with uncommitted(lambda: deliver(make_item([a], placement=AT_A))):
+        second = in_background(lambda: outcomes(make_item([b], placement=AT_B, revision=2)))
+        wait_until_blocked()
+    assert second.result() == ["accepted"]
+    assert contract_schools() == [a, b]
+
+
+def test_six_connections_at_once_lose_no_school(transactional_db):
+    schools = register(6)
+    items = [make_item([school], placement=str(UUID(int=n))) for n, school in enumerate(schools)]
+    assert run_together(*[partial(outcomes, item) for item in items]) == [["accepted"]] * 6
+    assert contract_schools() == schools
+
+
+def test_the_set_never_shrinks_and_the_ad_rows_say_where_ads_show_now(db):
+    a, b, c = register(3)
+    deliver(make_item([a], placement=AT_A), make_item([b], placement=AT_B))
+    deliver(
+        make_takedown([a], placement=AT_A, revision=2),
+        make_item([c], placement=AT_B, revision=2, removed=[b]),
+    )
+    assert contract_schools() == [a, b, c]
+    assert (shown_at(AT_A), shown_at(AT_B)) == ([], [c])
