@@ -40,6 +40,10 @@ class SiteAdmin(ReadOnlyAdmin[Site]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
         return super().get_queryset(request).annotate(ad_count=_count(Ad, by="school"))
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A contract links to its schools."""
+        return lookup == "contracts" or super().lookup_allowed(lookup, value, request)
+
     @admin.display(description=_("ads"), ordering="ad_count")
     def ads_shown(self, site: Site) -> str:
         return link_to_list(Ad, vars(site)["ad_count"], school=site.pk)
