@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("", include("portal.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
 ]
