@@ -51,7 +51,7 @@ class PlacementAdmin(SalesAdmin[Placement]):
         "creative__title",
     )
     related_id_fields = ("contract_id", "contract__advertiser_id", "loop_id")
-    autocomplete_fields = ("contract", "primary_school", "loop")
+    autocomplete_fields = ("contract", "primary_school", "loop", "creative")
     fields = (
         "code",
         "contract",

@@ -1,0 +1,69 @@
+"""Every kind of writer can write each audited table, against the real foreign keys."""
+
+from contextlib import nullcontext
+
+import pghistory
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Permission
+
+from portal import models
+from tests import factories
+from tests.admin.pages import submit, url_of
+
+pytestmark = pytest.mark.django_db
+
+AUDITED = [
+    model
+    for model in apps.get_app_config("portal").get_models()
+    if hasattr(model, "pgh_event_model")
+]
+
+
+@pytest.mark.parametrize("is_superuser", [False, True], ids=["operator", "superuser"])
+def test_a_person_can_enter_everything_and_is_credited(transactional_db, client, is_superuser):
+    person = factories.UserFactory(is_superuser=is_superuser)
+    person.user_permissions.set(Permission.objects.filter(content_type__app_label="portal"))
+    client.force_login(person)
+
+    def add(model, **typed):
+        page = submit(client, url_of(model, "add"), **typed)
+        assert page.redirect_chain, page.context["errors"]
+        return model.objects.latest("pk").pk
+
+    day = "2026-04-01"
+    add(models.User, username="new", password1="sample-phrase", password2="sample-phrase")
+    school = add(models.School, code="Z" * 13, name="見本", prefecture=1)
+    loop = add(models.Loop, code="L", name="見本", add_schools=[school])
+    category = add(models.Category, name="見本")
+    advertiser = add(models.Advertiser, code="A", name="見本", category=category)
+    fee = {"fees-0-starts_on": day, "fees-0-monthly_yen": 0}
+    contract = add(models.Contract, code="C", advertiser=advertiser, starts_on=day, **fee)
+    add(
+        models.Placement,
+        code="P",
+        contract=contract,
+        primary_school=school,
+        loop=loop,
+        starts_on=day,
+    )
+
+    for model in set(AUDITED) - {models.Creative}:  # Uploads have tests of their own.
+        assert model.pgh_event_model.objects.latest("pk").pgh_context.metadata["user"] == person.pk
+        assert model is models.User or model.objects.get().created_by == person
+    assert models.Booking.objects.live().count() == 1
+
+
+@pytest.mark.parametrize(
+    "context",
+    [nullcontext, lambda: pghistory.context(user=None, url="/api/")],
+    ids=["cron", "webhook or API"],
+)
+def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, context):
+    with context():
+        factories.UserFactory()
+        factories.placement_on_loop(contract__advertiser__category=factories.CategoryFactory())
+
+    for model in AUDITED:
+        assert model.pgh_event_model.objects.exists(), model
+        assert model is models.User or not model.objects.exclude(created_by=None).exists()
