@@ -51,6 +51,10 @@ class SchoolAdmin(SalesAdmin[School]):
         "or add one here."
     )
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # A loop's page links to its members. As a sidebar filter, this would list every loop.
+        return lookup == "loops" or super().lookup_allowed(lookup, value, request)
+
     @admin.display(description=_("state"), ordering="signage_id")
     def state(self, school: School) -> str:
         badges = [
