@@ -33,7 +33,7 @@ class ApprovalForm(forms.Form):
 @admin.register(Creative)
 class CreativeAdmin(SalesAdmin[Creative]):
     form = CreativeForm
-    list_display = ("thumbnail", "title", "advertiser", "state", "file_facts", "used_by", "added")
+    list_display = ("thumbnail", "title", "advertiser", "state", "used_by")
     list_display_links = ("thumbnail", "title")
     list_filter = ("status", "media_type")
     list_select_related = ("advertiser",)
@@ -172,22 +172,18 @@ class CreativeAdmin(SalesAdmin[Creative]):
     def state(self, creative: Creative) -> str:
         return display.status_badge(creative)
 
-    @admin.display(description=_("file"), ordering="byte_size")
+    @admin.display(description=_("format"))
     def file_facts(self, creative: Creative) -> str:
         size = f"{creative.width}\xa0×\xa0{creative.height}"
         return f"{creative.get_media_type_display()}, {size}, {filesizeformat(creative.byte_size)}"
 
-    @admin.display(description=_("current placements"), ordering="in_use")
+    @admin.display(description=_("placements"), ordering="in_use")
     def used_by(self, creative: Any) -> str:
         if not creative.in_use:
             return display.NOTHING
         return display.link_to_list(
             Placement, creative.in_use, creative=creative.pk, status__in="held,confirmed"
         )
-
-    @admin.display(description=_("added"), ordering="created_at")
-    def added(self, creative: Creative) -> str:
-        return display.relative_time(creative.created_at)
 
 
 def _screen(creative: Creative, *, small: bool) -> str:

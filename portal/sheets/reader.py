@@ -24,6 +24,10 @@ class Row(NamedTuple):
     number: int
     cells: list[str]
 
+    def cell(self, position: int) -> str:
+        """Programs often leave out the empty cells at the end of a row."""
+        return self.cells[position] if position < len(self.cells) else ""
+
 
 @dataclass(kw_only=True)
 class Worksheet:

@@ -91,14 +91,13 @@ class Table:
         headings = {column.field: cells.tidy(header.cells[at]) for column, at in positions.items()}
         body = _body(worksheet, header)
         _check_shape(worksheet, header, body, remarks)
+        _check_titles(worksheet, header, positions, remarks)
         for row in body:
             place = Place(worksheet=worksheet.name, row=row.number)
             entry = Entry(place=place, values={}, headings=headings)
             for column, at in positions.items():
                 try:
-                    entry.values[column.field] = column.read(
-                        row.cells[at] if at < len(row.cells) else ""
-                    )
+                    entry.values[column.field] = column.read(row.cell(at))
                 except cells.BadCellError as error:
                     remarks.error(str(error), entry.place_of(column.field))
             yield entry
@@ -159,6 +158,23 @@ def _check_shape(worksheet: Worksheet, header: Row, body: list[Row], remarks: Re
             _("The file stops in the middle of this row. Download or save it again."),
             Place(row=body[-1].number),
         )
+
+
+def _check_titles(
+    worksheet: Worksheet, header: Row, positions: dict[Column, int], remarks: Remarks
+) -> None:
+    """Sorting a sheet can move its header down, and the rows above it must not pass for titles."""
+    required = [(column, at) for column, at in positions.items() if column.required]
+    for row in worksheet.rows[: worksheet.rows.index(header)]:
+        try:
+            values = [column.read(row.cell(at)) for column, at in required]
+        except cells.BadCellError:
+            continue
+        if values:
+            remarks.error(
+                _("This looks like a record, but it is above the header. Move the header up."),
+                Place(worksheet=worksheet.name, row=row.number),
+            )
 
 
 def _letter(position: int) -> str:
