@@ -49,7 +49,7 @@ def main() -> None:
     if sys.argv[1] == "web":
         WebServer(listener=int(sys.argv[2]), ready=int(sys.argv[3])).run()
     else:
-        sys.argv = ["keiji", "process_outbox", "--watch"]
+        sys.argv = ["keiji", "process_outbox", "--watch", "--verbosity", "0"]
         cli.main()
 
 

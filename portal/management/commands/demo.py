@@ -46,7 +46,7 @@ class Command(serve.Command):
             delete_demo_data()
         migrate()
         if not Advertiser.objects.exists():
-            self.say(_("Loading sample data."))
+            self.say(_("Loading sample data. One delivery fails on purpose, for you to replay."))
             loading.touch()
             call_command("seed_demo", showcase=True, verbosity=0)
         loading.unlink(missing_ok=True)
