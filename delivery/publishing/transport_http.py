@@ -48,7 +48,7 @@ class HttpTransport(Transport):
             base_url=url.rstrip("/").removesuffix(_API_PATH) + _API_PATH,
             headers=_headers(key),
             follow_redirects=False,
-            timeout=None,
+            timeout=None,  # noqa: S113 - _exchange sets one deadline for the whole request
         )
         self._loop = asyncio.new_event_loop()
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="signage")

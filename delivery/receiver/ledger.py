@@ -55,7 +55,7 @@ def read_page(query: LedgerQuery) -> LedgerPage:
 
 def _fetch(query: LedgerQuery) -> list[dict[str, Any]]:
     placement, school = _read_cursor(query.after) if query.after else (None, None)
-    parameters = {
+    parameters: dict[str, Any] = {
         "all": not query.placement_id,
         "placement_ids": query.placement_id,
         "first": not query.after,

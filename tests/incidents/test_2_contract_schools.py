@@ -1,11 +1,14 @@
-"""Incident 2: each delivery wrote its own schools over the contract's, so one was always missing."""
+"""Incident 2: each delivery wrote its schools over the contract's, so one was always missing."""
 
 from functools import partial
 from uuid import UUID
 
 import pytest
+from django.core.management import call_command
 
+from portal.models import Placement
 from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked
+from tests.factories import ContractFactory, PlacementFactory
 from tests.receiver.wire import (
     contract_schools,
     deliver,
@@ -18,6 +21,21 @@ from tests.receiver.wire import (
 )
 
 AT_A, AT_B = str(UUID(int=1)), str(UUID(int=2))
+
+
+def test_a_contract_sold_at_two_schools_keeps_both_through_every_send(transactional_db):
+    contract = ContractFactory()
+    at_a = PlacementFactory(contract=contract)
+    call_command("process_outbox")
+    at_b = PlacementFactory(contract=contract)
+    call_command("process_outbox")
+    both = sorted(str(placement.primary_school.signage_id) for placement in (at_a, at_b))
+    assert contract_schools(contract.pk) == both
+
+    Placement.objects.filter(pk=at_b.pk).update(seconds=10)
+    call_command("process_outbox")
+    assert read_ledger()["total"] == {"count": 2, "seconds": 17}
+    assert contract_schools(contract.pk) == both
 
 
 def test_a_then_b_gives_both_and_b_again_still_gives_two(db):
