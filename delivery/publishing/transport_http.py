@@ -26,7 +26,10 @@ class InsideTransactionError(RuntimeError):
 
 
 class HttpTransport(Transport):
-    """Keeps its connection open between requests.
+    """Gives each request a connection of its own, and one deadline.
+
+    A server may hang up just after refusing a batch. On that connection the probe would fail too,
+    and one bad item would pass for an outage.
 
     httpx times each read, not the request, so an answer that drips could outlast a lease. Only
     its async client can be stopped at a deadline; that runs in a thread of its own, to stay clear
@@ -48,6 +51,7 @@ class HttpTransport(Transport):
             base_url=url.rstrip("/").removesuffix(_API_PATH) + _API_PATH,
             headers=_headers(key),
             follow_redirects=False,
+            limits=httpx.Limits(max_keepalive_connections=0),
             timeout=None,  # noqa: S113 - _exchange sets one deadline for the whole request
         )
         self._loop = asyncio.new_event_loop()

@@ -22,6 +22,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             # With threads, neither a browser's idle connection nor a long import holds a process.
             "worker_class": "gthread",
             "threads": 4,
+            "limit_request_line": 8190,  # A ledger request for 100 placements takes 5 KB.
             "preload_app": True,
             "graceful_timeout": 10,
             "control_socket_disable": True,

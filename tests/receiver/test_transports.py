@@ -225,6 +225,21 @@ def test_a_server_that_hangs_up_is_a_lost_connection(talking_to, behave):
     assert failed_probe(talking_to(behave)).reason == "no_connection"
 
 
+def test_a_probe_does_not_reuse_the_connection_of_a_refused_batch(talking_to):
+    def refuse_then_hang_up(exchange):
+        if exchange.protocol_version == "HTTP/1.1":  # A second request on this connection.
+            exchange.close_connection = True
+        elif json.loads(exchange.body)["items"]:
+            exchange.protocol_version, exchange.close_connection = "HTTP/1.1", False
+            exchange.answer(413)
+        else:
+            exchange.answer_batch([])
+
+    transport = talking_to(refuse_then_hang_up)
+    assert failure_of(transport.deliver, [b"{}"]).reason == "http_413"
+    assert transport.deliver([]).results == []
+
+
 def test_a_refused_connection_names_the_host():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
