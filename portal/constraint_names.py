@@ -9,7 +9,7 @@ from typing import Any
 import pgtrigger
 from django.apps import apps
 from django.db import models
-from django.db.backends.utils import names_digest
+from django.db.backends.utils import names_digest  # type: ignore[attr-defined]
 
 from portal.rules import Rule
 
@@ -33,7 +33,7 @@ def find_declared(*, table: str | None, name: str | None, subject: str = "") -> 
     model = model_for(table)
     for constraint in model._meta.constraints if model else ():
         if constraint.name == name:
-            fields = getattr(constraint, "fields", ())
+            fields: list[str] = list(getattr(constraint, "fields", []))
             field = fields[0] if len(fields) == 1 else None
             return Declared(str(constraint.get_violation_error_message()), field)
     for owner, trigger in pgtrigger.registered():

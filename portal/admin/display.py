@@ -56,7 +56,7 @@ def relative_time(moment: datetime | None) -> str:
     )
 
 
-def record_url(model: type[Model], pk: object) -> str:
+def record_url(model: type[Model], pk: Any) -> str:
     return reverse(f"admin:{_page_name(model)}_change", args=[quote(pk)])
 
 

@@ -34,8 +34,7 @@ class PlacementAdmin(SalesAdmin[Placement]):
         "where",
         "state",
         "airing",
-        "starts_on",
-        "ends_on",
+        "period",
         "school_count",
     )
     list_select_related = ("contract__advertiser", "primary_school", "loop", "creative")
@@ -94,6 +93,10 @@ class PlacementAdmin(SalesAdmin[Placement]):
     @admin.display(description=_("on air"))
     def airing(self, placement: Placement) -> str:
         return _why_off_air(placement) or _how_on_air(placement)
+
+    @admin.display(description=_("period"), ordering="starts_on")
+    def period(self, placement: Placement) -> str:
+        return f"{placement.starts_on} – {placement.ends_on or ''}"
 
     @admin.display(description=_("schools"), ordering="n_schools")
     def school_count(self, placement: Any) -> str:

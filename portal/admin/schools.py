@@ -39,7 +39,7 @@ class ChooseLoopForm(forms.Form):
 
 @admin.register(School)
 class SchoolAdmin(SalesAdmin[School]):
-    list_display = ("code", "name", "kind", "prefecture", "address", "state")
+    list_display = ("code", "name", "address", "state")
     list_display_links = ("code", "name")
     list_filter = (ConnectedFilter, "listed_as_closed", "kind", "prefecture")
     search_fields = ("code", "name", "address")

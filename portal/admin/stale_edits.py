@@ -43,8 +43,8 @@ def _digest(admin: ModelAdmin[Any], request: HttpRequest, record: Model) -> str:
         state.append(sorted(getattr(record, field.name).values_list("pk", flat=True)))
     for inline in admin.get_inline_instances(request, record):
         if inline.has_change_permission(request, record):
-            parent = inline.get_formset(request, record).fk.name
-            rows = inline.model._base_manager.filter(**{parent: record})
+            formset: Any = inline.get_formset(request, record)
+            rows = inline.model._base_manager.filter(**{formset.fk.name: record})
             state.append(_editable_values(rows, skip=inline.get_readonly_fields(request, record)))
     return salted_hmac(__name__, repr(state), algorithm="sha256").hexdigest()
 

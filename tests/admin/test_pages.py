@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from portal import models
 from portal.booking import rebooking
 from tests import factories
-from tests.admin.pages import confirm, submit, url_of
+from tests.admin.pages import confirm, messages_of, submit, url_of
 
 pytestmark = pytest.mark.django_db
 
@@ -160,6 +160,16 @@ def test_a_placement_that_never_aired_can_be_deleted(transactional_db, admin_cli
     confirm(admin_client, admin_client.get(url_of(placement, "delete")))
 
     assert not models.Placement.objects.exists()
+
+
+def test_a_placement_that_was_on_air_stays_and_the_page_says_why(transactional_db, admin_client):
+    placement = factories.placement_on_loop()
+
+    page = confirm(admin_client, admin_client.get(url_of(placement, "delete")))
+
+    assert models.Placement.objects.exists()
+    (message,) = messages_of(page)
+    assert "on air" in message
 
 
 def test_history_shows_who_changed_what_however_it_was_written(transactional_db, admin_client):
