@@ -26,12 +26,12 @@ class Priority(models.IntegerChoices):
 
 
 CLAIMABLE = ["pending", "sending", "failed"]
-UNFINISHED = [*CLAIMABLE, "dead"]
 
 
 class OutboxItemQuerySet(models.QuerySet["OutboxItem"]):
     def unfinished(self) -> Self:
-        return self.filter(state__in=UNFINISHED)
+        # As two conditions, so that each can use its partial index.
+        return self.filter(models.Q(state__in=CLAIMABLE) | models.Q(state=ItemState.DEAD))
 
     def in_flight(self) -> Self:
         """Will go out with no one's help."""

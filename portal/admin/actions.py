@@ -35,6 +35,10 @@ class Outcome:
     skipped: list[tuple[object, "StrOrPromise"]] = field(default_factory=list)
 
 
+class ActionFailedError(Exception):
+    """Nothing was done. The confirmation page comes back with this message."""
+
+
 class ReasonForm(forms.Form):
     reason = forms.CharField(
         label=gettext_lazy("Reason"), max_length=1000, widget=forms.Textarea({"rows": 3})
@@ -121,6 +125,9 @@ def _carry_out(
     try:
         gone = sorted(set(ids) - set(_ids_of(rows)))
         outcome = act(model_admin, request, rows, **answers.cleaned_data)
+    except ActionFailedError as error:
+        answers.add_error(None, str(error))
+        return False
     except DATABASE_ERRORS as error:
         problem = classify(error)
         answers.add_error(
@@ -150,4 +157,5 @@ def _ask(
         "form": answers,
         "media": model_admin.media + answers.media,
     }
-    return TemplateResponse(request, "admin/confirm_action.html", context)
+    own = f"admin/{model_admin.opts.app_label}/{model_admin.opts.model_name}/confirm_action.html"
+    return TemplateResponse(request, [own, "admin/confirm_action.html"], context)

@@ -1,0 +1,1 @@
+from delivery.admin import destinations, outbox, schools  # noqa: F401

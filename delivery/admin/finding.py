@@ -1,0 +1,111 @@
+"""Filtering, searching and counting the outbox without reading its finished items."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from delivery.admin.explain import Kinds
+from delivery.models import OutboxItem
+from delivery.models.outbox import ItemState
+from portal.admin.actions import MAX_ROWS
+from portal.models import Booking, Placement, School
+
+_LONGEST_NUMBER = 18
+
+
+class CappedPaginator(Paginator[OutboxItem]):
+    """Counts no further than an action could go."""
+
+    @cached_property
+    def count(self) -> int:
+        items: Any = self.object_list
+        return int(items.order_by()[: MAX_ROWS + 1].count())
+
+    @property
+    def capped_at(self) -> int | None:
+        return MAX_ROWS if self.count > MAX_ROWS else None
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = _("state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("unfinished", _("Unfinished")), ("due", _("Due now")), *ItemState.choices]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        match self.value():
+            case None | "":
+                return queryset
+            case "unfinished":
+                return queryset.unfinished()
+            case "due":
+                return queryset.due()
+            case state:
+                return queryset.filter(state=state)
+
+
+class KindFilter(admin.SimpleListFilter):
+    title = _("kind")
+    parameter_name = "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(kind, handler.label) for kind, handler in Kinds().handlers.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(kind=self.value()) if self.value() else queryset
+
+
+class CauseFilter(admin.SimpleListFilter):
+    """Among unfinished items, since a finished one has no cause left to mend."""
+
+    title = _("cause")
+    parameter_name = "cause"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        kinds = Kinds()
+        failing = OutboxItem.objects.unfinished().exclude(reason="")
+        pairs = failing.values_list("kind", "reason").order_by("reason", "kind").distinct()
+        return list({reason: kinds.cause(kind, reason).summary for kind, reason in pairs}.items())
+
+    def has_output(self) -> bool:
+        # Django ignores a filter with no choices: an old link would then list every item.
+        return bool(self.value()) or super().has_output()
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return queryset.unfinished().filter(reason=self.value()) if self.value() else queryset
+
+
+def search(items: QuerySet[OutboxItem], term: str) -> QuerySet[OutboxItem]:
+    """Whole ids and codes only, which the index on (kind, key) can answer."""
+    keys = {term}
+    pasted = None
+    with suppress(ValueError):
+        pasted = UUID(term)
+        keys.add(str(pasted))
+    keys.update(map(str, _placements_of(code=term, pasted=pasted)))
+    found = Q(kind__in=list(Kinds().handlers), key__in=keys)
+    number = term.removeprefix("#")
+    if number.isdecimal() and len(number) <= _LONGEST_NUMBER:
+        found |= Q(pk=int(number))
+    return items.filter(found)
+
+
+def _placements_of(*, code: str, pasted: UUID | None) -> set[UUID]:
+    """The placements that a placement's, contract's, advertiser's or school's id leads to."""
+    placements = Q(code__iexact=code) | Q(contract__code__iexact=code)
+    bookings = Q(school__in=School.objects.filter(code=code.upper()))
+    if pasted:
+        placements |= Q(contract=pasted) | Q(contract__advertiser=pasted)
+        bookings |= Q(signage_id=pasted)
+    return {
+        *Placement.objects.filter(placements).values_list("pk", flat=True),
+        *Booking.objects.filter(bookings).values_list("placement", flat=True),
+    }

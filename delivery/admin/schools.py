@@ -1,0 +1,50 @@
+"""Adds connecting to the portal's list of schools, since the portal knows nothing of delivery."""
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from delivery.admin.explain import outbox_url
+from delivery.models import OutboxItem
+from delivery.outbox.causes import general_cause
+from delivery.outbox.failures import RequestFailedError
+from delivery.protocol import Reason
+from delivery.publishing.connect import connect_schools
+from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
+from portal.admin.schools import SchoolAdmin
+from portal.models import School
+
+admin.site.unregister(School)
+
+
+@admin.register(School)
+class ConnectingSchoolAdmin(SchoolAdmin):
+    actions = ("connect", *SchoolAdmin.actions)  # type: ignore[assignment]
+
+    @confirmed_action(
+        description=_("Connect to the receiver"),
+        explanation=_(
+            "The receiver will be given each school's code and name, and ads that wait for these "
+            "schools will go out. Connecting a school again is safe."
+        ),
+        permissions=["change"],
+    )
+    def connect(self, request: HttpRequest, schools: QuerySet[School]) -> Outcome:
+        try:
+            connected = connect_schools(schools)
+        except RequestFailedError as failure:
+            words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
+            refusal = _("No school was connected. %(cause)s %(detail)s") % words
+            raise ActionFailedError(refusal) from failure
+        self._point_to_dead_items(request)
+        return Outcome(len(connected.changed) + len(connected.unchanged))
+
+    def _point_to_dead_items(self, request: HttpRequest) -> None:
+        """A school that keeps its id publishes nothing, so what died of it must be replayed."""
+        dead = OutboxItem.objects.dead().filter(reason=Reason.UNKNOWN_SCHOOL)
+        if request.user.has_perm("delivery.view_outboxitem") and dead.exists():
+            url = outbox_url(state="dead", cause=Reason.UNKNOWN_SCHOOL)
+            text = _("Next, replay the ads that failed for an unknown school.")
+            self.message_user(request, format_html('<a href="{}">{}</a>', url, text))
