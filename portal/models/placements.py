@@ -74,7 +74,9 @@ class Placement(CodedRecord):
         max_length=10,
         choices=Status,
         default=Status.HELD,
-        help_text=_("It goes on air once confirmed, with an active contract and approved creative."),
+        help_text=_(
+            "It goes on air once confirmed, with an active contract and approved creative."
+        ),
     )
     starts_on = models.DateField(_("first day"))
     ends_on = models.DateField(

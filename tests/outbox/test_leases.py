@@ -1,0 +1,130 @@
+"""Workers that die, stall or lose their database. Killed workers are real processes."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from threading import Event
+
+import psycopg
+import pytest
+
+from delivery.models import Confirmation
+from delivery.outbox import leases, outcomes
+from delivery.publishing.handler import AdHandler
+from portal.project.postgres.cluster import NAME, PORT, cluster_at
+from tests.concurrency import PATIENCE_SECONDS, wait_until
+from tests.conftest import KEIJI, run_keiji
+from tests.delivering import drain, edit, items_of, let_time_pass, shown_at, states_of
+from tests.factories import PlacementFactory, placement_on_loop
+from tests.partner import HANG_UP, receive
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@contextmanager
+def worker_process(*arguments, env):
+    command = [*KEIJI, "process_outbox", "--json", *arguments]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("applied", [False, True], ids=["before the send", "before the record"])
+def test_a_killed_worker_loses_nothing(partner, keiji_env, applied):
+    placement = placement_on_loop()
+
+    def kill_the_caller(batch):
+        if applied:
+            receive(batch)
+        worker.kill()
+        worker.wait()
+        return HANG_UP
+
+    partner.script = kill_the_caller
+    with worker_process(env=keiji_env | partner.env) as worker:
+        wait_until(lambda: worker.returncode is not None)
+    partner.behave()
+    assert (drain().sent, states_of(placement)) == (0, ["sending"]), "The lease still holds"
+
+    let_time_pass()
+    assert drain().sent == 1
+    assert len(shown_at(placement)) == 3
+    item = items_of(placement).get()
+    assert [attempt.result for attempt in item.attempts.all()] == ["interrupted", "sent"]
+
+
+def test_a_worker_that_outlives_its_lease_cannot_record():
+    placement = PlacementFactory()
+    handler = AdHandler()
+    (stale,) = leases.claim(handler, worker="slow")
+    let_time_pass()
+    drain()
+
+    assert leases.renew([stale]) == set()
+    assert leases.record(handler, [(stale, outcomes.dead("late", "Too late"))]) == []
+    assert states_of(placement) == ["sent"]
+
+
+def test_a_takedown_overtakes_the_backlog():
+    *_backlog, last = PlacementFactory.create_batch(3)
+    edit(last, status="cancelled")
+    handler = AdHandler()
+    handler.batch_size = 1
+    (first,) = leases.claim(handler, worker="sample")
+    assert (first.key, first.revision) == (str(last.pk), 2)
+
+
+def test_a_late_confirmation_never_lowers_the_confirmed_revision(partner):
+    placement = PlacementFactory()
+
+    def overtake(batch):
+        answer = receive(batch)
+        partner.behave()
+        edit(placement, seconds=20)
+        drain()
+        return answer
+
+    partner.script = overtake
+    drain()
+    assert Confirmation.objects.values_list("revision", "seconds").get() == (2, 20)
+
+
+def test_sigterm_lets_the_batch_finish(partner, keiji_env):
+    placement = PlacementFactory()
+    arrived, signalled = Event(), Event()
+
+    def answer_after_the_signal(batch):
+        arrived.set()
+        signalled.wait(PATIENCE_SECONDS)
+        return receive(batch)
+
+    partner.script = answer_after_the_signal
+    with worker_process("--watch", env=keiji_env | partner.env) as worker:
+        assert arrived.wait(PATIENCE_SECONDS)
+        worker.terminate()
+        signalled.set()
+        output, _errors = worker.communicate(timeout=PATIENCE_SECONDS)
+    assert (worker.returncode, json.loads(output)["sent"]) == (0, 1)
+    assert states_of(placement) == ["sent"]
+
+
+def test_a_watching_worker_outlives_a_restart_of_the_database(bare_env, tmp_path):
+    cluster = cluster_at(tmp_path)
+
+    def run_sql(sql):
+        with psycopg.connect(host=cluster.socket_folder, port=PORT, user=NAME) as database:
+            return database.execute(sql).fetchall()
+
+    try:
+        assert run_keiji("seed_demo", "--placements", "1", env=bare_env).returncode == 0
+        with worker_process("--watch", env=bare_env) as worker:
+            wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(1,)])
+            cluster.stop()
+            cluster.ensure_running()
+            run_sql("UPDATE portal_placement SET seconds = 20 RETURNING id")
+            wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(2,)])
+            assert worker.poll() is None
+    finally:
+        cluster.destroy()
