@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 
 from django.db import connection
 from django.utils import timezone
@@ -46,7 +47,10 @@ class BookingChanges:
 
 def sync_bookings() -> BookingChanges:
     """Bring all bookings in line with the placements, loops and schools."""
-    values = {"today": timezone.localdate(), "reconnected": WithdrawalReason.RECONNECTED.value}
+    values: dict[str, date | str] = {
+        "today": timezone.localdate(),
+        "reconnected": WithdrawalReason.RECONNECTED.value,
+    }
     with selling(), connection.cursor() as cursor:
         cursor.execute(_MEND_EXISTING, values)
         was_withdrawn = [row[0] for row in cursor.fetchall()]

@@ -1,5 +1,7 @@
 """A list's actions, offered as buttons for one record."""
 
+from typing import Any
+
 from django.contrib.admin.utils import quote, unquote
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -31,7 +33,7 @@ class RecoveryAdmin(ReadOnlyAdmin[M]):
         record = self.get_object(request, unquote(object_id))
         if record is None:
             raise Http404
-        page = None
+        page: Any = None
         if request.method == "POST":
             page = allowed[0](self, request, self.get_queryset(request).filter(pk=record.pk))
         return page or HttpResponseRedirect(record_url(self.model, record.pk))

@@ -146,7 +146,8 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         ]
 
     def get_urls(self) -> list[URLPattern]:
-        since, sent = map(self.admin_site.admin_view, (self.replay_since_view, self.sent_view))
+        since = self.admin_site.admin_view(self.replay_since_view)
+        sent = self.admin_site.admin_view(self.sent_view)
         return [
             path("replay-since/", since, name="delivery_outboxitem_replay_since"),
             path("attempts/<int:attempt_id>/", sent, name="delivery_outboxitem_sent"),

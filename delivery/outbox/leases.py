@@ -85,7 +85,10 @@ def renew(items: Sequence[OutboxItem]) -> set[int]:
 def record(handler: Handler, settled: Sequence[Settled]) -> list[Settled]:
     """Store the outcomes of items whose lease still holds, and return those."""
     rows = [_row(item, outcome) for item, outcome in settled]
-    values = {"outcomes": json.dumps(rows, ensure_ascii=False), "ids": [row["id"] for row in rows]}
+    values: dict[str, Any] = {
+        "outcomes": json.dumps(rows, ensure_ascii=False),
+        "ids": [row["id"] for row in rows],
+    }
     with transaction.atomic(), connection.cursor() as cursor:
         # One recorder at a time, so that a handler sees what every other worker has recorded.
         Destination.objects.select_for_update().get(name=handler.destination)
