@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause, general_cause
 from delivery.protocol import Reason
-from delivery.publishing.results import RECEIVER_AHEAD, UNCLEAR_RESULT
+from delivery.publishing.results import RECEIVER_AHEAD, UNCLEAR_RESULT, WRONG_AD_COUNT
 
 LOOKUP_FAILED = "_lookup_failed"
 
@@ -37,6 +37,11 @@ _CAUSES: dict[str, Cause] = {
     RECEIVER_AHEAD: Cause(
         _("The receiver has a later revision than ours, as happens after a backup is restored."),
         _("Check that the placement is right, then replay: ours replaces the receiver's."),
+    ),
+    WRONG_AD_COUNT: Cause(
+        _("The receiver stored a different number of ads than we sent."),
+        _("If it has stopped, ask the other side why, then replay: it goes out as a new revision."),
+        ADMINISTRATOR,
     ),
     UNCLEAR_RESULT: Cause(
         _("The receiver's answer does not prove that it stored what we sent."),

@@ -22,8 +22,9 @@ from delivery.outbox.outcomes import Outcome
 from delivery.publishing.causes import LOOKUP_FAILED, ad_cause
 from delivery.publishing.confirmations import confirm
 from delivery.publishing.connect import schools_named_in
-from delivery.publishing.payload import build_payload
-from delivery.publishing.results import RECEIVER_AHEAD, judge
+from delivery.publishing.payload import Payload, build_payload
+from delivery.publishing.recount import miscount, once_miscounted
+from delivery.publishing.results import RECEIVER_AHEAD, WRONG_AD_COUNT, judge
 from delivery.publishing.revisions import republish
 from delivery.publishing.snapshot import LookupFailedError, Snapshot, read_snapshot
 from delivery.publishing.transport import Transport, open_transport
@@ -81,10 +82,13 @@ class AdHandler(Handler):
         results = defaultdict(list)
         for result in answer.results:
             results[result.item_id].append(result)
+        doubted = once_miscounted(_held_already(payloads, answer.results))
         for placement, (newest, *older) in revisions.items():
             payload = payloads[placement]
             issued = partial(_highest_issued, placement)
             outcome = judge(payload, results[payload.item_id], highest_issued=issued)
+            if placement in doubted and outcome.result is AttemptResult.SENT:
+                outcome = miscount(placement, payload=payload, transport=self.transport) or outcome
             if answer.retry_after is not None and outcome.result is AttemptResult.FAILED:
                 outcome = replace(outcome, result=AttemptResult.POSTPONED)
             yield newest, outcome
@@ -99,13 +103,13 @@ class AdHandler(Handler):
         confirm(settled)
 
     def replaying(self, items: Sequence[OutboxItem]) -> None:
-        ahead = {
+        held = {
             UUID(item.key): item.facts["receiver_revision"]
             for item in items
-            if item.reason == RECEIVER_AHEAD and item.facts
+            if item.reason in {RECEIVER_AHEAD, WRONG_AD_COUNT} and item.facts
         }
-        if ahead:
-            republish(ahead)
+        if held:
+            republish(held)
 
     def cause(self, reason: str) -> Cause:
         return ad_cause(reason)
@@ -118,6 +122,14 @@ class AdHandler(Handler):
             for item, schools in zip(items, named, strict=True)
             if UUID(item.key) in placements
         }
+
+
+def _held_already(
+    payloads: dict[UUID, Payload], results: Sequence[protocol.ItemResult]
+) -> list[UUID]:
+    """The placements of which the receiver says that it holds the very revision that was sent."""
+    held = {(r.item_id, r.revision) for r in results if r.status == protocol.Status.DUPLICATE}
+    return [key for key, sent in payloads.items() if (sent.item_id, sent.revision) in held]
 
 
 def _highest_issued(placement_id: UUID) -> int:

@@ -12,6 +12,7 @@ from delivery.publishing.payload import Payload
 
 RECEIVER_AHEAD = "receiver_ahead"
 UNCLEAR_RESULT = "unclear_result"
+WRONG_AD_COUNT = "wrong_ad_count"
 
 
 def judge(
@@ -47,6 +48,8 @@ def _accepted(payload: Payload, result: ItemResult) -> Outcome:
         "their_revision": result.revision,
         "their_ads": result.ads,
     }
+    if result.revision == payload.revision and result.ads is not None:
+        return outcomes.retry(WRONG_AD_COUNT, detail, request=payload.body)
     return _unclear(payload, detail)
 
 

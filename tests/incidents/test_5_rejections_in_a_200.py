@@ -48,7 +48,7 @@ ACCEPTED = {"status": "accepted", "revision": 1, "ads": 1}
         ([{"status": "queued"}], "unclear_result"),
         ([{"status": 7}], "unclear_result"),
         ([{"status": "accepted"}], "unclear_result"),
-        ([ACCEPTED | {"ads": 0}], "unclear_result"),
+        ([ACCEPTED | {"ads": 0}], "wrong_ad_count"),
         ([ACCEPTED | {"revision": 2}], "unclear_result"),
         ([{"status": "duplicate"}], "unclear_result"),
         ([{"status": "rejected", "reason": "vague"}], "vague"),
