@@ -11,7 +11,7 @@ LOOKUP_FAILED = "_lookup_failed"
 _CAUSES: dict[str, Cause] = {
     Reason.UNKNOWN_SCHOOL: Cause(
         _("The receiver does not know one of the placement's schools."),
-        _("Choose that school in the list of schools, run “Connect to the receiver”, and replay."),
+        _("Open that school, press “Connect to the receiver”, and replay."),
     ),
     Reason.INVALID_ITEM: Cause(
         _("The receiver cannot take one of the values."),

@@ -118,3 +118,14 @@ def test_connecting_needs_the_permission_to_change_schools(admin_client, client_
 
     confirm(client_with("portal.change_school"), question)
     assert Site.objects.exists()
+
+
+def test_a_school_is_connected_from_its_own_page(admin_page, client_with):
+    school, other = SchoolFactory.create_batch(2, signage_id=None)
+    assert 'value="connect"' not in client_with("portal.view_school").get(url_of(school)).text
+
+    admin_page.goto(url_of(school))
+    admin_page.get_by_role("button", name="Connect to the receiver").click()
+    admin_page.get_by_role("button", name="Confirm").click()
+    admin_page.get_by_text("Done: 1. Skipped: 0.").wait_for()
+    assert list(School.objects.filter(signage_id=None)) == [other]
