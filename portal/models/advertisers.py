@@ -64,6 +64,26 @@ class Advertiser(CodedRecord):
         blank=True,
         related_name="accounts",
     )
+    billing_name = models.CharField(
+        _("name on invoices"),
+        max_length=200,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Leave empty to use the company name."),
+    )
+    billing_contact = models.CharField(
+        _("department or contact"), max_length=100, blank=True, default="", db_default=""
+    )
+    billing_postal_code = models.CharField(
+        _("postal code"), max_length=8, blank=True, default="", db_default=""
+    )
+    billing_address = models.CharField(
+        _("address"), max_length=300, blank=True, default="", db_default=""
+    )
+    billing_email = models.EmailField(
+        _("mail address for invoices"), blank=True, default="", db_default=""
+    )
     # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
     version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)
 

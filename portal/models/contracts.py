@@ -23,6 +23,19 @@ class ContractStatus(models.TextChoices):
     ENDED = "ended", _("Ended")
 
 
+class BillingCycle(models.IntegerChoices):
+    MONTHLY = 1, _("Every month")
+    QUARTERLY = 3, _("Every 3 months")
+    HALF_YEARLY = 6, _("Every 6 months")
+    YEARLY = 12, _("Every 12 months")
+    ONCE = 0, _("Once, for the whole period")
+
+
+class BillingTiming(models.TextChoices):
+    ADVANCE = "advance", _("In advance")
+    ARREARS = "arrears", _("In arrears")
+
+
 @with_history("version")
 class Contract(CodedRecord):
     Status = ContractStatus
@@ -41,6 +54,22 @@ class Contract(CodedRecord):
     ends_on = models.DateField(
         _("last day"), null=True, blank=True, help_text=_("Leave empty for no end.")
     )
+    billing_cycle = models.SmallIntegerField(
+        _("billing cycle"), choices=BillingCycle, default=BillingCycle.MONTHLY, db_default=1
+    )
+    billing_timing = models.CharField(
+        _("billed"),
+        max_length=10,
+        choices=BillingTiming,
+        default=BillingTiming.ADVANCE,
+        db_default="advance",
+    )
+    billed_through = models.DateField(
+        _("billed elsewhere through"),
+        null=True,
+        blank=True,
+        help_text=_("For a contract brought in from elsewhere: days up to this are not billed."),
+    )
     # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
     version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)
 
@@ -53,6 +82,18 @@ class Contract(CodedRecord):
             status_constraint("contract", ContractStatus),
             period_constraint("contract"),
             years_constraint("contract"),
+            check(
+                "contract_billing_terms_known",
+                models.Q(
+                    billing_cycle__in=BillingCycle.values, billing_timing__in=BillingTiming.values
+                ),
+                _("The billing terms are not among the known ones."),
+            ),
+            check(
+                "contract_billed_once_has_end",
+                ~models.Q(billing_cycle=BillingCycle.ONCE, ends_on__isnull=True),
+                _("A contract that is billed once for its whole period needs a last day."),
+            ),
         )
         triggers = (
             takes_sales_lock(),

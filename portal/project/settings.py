@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "portal",
     "delivery",
     "delivery.receiver",
+    "billing",
     "pghistory",
     "pgtrigger",
     "django.contrib.admin",

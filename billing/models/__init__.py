@@ -1,0 +1,23 @@
+from billing.models.charges import Charge
+from billing.models.disputes import Dispute, DisputeMovement
+from billing.models.documents import Document, DocumentFile, Line
+from billing.models.invoices import BilledMonth, CreditNote, Invoice
+from billing.models.issuer import Issuer
+from billing.models.payments import Allocation, Payment, Receipt, Refund
+
+__all__ = [
+    "Allocation",
+    "BilledMonth",
+    "Charge",
+    "CreditNote",
+    "Dispute",
+    "DisputeMovement",
+    "Document",
+    "DocumentFile",
+    "Invoice",
+    "Issuer",
+    "Line",
+    "Payment",
+    "Receipt",
+    "Refund",
+]
