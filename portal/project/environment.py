@@ -178,6 +178,32 @@ def database(text: str) -> dict[str, Any]:
     return config
 
 
+def mail_server(text: str) -> dict[str, Any]:
+    """The arguments of Django's SMTP backend. No other backend would really send anything."""
+    expected = "must be like smtp+tls://user:password@host:587 (or smtp://, or smtp+ssl://)"
+    ports = {"smtp": 25, "smtps": 587, "smtp+tls": 587, "smtp+ssl": 465}
+    try:
+        parts = urlsplit(text)
+        default_port, config = ports[parts.scheme], environ.Env.email_url_config(text)
+    except (KeyError, ValueError):
+        raise ValueError(expected) from None
+    tls, ssl = (flag(str(config.get(f"EMAIL_USE_{name}", 0))) for name in ("TLS", "SSL"))
+    # An option that was ignored, such as ?tls=1, would send the password in the clear.
+    if not parts.hostname or parts.path.strip("/") or config.get("OPTIONS") or (tls and ssl):
+        raise ValueError(expected)
+    login = [unquote(part or "") for part in (parts.username, parts.password)]
+    if bool(login[0]) != bool(login[1]) or not "".join(login).isascii():
+        raise ValueError("a login needs both a user and a password, in ASCII")
+    return {
+        "host": parts.hostname,
+        "port": parts.port or default_port,
+        "username": login[0],
+        "password": login[1],
+        "use_tls": tls,
+        "use_ssl": ssl,
+    }
+
+
 def media_storage(text: str) -> dict[str, Any]:
     parts = urlsplit(text)
     if parts.scheme != "s3" or not parts.hostname:

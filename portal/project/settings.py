@@ -50,6 +50,10 @@ OUTBOX_RETRY_SECONDS: list[float] = _env.read(
 OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds, 120.0)
 OUTBOX_HANDLERS = ["delivery.publishing.handler.AdHandler"]
 
+MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
+MAIL_SENDER = "billing.mailing.issuer_as_sender"
+DEMO_MAIL_FOLDER = KEIJI_HOME / "mail"
+
 # Applications
 
 INSTALLED_APPS = [

@@ -1,0 +1,77 @@
+"""Puts documents in the outbox. `billing.mail_handlers` writes and sends them."""
+
+from collections.abc import Iterable
+
+from django.db.models import CharField, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Cast, Concat
+from django.utils.translation import gettext as _
+
+from billing.books_lock import bookkeeping
+from billing.models import Document, Issuer
+from delivery.models import OutboxItem
+from delivery.outbox.enqueue import enqueue
+from delivery.outbox.mail import Sender, enqueue_mail
+from delivery.outbox.replay import replay
+from portal.models import User
+
+PDF = "document_pdf"
+DOCUMENT_MAIL = "document_mail"
+REMINDER_MAIL = "reminder_mail"
+
+# A key is the document's id, with ".2", ".3"… for further mails. Every such key sorts between the
+# id and the id followed by this letter, so the outbox's own index finds a document's items.
+_AFTER_ANY_NUMBER = "z"
+
+
+def queue_document(document: Document) -> None:
+    """In the transaction that issues it. The PDF has its own item, so it never waits for mail."""
+    enqueue(kind=PDF, key=str(document.pk))
+    enqueue_mail(kind=DOCUMENT_MAIL, key=str(document.pk))
+
+
+def send_again(documents: Iterable[Document], *, by: User | None) -> list[tuple[Document, str]]:
+    """Mail the same files once more. Returns the documents that were skipped, with the reason."""
+    skipped = []
+    with bookkeeping():
+        for document in documents:
+            items = mail_items(document)
+            if items.in_flight().exists():
+                skipped.append((document, _("Its mail is already waiting to go out.")))
+            elif dead := items.dead().last():
+                # A new item would leave this one to be replayed later, as a second copy.
+                replay([dead.pk], by=by, states=[OutboxItem.State.DEAD])
+            else:
+                key = f"{document.pk}.{items.count() + 1}"
+                enqueue_mail(kind=DOCUMENT_MAIL, key=key, payload={"by": by.pk if by else None})
+    return skipped
+
+
+def mail_items(document: Document) -> QuerySet[OutboxItem]:
+    """The document's own mails, oldest first."""
+    return items_about(document, kinds=[DOCUMENT_MAIL])
+
+
+def items_about(
+    document: Document, *, kinds: Iterable[str] = (PDF, DOCUMENT_MAIL, REMINDER_MAIL)
+) -> QuerySet[OutboxItem]:
+    keys = (str(document.pk), f"{document.pk}{_AFTER_ANY_NUMBER}")
+    return OutboxItem.objects.filter(kind__in=kinds, key__range=keys).order_by("pk")
+
+
+def latest_mail_state() -> Subquery:
+    """For annotating documents."""
+    first = Cast(OuterRef("pk"), CharField())
+    items = OutboxItem.objects.filter(
+        kind=DOCUMENT_MAIL, key__gte=first, key__lte=Concat(first, Value(_AFTER_ANY_NUMBER))
+    )
+    return Subquery(items.order_by("-pk").values("state")[:1])
+
+
+def document_id(item: OutboxItem) -> str:
+    return item.key.partition(".")[0]
+
+
+def issuer_as_sender() -> Sender | None:
+    """Named by settings.MAIL_SENDER."""
+    issuer = Issuer.objects.first()
+    return Sender(issuer.name, issuer.email) if issuer else None
