@@ -1,0 +1,83 @@
+"""A month's run. Each advertiser's invoice is one commit, so a run can stop anywhere."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+
+from django.utils.translation import gettext as _
+
+from billing.bills import Bill, draw_up, preview_month
+from billing.books_lock import bookkeeping
+from billing.due_dates import due_date
+from billing.issuing import issue_document, sound_issuer
+from billing.models import BilledMonth, Charge, Invoice, Issuer
+from portal.db_errors import DATABASE_ERRORS, Kind, classify
+from portal.models import Advertiser, User
+
+
+@dataclass(frozen=True)
+class Result:
+    """With neither an invoice nor a problem, nothing was due or another run billed it first."""
+
+    bill: Bill
+    invoice: Invoice | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+def issue_month(month: date, *, by: User | None, today: date) -> list[Result]:
+    issuer = sound_issuer()
+    return list(issue_bills(preview_month(month, issuer=issuer), issuer=issuer, by=by, today=today))
+
+
+def issue_bills(
+    bills: Iterable[Bill], *, issuer: Issuer, by: User | None, today: date
+) -> Iterator[Result]:
+    """Issue exactly what was previewed. Only the loss of the database stops the others."""
+    due_on = due_date(today, issuer=issuer)
+    for bill in bills:
+        if not bill.is_ready:
+            yield Result(bill, problems=bill.problems)
+            continue
+        try:
+            result = _issue(bill, issuer=issuer, by=by, today=today, due_on=due_on)
+        except DATABASE_ERRORS as error:
+            problem = classify(error)
+            if problem.kind is Kind.UNAVAILABLE:
+                raise
+            result = Result(bill, problems=[problem.message])
+        yield result
+
+
+def issuer_warnings(issuer: Issuer) -> list[str]:
+    if issuer.registration_number:
+        return []
+    return [_("The issuer has no registration number, so these are not qualified invoices.")]
+
+
+def _issue(seen: Bill, *, issuer: Issuer, by: User | None, today: date, due_on: date) -> Result:
+    with bookkeeping():
+        advertisers = list(Advertiser.objects.filter(pk=seen.advertiser.pk))
+        charges = Charge.objects.select_for_update()
+        bills = draw_up(advertisers, month=seen.month, issuer=issuer, charges=charges)
+        if not bills or not bills[0].lines:
+            return Result(seen)
+        bill = bills[0]
+        if bill.lines != seen.lines:
+            changed = _("Its contracts or charges changed during the run. Run the month again.")
+            return Result(bill, problems=[changed])
+        if bill.problems:
+            return Result(bill, problems=bill.problems)
+        invoice = Invoice(month=bill.month, due_on=due_on)
+        issue_document(
+            invoice, advertiser=bill.advertiser, lines=bill.lines, issued_on=today, by=by
+        )
+        _mark_billed(bill, invoice)
+    return Result(bill, invoice)
+
+
+def _mark_billed(bill: Bill, invoice: Invoice) -> None:
+    BilledMonth.objects.bulk_create(
+        BilledMonth(contract=due.contract, month=due.month, yen=due.yen, invoice=invoice)
+        for due in bill.months
+    )
+    Charge.objects.filter(pk__in=[charge.pk for charge in bill.charges]).update(invoice=invoice)

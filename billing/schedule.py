@@ -1,0 +1,107 @@
+"""Which months of which contracts a run bills, and for how much."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, QuerySet
+
+from billing.models import BilledMonth
+from billing.months import add_months, last_day, months_between
+from portal.models import Contract, Fee
+from portal.models.contracts import BillingCycle, BillingTiming
+
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class DueMonth:
+    contract: Contract
+    month: date
+    starts_on: date
+    ends_on: date
+    yen: int
+
+    @property
+    def is_part(self) -> bool:
+        return (self.starts_on, self.ends_on) != (self.month, last_day(self.month))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """One contract's terms, with its fees and what has been billed under them."""
+
+    contract: Contract
+    fees: dict[date, int]
+    billed: dict[date, int]
+
+    def due_by(self, run: date) -> Iterator[DueMonth]:
+        """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
+        month = self._first_billable_day().replace(day=1)
+        while month <= self._last_billable_day() and self._run_for(month) <= run:
+            if month not in self.billed and (due := self._price(month)).yen:
+                yield due
+            month = add_months(month, 1)
+
+    def repriced_since(self, since: date) -> Iterator[tuple[DueMonth, int]]:
+        """Each billed month that today's terms price otherwise, with what it was billed at."""
+        for month, yen in self.billed.items():
+            if month >= since and (now := self._price(month)).yen != yen:
+                yield now, yen
+
+    def _first_billable_day(self) -> date:
+        contract = self.contract
+        if contract.billed_through is None:
+            return contract.starts_on
+        return max(contract.starts_on, min(contract.billed_through, date.max - _DAY) + _DAY)
+
+    def _last_billable_day(self) -> date:
+        return self.contract.ends_on or date(2099, 12, 31)
+
+    def _run_for(self, month: date) -> date:
+        """The run that bills this month. Cycles count from the contract's first month."""
+        first = self.contract.starts_on.replace(day=1)
+        last = self._last_billable_day().replace(day=1)
+        cycle = self.contract.billing_cycle
+        if cycle != BillingCycle.ONCE:
+            first = add_months(month, -(months_between(first, month) % cycle))
+            last = min(last, add_months(first, cycle - 1))
+        return first if self.contract.billing_timing == BillingTiming.ADVANCE else last
+
+    def _price(self, month: date) -> DueMonth:
+        """Each fee times its days, over the days in the month, rounded down once."""
+        starts_on = max(month, self._first_billable_day())
+        ends_on = until = min(last_day(month), self._last_billable_day())
+        yen_days = 0
+        for applies_from, monthly_yen in sorted(self.fees.items(), reverse=True):
+            since = max(applies_from, starts_on)
+            if since <= until:
+                yen_days += monthly_yen * ((until - since).days + 1)
+                until = since - _DAY
+        return DueMonth(self.contract, month, starts_on, ends_on, yen_days // last_day(month).day)
+
+
+def due_months(month: date, *, contracts: QuerySet[Contract] | None = None) -> Iterator[DueMonth]:
+    """Stream the contract-months that are due by this month's run and have not been billed."""
+    for schedule in schedules(Contract.objects.all() if contracts is None else contracts):
+        yield from schedule.due_by(month)
+
+
+def schedules(contracts: QuerySet[Contract]) -> Iterator[Schedule]:
+    """Read in one statement, so an edit of a contract and its fees is seen whole or not at all."""
+    fees = Fee.objects.filter(contract=OuterRef("pk")).order_by("starts_on")
+    billed = BilledMonth.objects.filter(contract=OuterRef("pk"), voided_by=None).order_by("month")
+    rows: QuerySet[Any] = contracts.exclude(status=Contract.Status.DRAFT).annotate(
+        fee_days=ArraySubquery(fees.values("starts_on")),
+        fee_yen=ArraySubquery(fees.values("monthly_yen")),
+        months_billed=ArraySubquery(billed.values("month")),
+        yen_billed=ArraySubquery(billed.values("yen")),
+    )
+    for contract in rows.iterator(chunk_size=1000):
+        yield Schedule(
+            contract,
+            fees=dict(zip(contract.fee_days, contract.fee_yen, strict=True)),
+            billed=dict(zip(contract.months_billed, contract.yen_billed, strict=True)),
+        )
