@@ -11,7 +11,7 @@ from django.core.files.storage import FileSystemStorage, storages
 
 from portal.media_inspection import Media, inspect_upload
 
-__all__ = ["StoredMedia", "asset_path", "asset_url", "inspect_upload", "store_media"]
+__all__ = ["StoredMedia", "asset_path", "asset_url", "inspect_upload", "save_whole", "store_media"]
 
 
 class StoredMedia(TypedDict):
@@ -32,7 +32,7 @@ def store_media(file: "File[bytes]") -> StoredMedia:
     media = inspect_upload(file)
     name = _name_for(file, media)
     if not storages["default"].exists(name):
-        _save_whole(name, file)
+        save_whole(name, file)
     return StoredMedia(
         file=name,
         media_type=media.media_type,
@@ -58,7 +58,7 @@ def _name_for(file: "File[bytes]", media: Media) -> str:
     return f"creatives/{digest.hexdigest()}.{media.extension}"
 
 
-def _save_whole(name: str, file: "File[bytes]") -> None:
+def save_whole(name: str, file: "File[bytes]") -> None:
     """A name that exists is trusted from then on, so it must never hold half a file."""
     storage = storages["default"]
     file.seek(0)

@@ -48,7 +48,13 @@ OUTBOX_RETRY_SECONDS: list[float] = _env.read(
     [10.0, 60.0, 300.0, 1800.0, 3600.0, 10800.0, 21600.0, 43200.0, 86400.0, 86400.0],
 )
 OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds, 120.0)
-OUTBOX_HANDLERS = ["delivery.publishing.handler.AdHandler"]
+OUTBOX_HANDLERS = [
+    "delivery.publishing.handler.AdHandler",
+    "delivery.outbox.mail.PlainMailHandler",
+    "billing.mail_handlers.PdfHandler",
+    "billing.mail_handlers.DocumentMailHandler",
+    "billing.mail_handlers.ReminderHandler",
+]
 
 MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
 MAIL_SENDER = "billing.mailing.issuer_as_sender"

@@ -1,0 +1,59 @@
+"""The subject and body of each mail to an advertiser."""
+
+from typing import Any
+
+from django.conf import settings
+from django.template.loader import render_to_string
+
+from billing import wording
+from billing.balances import outstanding
+from billing.models import Document, Invoice, Issuer, Payment
+from billing.parties import issuer_party, recipient_party
+from billing.pay_links import pay_url
+
+
+def covering_letter(document: Document) -> tuple[str, str]:
+    facts: dict[str, Any]
+    if document.kind == Document.Kind.INVOICE:
+        facts = _how_to_pay(document.invoice)
+    elif document.kind == Document.Kind.CREDIT_NOTE:
+        facts = {"note": document.creditnote}
+    else:
+        payment = document.receipt.payment
+        by_card = payment.method == Payment.Method.CARD
+        facts = {"received_on": wording.day(payment.received_on), "by_card": by_card}
+    subject = f"{wording.TITLES[document.kind]}のご送付（{document.number}）"
+    return _letter(document, subject=subject, template=document.kind, facts=facts)
+
+
+def reminder_letter(invoice: Invoice) -> tuple[str, str]:
+    subject = f"お支払いのご確認：請求書 {invoice.number}"
+    return _letter(invoice, subject=subject, template="reminder", facts=_how_to_pay(invoice))
+
+
+def _how_to_pay(invoice: Invoice) -> dict[str, Any]:
+    owed = outstanding(invoice)
+    return {
+        "month": wording.month(invoice.month),
+        "due_on": wording.day(invoice.due_on),
+        "owed": wording.yen(owed) if owed > 0 else "",
+        "pay_url": pay_url(invoice),
+        "takes_cards": bool(settings.STRIPE_SECRET_KEY),
+    }
+
+
+def _letter(
+    document: Document, *, subject: str, template: str, facts: dict[str, Any]
+) -> tuple[str, str]:
+    """Unlike the PDF, a letter names both parties as they are today."""
+    current = Issuer.objects.first()
+    issuer = issuer_party(current) if current else document.issuer
+    recipient = recipient_party(document.advertiser)
+    context = facts | {
+        "number": document.number,
+        "total": wording.yen(document.total),
+        "issuer": issuer,
+        "addressee": "\n".join(wording.addressee(recipient["name"], recipient["contact"])),
+    }
+    body = render_to_string(f"billing/mail/{template}.txt", context)
+    return f"【{issuer['name']}】{subject}", body.strip() + "\n"

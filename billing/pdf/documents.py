@@ -1,0 +1,211 @@
+"""The invoice, the return invoice and the receipt, drawn from their frozen rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from billing.models import Document, Line, Payment
+from billing.models.documents import DocumentKind
+from billing.parties import Party
+from billing.pdf.sheet import ACCENT, LEFT, QUIET, RIGHT, WIDTH, Column, Sheet
+from billing.wording import TITLES, addressee, day, month, yen
+
+REDUCED_TAX_RATE = 8
+
+_SIDE_X, _SIDE_WIDTH = 120.0, RIGHT - 120.0
+_MAIN_WIDTH = 92.0
+_LINE_COLUMNS = (
+    Column("内容", 81),
+    Column("取引年月日・期間", 44),
+    Column("税率", 14, "R"),
+    Column("金額（税抜）", 31, "R"),
+)
+_TAX_COLUMNS = (
+    Column("税率区分", 26),
+    Column("税抜金額", 31, "R"),
+    Column("消費税額", 31, "R"),
+    Column("税込金額", 31, "R"),
+)
+_NOTE_COLUMNS = (Column("", 36), Column("", WIDTH - 36))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Words:
+    """What differs between the three."""
+
+    qualified_as: str
+    statement: str
+    amount_label: str
+    # For a line with no days of its own.
+    period: str
+    notes: Sequence[tuple[str, str]]
+    closing: str = ""
+
+
+def render(document: Document, *, spell_out: bool = False) -> bytes:
+    """Raises MissingGlyphsError, unless `spell_out` prints such characters as their codes."""
+    title = f"{TITLES[document.kind]} {document.number}"
+    words = _WORDS[document.kind](document)
+    lines = list(document.lines.all())
+    sheet = Sheet(footer=title, spell_out=spell_out)
+    _heading(sheet, document, words)
+    _parties(sheet, recipient=document.recipient, issuer=document.issuer)
+    _amount(sheet, document, words)
+    sheet.table(_LINE_COLUMNS, [_cells(line, words) for line in lines])
+    if any(line.tax_rate == REDUCED_TAX_RATE for line in lines):
+        sheet.text("※は軽減税率の対象です。", size=8, colour=QUIET)
+    _taxes(sheet, document)
+    _notes(sheet, words)
+    if spell_out:
+        sheet.text(
+            "〓は印字できない文字で、続く [ ] 内はその文字コードです。", size=8, colour=QUIET
+        )
+    return sheet.to_pdf(title=title, author=document.issuer["name"], made_at=document.created_at)
+
+
+def _invoice_words(document: Document) -> _Words:
+    invoice = document.invoice
+    return _Words(
+        qualified_as="適格請求書",
+        statement=f"{month(invoice.month)}分として、下記のとおりご請求申し上げます。",
+        amount_label="ご請求金額（税込）",
+        period=f"{month(invoice.month)}分",
+        notes=[("お支払期限", day(invoice.due_on)), ("お振込先", document.issuer["bank_account"])],
+        closing="恐れ入りますが、振込手数料は貴社にてご負担くださいますようお願い申し上げます。",
+    )
+
+
+def _credit_note_words(document: Document) -> _Words:
+    note = document.creditnote
+    original = note.original
+    statements = {
+        note.Purpose.VOID: f"請求書 {original.number} を取り消し、下記の金額を返還いたします。",
+        note.Purpose.WRITE_OFF: f"請求書 {original.number} について、下記のとおり値引きいたします。",
+    }
+    reduced = f"請求書 {original.number} について、下記のとおり減額いたします。"
+    sold = _period_of(list(original.lines.all())) or day(original.issued_on)
+    return _Words(
+        qualified_as="適格返還請求書",
+        statement=statements.get(note.Purpose(note.purpose), reduced),
+        amount_label="返還金額（税込）",
+        period=sold,
+        notes=[
+            ("返還年月日", day(note.issued_on)),
+            ("元の請求書", f"{original.number}（{day(original.issued_on)}発行）"),
+            ("元の取引年月日", sold),
+            ("理由", note.reason),
+        ],
+    )
+
+
+def _receipt_words(document: Document) -> _Words:
+    payment = document.receipt.payment
+    by_card = payment.method == Payment.Method.CARD
+    return _Words(
+        qualified_as="",
+        statement="下記の金額を、正に領収いたしました。",
+        amount_label="領収金額（税込）",
+        period=day(payment.received_on),
+        notes=[
+            ("領収日", day(payment.received_on)),
+            ("お支払方法", "クレジットカード" if by_card else "銀行振込"),
+        ],
+        closing="本書は電子的に発行した領収書のため、収入印紙は貼付しておりません。",
+    )
+
+
+_WORDS = {
+    DocumentKind.INVOICE.value: _invoice_words,
+    DocumentKind.CREDIT_NOTE.value: _credit_note_words,
+    DocumentKind.RECEIPT.value: _receipt_words,
+}
+
+
+def _heading(sheet: Sheet, document: Document, words: _Words) -> None:
+    top = sheet.y
+    sheet.text(f"番号　{document.number}\n発行日　{day(document.issued_on)}", align="R")
+    sheet.y = top - 2
+    sheet.text(TITLES[document.kind], size=24, colour=ACCENT)
+    if not document.issuer.get("registration_number"):
+        sheet.text("本書はインボイス制度の要件を満たす書類ではありません。", size=8, colour=QUIET)
+    elif words.qualified_as:
+        sheet.text(words.qualified_as, size=8, colour=QUIET)
+    sheet.y += 2
+    sheet.rule(strong=True)
+    sheet.y += 7
+
+
+def _parties(sheet: Sheet, *, recipient: Party, issuer: Party) -> None:
+    top = sheet.y
+    name, *contact = addressee(recipient["name"], recipient.get("contact", ""))
+    for line in _address(recipient):
+        sheet.text(line, width=_MAIN_WIDTH)
+    sheet.y += 1
+    sheet.text(name, width=_MAIN_WIDTH, size=13)
+    for line in contact:
+        sheet.text(line, width=_MAIN_WIDTH)
+    sheet.y += 1
+    sheet.rule(width=_MAIN_WIDTH)
+    bottom, sheet.y = sheet.y, top
+    sheet.text(issuer["name"], x=_SIDE_X, width=_SIDE_WIDTH, size=11)
+    labelled = (("登録番号 ", issuer.get("registration_number")), ("TEL ", issuer.get("phone")))
+    number, phone = (f"{label}{value}" if value else "" for label, value in labelled)
+    for line in filter(None, [number, *_address(issuer), phone, issuer["email"]]):
+        sheet.text(line, x=_SIDE_X, width=_SIDE_WIDTH, size=9)
+    sheet.y = max(bottom, sheet.y) + 7
+
+
+def _address(party: Party) -> list[str]:
+    postal_code = party["postal_code"].removeprefix("〒")
+    return [line for line in (postal_code and f"〒{postal_code}", party["address"]) if line]
+
+
+def _amount(sheet: Sheet, document: Document, words: _Words) -> None:
+    sheet.make_room(25)
+    sheet.text(words.statement)
+    top = sheet.y = sheet.y + 2
+    sheet.block(15, width=_MAIN_WIDTH)
+    sheet.y = top + 5
+    sheet.text(words.amount_label, x=LEFT + 4, colour=ACCENT)
+    sheet.y = top + 2.6
+    sheet.text(f"{yen(document.total)}-", width=_MAIN_WIDTH - 4, size=18, align="R")
+    sheet.y = top + 5
+    sheet.text("　".join(words.notes[0]), x=_SIDE_X, width=_SIDE_WIDTH, size=10.5)
+    sheet.y = top + 22
+
+
+def _cells(line: Line, words: _Words) -> list[str]:
+    mark = " ※" if line.tax_rate == REDUCED_TAX_RATE else ""
+    rate = f"{line.tax_rate}%" if line.tax_rate else "-"
+    return [line.description + mark, _period_of([line]) or words.period, rate, yen(line.yen)]
+
+
+def _period_of(lines: Sequence[Line]) -> str:
+    days = [when for line in lines for when in (line.starts_on, line.ends_on) if when]
+    ends = dict.fromkeys([min(days), max(days)] if days else [])
+    return "〜".join(f"{when:%Y/%m/%d}" for when in ends)
+
+
+def _taxes(sheet: Sheet, document: Document) -> None:
+    x = RIGHT - sum(column.width for column in _TAX_COLUMNS)
+    rows = [
+        [
+            f"{each['rate']}%対象" if each["rate"] else "対象外",
+            *map(yen, (each["subtotal"], each["tax"], each["subtotal"] + each["tax"])),
+        ]
+        for each in document.taxes
+    ]
+    total = ["合計", *map(yen, (document.subtotal, document.tax, document.total))]
+    sheet.y += 6
+    sheet.make_room(sheet.row_height(_TAX_COLUMNS, total) * (len(rows) + 2) + 1)
+    sheet.table(_TAX_COLUMNS, rows, x=x)
+    sheet.row(_TAX_COLUMNS, total, x=x, tinted=True)
+
+
+def _notes(sheet: Sheet, words: _Words) -> None:
+    sheet.y += 8
+    sheet.make_room(sum(sheet.row_height(_NOTE_COLUMNS, note) for note in words.notes) + 8)
+    sheet.rule()
+    for note in words.notes:
+        sheet.row(_NOTE_COLUMNS, note)
+    sheet.y += 2
+    sheet.text(words.closing, size=8, colour=QUIET)
