@@ -36,7 +36,7 @@ def credit_invoice(
 ) -> CreditNote:
     """Give back these amounts before tax. The invoice's months stay billed."""
     if not lines or any(line.yen <= 0 for line in lines):
-        raise CreditRefusedError(_("A return invoice gives back at least ¥1 on each line."))
+        raise CreditRefusedError(_("Enter an amount to give back, of at least ¥1."))
     with bookkeeping():
         left = _left_to_credit(invoice)
         asked = taxes_for(lines, rounding=sound_issuer().rounding)
@@ -51,7 +51,7 @@ def write_off(
     """Give up exactly this much of what is still owed, such as a transfer's bank fee."""
     with bookkeeping():
         left = _left_to_credit(invoice)
-        owed = outstanding(Invoice.objects.get(pk=invoice.pk))
+        owed = outstanding(invoice)
         if not 0 < yen_with_tax <= owed:
             message = _("¥%(yen)s cannot be written off: ¥%(owed)s is owed on %(number)s.")
             words = {"yen": f"{yen_with_tax:,}", "owed": f"{owed:,}", "number": invoice.number}
@@ -78,12 +78,7 @@ def _left_to_credit(invoice: Invoice) -> dict[int, RateTotal]:
 
 def _lines_left(invoice: Invoice) -> list[NewLine]:
     """The invoice's own lines, less what earlier return invoices gave back."""
-    lines = [
-        NewLine(
-            line.description, line.yen, line.tax_rate, line.starts_on, line.ends_on, line.contract
-        )
-        for line in invoice.lines.select_related("contract")
-    ]
+    lines = [NewLine.like(line, yen=line.yen) for line in invoice.lines.select_related("contract")]
     return lines + [
         NewLine(f"返還済み ({note.number})", -part["subtotal"], part["rate"])
         for note in CreditNote.objects.filter(original=invoice).order_by("created_at")

@@ -16,7 +16,7 @@ from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
 from billing.models.issuer import validate_registration_number
 from billing.parties import issuer_party, recipient_party
-from billing.pdf.font import missing_glyphs
+from billing.pdf.font import characters, code_points, missing_glyphs
 from billing.tax import RateTotal, taxes_for, total_of
 from portal.models import Advertiser, Contract, User
 
@@ -41,6 +41,13 @@ class NewLine:
     starts_on: date | None = None
     ends_on: date | None = None
     contract: Contract | None = None
+
+    @classmethod
+    def like(cls, line: Line, *, yen: int) -> "NewLine":
+        """An issued line again, for a return invoice."""
+        return cls(
+            line.description, yen, line.tax_rate, line.starts_on, line.ends_on, line.contract
+        )
 
 
 class IssuerError(Exception):
@@ -129,7 +136,7 @@ def unprintable(text: str, *, where: "StrOrPromise") -> list[str]:
     if not missing:
         return []
     message = _("“%(where)s” has characters that documents cannot print: %(characters)s.")
-    named = ", ".join(f"{character} (U+{ord(character):04X})" for character in missing)
+    named = ", ".join(f"{each} ({code_points(each)})" for each in characters(missing))
     return [message % {"where": where, "characters": named}]
 
 

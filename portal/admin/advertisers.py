@@ -40,9 +40,21 @@ class AdvertiserAdmin(SalesAdmin[Advertiser]):
     list_display_links = ("code", "name")
     list_select_related = ("category", "account_owner")
     list_filter = ("status", "category", ("account_owner", admin.RelatedOnlyFieldListFilter))
-    search_fields = ("code", "name")
+    search_fields = ("code", "name", "billing_name", "billing_email")
     autocomplete_fields = ("category",)
-    fields = ("code", "name", "status", "category", "account_owner", "note")
+    fields = (
+        "code",
+        "name",
+        "status",
+        "category",
+        "account_owner",
+        "billing_name",
+        "billing_contact",
+        "billing_postal_code",
+        "billing_address",
+        "billing_email",
+        "note",
+    )
     readonly_fields = saved_fields = ("contract_count", "creative_count", "id")
     empty_hint = _("No advertisers yet. Add one, then give it a contract and a creative.")
 

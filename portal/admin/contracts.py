@@ -32,11 +32,21 @@ class ContractAdmin(SalesAdmin[Contract]):
         "placement_count",
     )
     list_select_related = ("advertiser",)
-    list_filter = ("status",)
+    list_filter = ("status", "billing_cycle", "billing_timing")
     search_fields = ("code", "advertiser__code", "advertiser__name")
     related_id_fields = ("advertiser_id",)
     autocomplete_fields = ("advertiser",)
-    fields = ("code", "advertiser", "status", "starts_on", "ends_on", "note")
+    fields = (
+        "code",
+        "advertiser",
+        "status",
+        "starts_on",
+        "ends_on",
+        "billing_cycle",
+        "billing_timing",
+        "billed_through",
+        "note",
+    )
     readonly_fields = saved_fields = ("placement_count", "id")
     inlines = (FeeInline,)
     history_parts = ("fees",)

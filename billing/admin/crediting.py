@@ -1,0 +1,156 @@
+"""The pages that void, correct or write off one invoice."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from billing.balances import with_balance
+from billing.books_lock import bookkeeping
+from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
+from billing.issuing import IssuerError, NewLine
+from billing.models import CreditNote, Invoice
+from portal.admin.display import link_to, record_url
+from portal.db_errors import DATABASE_ERRORS, classify
+from portal.models import User
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+
+class CreditForm(forms.Form):
+    title: "StrOrPromise"
+    explanation: "StrOrPromise"
+
+    reason = forms.CharField(
+        label=_("Reason"),
+        max_length=200,
+        help_text=_("The advertiser reads this on the return invoice."),
+        widget=forms.TextInput({"size": 60}),
+    )
+    # Makes a form that is sent twice, or by two people, credit once.
+    notes_seen = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, *, invoice: Any) -> None:
+        super().__init__(data, initial={"notes_seen": invoice.credit_notes.count()})
+        self.invoice = invoice
+
+    def save(self, *, by: User, today: date) -> CreditNote:
+        with bookkeeping():
+            if self.invoice.credit_notes.count() != self.cleaned_data["notes_seen"]:
+                raise CreditRefusedError(
+                    _(
+                        "A return invoice was issued after this page was opened, so nothing more "
+                        "was. Go back to the invoice and look at it first."
+                    )
+                )
+            return self.issue(reason=self.cleaned_data["reason"], by=by, today=today)
+
+    def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
+        raise NotImplementedError
+
+
+class VoidForm(CreditForm):
+    title = _("Void invoice")
+    explanation = _(
+        "A return invoice for all that is left is issued and mailed. The next run bills this "
+        "invoice's months and charges again in full, so correct the contract or the advertiser "
+        "first. Money paid on it stays with the advertiser until it is applied or refunded."
+    )
+
+    def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
+        return void_invoice(self.invoice, reason=reason, by=by, today=today)
+
+
+class CorrectionForm(CreditForm):
+    title = _("Correct invoice")
+    explanation = _(
+        "Enter how much to give back on each line, before tax. A return invoice is issued and "
+        "mailed, and the months stay billed. To bill more, add a one-off charge instead."
+    )
+
+    def __init__(self, data: Any, *, invoice: Any) -> None:
+        super().__init__(data, invoice=invoice)
+        charged = invoice.lines.filter(yen__gt=0).select_related("contract")
+        self.lines = {f"line_{line.position}": line for line in charged}
+        for name, line in self.lines.items():
+            self.fields[name] = forms.IntegerField(
+                label=f"{line.description} ¥{line.yen:,}",
+                required=False,
+                min_value=0,
+                max_value=line.yen,
+            )
+        self.order_fields(self.lines)
+
+    def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
+        lines = [
+            NewLine.like(line, yen=self.cleaned_data[name])
+            for name, line in self.lines.items()
+            if self.cleaned_data[name]
+        ]
+        return credit_invoice(self.invoice, lines=lines, reason=reason, by=by, today=today)
+
+
+class WriteOffForm(CreditForm):
+    title = _("Write off a shortfall")
+    explanation = _(
+        "For an amount that will not be collected, such as the bank fee taken from a transfer. "
+        "A return invoice for exactly this amount is issued and mailed."
+    )
+    field_order = ("yen",)
+
+    yen = forms.IntegerField(label=_("Amount with tax (yen)"), min_value=1)
+
+    def __init__(self, data: Any, *, invoice: Any) -> None:
+        super().__init__(data, invoice=invoice)
+        if invoice.allocated:
+            self.fields["yen"].initial = invoice.outstanding
+
+    def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
+        yen = self.cleaned_data["yen"]
+        return write_off(self.invoice, yen_with_tax=yen, reason=reason, by=by, today=today)
+
+
+FORMS: dict[str, type[CreditForm]] = {
+    "void": VoidForm,
+    "correct": CorrectionForm,
+    "write_off": WriteOffForm,
+}
+
+
+def credit_view(
+    model_admin: admin.ModelAdmin[Any], request: HttpRequest, pk: Any, step: str
+) -> HttpResponse:
+    user: Any = request.user
+    if not user.has_perms(["billing.view_invoice", "billing.credit_invoice"]):
+        raise PermissionDenied
+    invoice = get_object_or_404(with_balance(Invoice.objects.all()), pk=pk)
+    form = FORMS[step](request.POST if request.method == "POST" else None, invoice=invoice)
+    if form.is_valid():
+        try:
+            note = form.save(by=user, today=timezone.localdate())
+        except (CreditRefusedError, IssuerError) as error:
+            form.add_error(None, str(error))
+        except DATABASE_ERRORS as error:
+            form.add_error(None, classify(error).message)
+        else:
+            done = _("Return invoice {number} was issued for ¥{yen}.")
+            words = {"number": link_to(note), "yen": f"{note.total:,}"}
+            messages.success(request, format_html(str(done), **words))
+            return HttpResponseRedirect(record_url(Invoice, invoice.pk))
+    context = {
+        **model_admin.admin_site.each_context(request),
+        "title": form.title,
+        "opts": model_admin.opts,
+        "invoice": invoice,
+        "form": form,
+    }
+    return TemplateResponse(request, "admin/billing/invoice/credit.html", context)
