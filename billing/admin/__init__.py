@@ -1,1 +1,6 @@
-from billing.admin import documents  # noqa: F401
+from billing.admin import (  # noqa: F401
+    charges,
+    documents,  # noqa: F401
+    invoices,
+    issuer,
+)

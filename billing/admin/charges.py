@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.issuing import unprintable
 from billing.models import Charge
+from billing.wording import yen
 from portal.admin.base import ClassifiedAdmin
 from portal.admin.display import Tone, badge, link_to
 
@@ -48,7 +49,7 @@ class ChargeAdmin(ClassifiedAdmin[Charge]):
 
     @admin.display(description=_("before tax"), ordering="yen")
     def amount(self, charge: Charge) -> str:
-        return f"{'-' if charge.yen < 0 else ''}¥{abs(charge.yen):,}"
+        return yen(charge.yen)
 
     @admin.display(description=_("invoice"), ordering="invoice__number")
     def billed_on(self, charge: Charge) -> str:

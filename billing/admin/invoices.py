@@ -4,16 +4,19 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet, Sum
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.crediting import FORMS, credit_view
+from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
 from billing.balances import InvoiceStatus, invoice_status, with_balance
 from billing.models import CreditNote, Invoice, Payment
 from billing.pay_links import pay_url
-from portal.admin.base import ReadOnlyAdmin
+from billing.wording import yen
 from portal.admin.display import Tone, badge, link_to
 
 TONES = {
@@ -47,8 +50,32 @@ class StatusFilter(admin.SimpleListFilter):
 
 
 @admin.register(Invoice)
-class InvoiceAdmin(ReadOnlyAdmin[Invoice]):
-    list_display = ("number", "state")
+class InvoiceAdmin(IssuedAdmin[Invoice]):
+    list_display = (
+        "number",
+        "state",
+        "counterparty",
+        "issued_on",
+        "due_on",
+        "amount",
+        "owed",
+        "mail_status",
+        "pdf_link",
+    )
+    list_filter = (StatusFilter, *IssuedAdmin.list_filter)
+    fields = (
+        "state",
+        "counterparty",
+        "billing_month",
+        "issued_on",
+        "due_on",
+        "line_table",
+        "settlement",
+        "pdf_link",
+        "pay_link",
+        "mail_history",
+    )
+    related_id_fields = ("advertiser_id",)
     empty_hint = _("No invoices yet. Enter the issuer's details, then choose “Issue a month”.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Invoice]:
@@ -71,18 +98,6 @@ class InvoiceAdmin(ReadOnlyAdmin[Invoice]):
         ]
         return [*own, *super().get_urls()]
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
-        invoice = context["original"]
-        payments = Payment.objects.filter(allocations__invoice=invoice)
-        context |= {
-            "pay_url": pay_url(invoice),
-            "payments": payments.annotate(share=Sum("allocations__yen")).order_by("received_on"),
-            "credit_notes": invoice.credit_notes.order_by("created_at"),
-        }
-        return super().render_change_form(request, context, *args, **kwargs)
-
     @admin.display(description=_("status"))
     def state(self, invoice: Invoice) -> str:
         status = invoice_status(invoice, today=timezone.localdate())
@@ -90,12 +105,53 @@ class InvoiceAdmin(ReadOnlyAdmin[Invoice]):
 
     @admin.display(description=_("still owed"), ordering="outstanding")
     def owed(self, invoice: Any) -> str:
-        return f"¥{invoice.outstanding:,}"
+        return yen(invoice.outstanding)
+
+    @admin.display(description=_("billing month"))
+    def billing_month(self, invoice: Invoice) -> str:
+        return f"{invoice.month:%Y-%m}"
+
+    @admin.display(description=_("payments and credits"))
+    def settlement(self, invoice: Invoice) -> str:
+        payments = Payment.objects.filter(allocations__invoice=invoice)
+        context = {
+            "invoice": invoice,
+            "payments": payments.annotate(share=Sum("allocations__yen")).order_by("received_on"),
+            "notes": invoice.credit_notes.order_by("created_at"),
+        }
+        return render_to_string("admin/billing/invoice/settlement.html", context)
+
+    @admin.display(description=_("pay link"))
+    def pay_link(self, invoice: Invoice) -> str:
+        return format_html('<a href="{0}">{0}</a>', pay_url(invoice))
 
 
 @admin.register(CreditNote)
-class CreditNoteAdmin(ReadOnlyAdmin[CreditNote]):
-    list_display = ("number", "original_link")
+class CreditNoteAdmin(IssuedAdmin[CreditNote]):
+    list_display = (
+        "number",
+        "purpose",
+        "original_link",
+        "counterparty",
+        "issued_on",
+        "amount",
+        "mail_status",
+        "pdf_link",
+    )
+    list_filter = (*IssuedAdmin.list_filter, "purpose")
+    list_select_related = ("advertiser", "original")
+    search_fields = (*IssuedAdmin.search_fields, "original__number")
+    fields = (
+        "original_link",
+        "purpose",
+        "reason",
+        "counterparty",
+        "issued_on",
+        "created_by",
+        "line_table",
+        "pdf_link",
+        "mail_history",
+    )
     empty_hint = _("No return invoices yet. To issue one, open an invoice and void or correct it.")
 
     @admin.display(description=_("original invoice"), ordering="original__number")

@@ -133,6 +133,8 @@ def _report(request: HttpRequest, results: Sequence[Result]) -> None:
     totals = [result.invoice.total for result in results if result.invoice]
     words = {"count": len(totals), "yen": f"{sum(totals):,}"}
     messages.success(request, _("Invoices issued: %(count)d, for ¥%(yen)s.") % words)
-    held = [f"{each.bill.advertiser}: {' '.join(each.problems)}" for each in results if each.problems]
+    held = [
+        f"{each.bill.advertiser}: {' '.join(each.problems)}" for each in results if each.problems
+    ]
     if held:
         messages.warning(request, _("Not billed: %(text)s") % {"text": name_some(held)})

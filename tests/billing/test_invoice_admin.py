@@ -165,7 +165,12 @@ def test_the_issuers_details_are_checked(admin_client, typed, refusal):
 
 
 def test_the_issuer_is_entered_once_with_its_number_as_pasted(admin_client):
-    details = {"name": "見本", "address": "見本町", "email": "a@example.com", "bank_account": "見本"}
+    details = {
+        "name": "見本",
+        "address": "見本町",
+        "email": "a@example.com",
+        "bank_account": "見本",
+    }
 
     submit(
         admin_client, url_of(Issuer, "add"), registration_number="ｔ５-8356-7825-6246 ", **details
