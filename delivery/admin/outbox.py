@@ -15,6 +15,7 @@ from delivery.admin import finding
 from delivery.admin.attempts import attempts_page
 from delivery.admin.buttons import RecoveryAdmin
 from delivery.admin.explain import explain
+from delivery.admin.mailbox import mailbox_urls
 from delivery.admin.replay_since import replay_since_page
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
@@ -151,6 +152,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         return [
             path("replay-since/", since, name="delivery_outboxitem_replay_since"),
             path("attempts/<int:attempt_id>/", sent, name="delivery_outboxitem_sent"),
+            *mailbox_urls(self.admin_site),
             *super().get_urls(),
         ]
 

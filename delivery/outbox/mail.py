@@ -8,7 +8,7 @@ import uuid
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from email.utils import formataddr
+from email.utils import format_datetime, formataddr
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
 from django.core.validators import validate_email
+from django.utils import timezone
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
@@ -140,6 +141,7 @@ def _message(mail: Mail, *, message_id: str) -> EmailMessage:
         headers={
             "From": formataddr((_one_line(sender.name), _ascii_address(sender.address))),
             "Message-ID": message_id,
+            "Date": format_datetime(timezone.localtime()),
             "Auto-Submitted": "auto-generated",
         },
     )

@@ -9,7 +9,7 @@ from django.conf import settings
 
 def keep(number: int, content: bytes) -> None:
     folder: Path = settings.DEMO_MAIL_FOLDER
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f"{number}.partial"
     partial.write_bytes(content)
     partial.replace(partial.with_suffix(".eml"))

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django import template
+from django.conf import settings
 from django.db.models import Min
 
 from delivery.admin import explain
@@ -39,6 +40,22 @@ def dead_by_cause() -> list[explain.CauseGroup]:
 def paused_destinations() -> list[tuple[Destination, str]]:
     kinds = explain.Kinds()
     return [(each, kinds.destination_label(each)) for each in destinations.paused()]
+
+
+@register.simple_tag
+def waiting_for_settings() -> list[tuple[str, str, int, str]]:
+    """For each kind of item that waits for a setting: its label, the setting, a count, a link."""
+    return [
+        (str(handler.label), setting, count, explain.outbox_url(kind=kind, state="pending"))
+        for kind, handler in explain.Kinds().handlers.items()
+        if (setting := handler.missing_setting())
+        and (count := OutboxItem.objects.in_flight().filter(kind=kind).count())
+    ]
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return settings.DEMO
 
 
 @register.simple_tag
