@@ -54,7 +54,7 @@ def main() -> None:
         Issuer.objects.create(name="サンプル掲示", address="見本町", email="billing@example.com")
         for month, advertisers in RUNS.items():
             sell(up_to=advertisers, starts_on=month)
-            print(measure(month), flush=True)
+            print(measure(month), flush=True)  # noqa: T201
     finally:
         cluster.destroy()
 

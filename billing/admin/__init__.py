@@ -1,6 +1,6 @@
 from billing.admin import (  # noqa: F401
     charges,
-    documents,  # noqa: F401
+    documents,
     invoices,
     issuer,
 )

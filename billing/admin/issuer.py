@@ -26,7 +26,7 @@ class RegistrationNumberField(forms.CharField):
 
 class IssuerForm(forms.ModelForm[Issuer]):
     class Meta:
-        field_classes = {"registration_number": RegistrationNumberField}  # noqa: RUF012
+        field_classes = {"registration_number": RegistrationNumberField}
 
     def clean(self) -> None:
         super().clean()

@@ -281,20 +281,26 @@ def test_an_invoice_keeps_its_parties_as_they_were():
         ("UPDATE billing_charge SET invoice_id = NULL", "charge_kept_once_billed"),
         ("DELETE FROM billing_charge", "charge_kept_once_billed"),
         (
-            "INSERT INTO billing_line (document_id, position, description, yen, tax_rate)"
-            " SELECT id, 3, 'x', 0, 10 FROM billing_document",
+            (
+                "INSERT INTO billing_line (document_id, position, description, yen, tax_rate)"
+                " SELECT id, 3, 'x', 0, 10 FROM billing_document"
+            ),
             "no_line_after_issue",
         ),
         (
-            "INSERT INTO billing_billedmonth (contract_id, month, yen, invoice_id)"
-            " SELECT contract_id, month, yen, invoice_id FROM billing_billedmonth",
+            (
+                "INSERT INTO billing_billedmonth (contract_id, month, yen, invoice_id)"
+                " SELECT contract_id, month, yen, invoice_id FROM billing_billedmonth"
+            ),
             "month_billed_once",
         ),
         (
-            "INSERT INTO billing_document (id, kind, series, serial, number, issued_on,"
-            " advertiser_id, issuer, recipient, line_count, taxes, subtotal, tax, total)"
-            " SELECT gen_random_uuid(), kind, series, 3, 'INV-000003', issued_on, advertiser_id,"
-            " issuer, recipient, line_count, taxes, subtotal, tax, total FROM billing_document",
+            (
+                "INSERT INTO billing_document (id, kind, series, serial, number, issued_on,"
+                " advertiser_id, issuer, recipient, line_count, taxes, subtotal, tax, total)"
+                " SELECT gen_random_uuid(), kind, series, 3, 'INV-000003', issued_on, advertiser_id,"
+                " issuer, recipient, line_count, taxes, subtotal, tax, total FROM billing_document"
+            ),
             "numbered_without_gaps",
         ),
     ],
