@@ -56,7 +56,7 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
     _taxes(sheet, document)
     _notes(sheet, words)
     if spell_out:
-        sheet.text("〓は印字できない文字で、[ ] 内はそのコードです。", size=8, colour=QUIET)
+        sheet.text("〓[ ] は印字できない文字のコードです。", size=8, colour=QUIET)
     return sheet.to_pdf(title=title, author=document.issuer["name"], made_at=document.created_at)
 
 

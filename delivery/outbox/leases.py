@@ -28,7 +28,8 @@ MAX_DETAIL_LENGTH = 4000
 _CLAIM = """
     WITH due AS MATERIALIZED (
         SELECT id, state, worker, due_at FROM delivery_outboxitem
-        WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed') AND due_at <= now()
+        WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed')
+            AND due_at <= statement_timestamp()
         ORDER BY priority, due_at, id LIMIT %(limit)s
         FOR NO KEY UPDATE SKIP LOCKED
     ), abandoned AS (
