@@ -55,7 +55,6 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
         "number",
         "state",
         "counterparty",
-        "issued_on",
         "due_on",
         "amount",
         "owed",
