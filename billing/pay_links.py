@@ -1,7 +1,8 @@
 from django.conf import settings
+from django.urls import reverse
 
 from billing.models import Invoice
 
 
 def pay_url(invoice: Invoice) -> str:
-    return f"{settings.BASE_URL}/billing/pay/{invoice.pay_token}"
+    return f"{settings.BASE_URL}{reverse('billing:pay', args=[invoice.pay_token])}"

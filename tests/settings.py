@@ -32,5 +32,6 @@ os.environ["KEIJI_ENV_FILE"] = os.devnull
 _real = vars(import_module("portal.project.settings"))
 globals().update({name: value for name, value in _real.items() if name.isupper()})
 
+STRIPE_API_BASE = "http://127.0.0.1:9"  # No test can reach Stripe by forgetting the stand-in.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Spares each test client a scan of the static files.

@@ -4,11 +4,13 @@ from billing.models.documents import Document, DocumentFile, Line
 from billing.models.invoices import BilledMonth, CreditNote, Invoice
 from billing.models.issuer import Issuer
 from billing.models.payments import Allocation, Payment, Receipt, Refund
+from billing.models.stripe import CheckoutSession, StripeEvent
 
 __all__ = [
     "Allocation",
     "BilledMonth",
     "Charge",
+    "CheckoutSession",
     "CreditNote",
     "Dispute",
     "DisputeMovement",
@@ -20,4 +22,5 @@ __all__ = [
     "Payment",
     "Receipt",
     "Refund",
+    "StripeEvent",
 ]

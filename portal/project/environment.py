@@ -135,6 +135,12 @@ def api_keys(text: str) -> list[str]:
     return [api_key(key.strip()) for key in text.split(",") if key.strip()]
 
 
+def stripe_key(text: str) -> str:
+    if not text.startswith(("sk_", "rk_")):
+        raise ValueError("must be a secret or a restricted key, which starts with sk_ or rk_")
+    return api_key(text)
+
+
 def seconds(text: str) -> float:
     try:
         value = float(text)

@@ -54,11 +54,17 @@ OUTBOX_HANDLERS = [
     "billing.mail_handlers.PdfHandler",
     "billing.mail_handlers.DocumentMailHandler",
     "billing.mail_handlers.ReminderHandler",
+    "billing.stripe.events.EventHandler",
+    "billing.stripe.refunds.RefundHandler",
 ]
 
 MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
 MAIL_SENDER = "billing.mailing.issuer_as_sender"
 DEMO_MAIL_FOLDER = KEIJI_HOME / "mail"
+
+STRIPE_SECRET_KEY = _env.read("STRIPE_SECRET_KEY", parse.stripe_key, "")
+STRIPE_WEBHOOK_SECRETS: list[str] = _env.read("STRIPE_WEBHOOK_SECRETS", parse.api_keys, [])
+STRIPE_API_BASE = _env.read("STRIPE_API_BASE", parse.web_address, "https://api.stripe.com")
 
 # Applications
 

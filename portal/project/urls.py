@@ -7,6 +7,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("portal.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
+    path("billing/", include("billing.urls")),
 ]
 
 handler500 = "portal.admin.error_page.server_error"

@@ -1,0 +1,155 @@
+"""The one module that uses Stripe's SDK.
+
+The SDK is imported on first use, because it is slow to load and most commands never need it.
+Every failure leaves as a RequestFailedError. Nothing is retried here: that is the outbox's job.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from billing.stripe import objects
+from delivery.outbox.failures import RequestFailedError
+
+if TYPE_CHECKING:
+    from stripe import StripeClient, StripeError
+
+# A look-up, a write and the probe after them fit in the default lease of 120 seconds.
+TIMEOUT_SECONDS = 15
+SIGNATURE_SECONDS = 300
+REFUSED = "stripe_refused"
+
+
+def is_signed(body: bytes, header: str) -> bool:
+    """Whether one of our secrets signed these bytes lately.
+
+    The SDK's own message is dropped, since it may quote part of a secret.
+    """
+    import stripe  # noqa: PLC0415
+
+    for secret in settings.STRIPE_WEBHOOK_SECRETS:
+        # The other two are a signature that is not ASCII, and a body that is not UTF-8.
+        with suppress(stripe.SignatureVerificationError, TypeError, UnicodeError):
+            stripe.WebhookSignature.verify_header(body, header, secret, SIGNATURE_SECONDS)
+            return True
+    return False
+
+
+def create_session(
+    *,
+    invoice_id: str,
+    title: str,
+    yen: int,
+    success_url: str,
+    cancel_url: str,
+    expires_at: datetime,
+) -> objects.Session:
+    """No `receipt_email` is given, or Stripe would send a receipt beside ours."""
+    metadata = {objects.INVOICE_KEY: invoice_id, objects.AMOUNT_KEY: str(yen)}
+    with _stripe() as client:
+        session = client.v1.checkout.sessions.create(
+            {
+                "mode": "payment",
+                "locale": "ja",
+                "allowed_payment_method_types": ["card"],
+                "line_items": [
+                    {
+                        "quantity": 1,
+                        "price_data": {
+                            "currency": "jpy",
+                            "unit_amount": yen,
+                            "product_data": {"name": title},
+                        },
+                    }
+                ],
+                "client_reference_id": invoice_id,
+                "metadata": metadata,
+                "payment_intent_data": {"metadata": metadata, "description": title},
+                "success_url": success_url,
+                "cancel_url": cancel_url,
+                "expires_at": int(expires_at.timestamp()),
+            },
+            # A new key each time: a session whose answer was lost has an address that no one
+            # knows, so it is harmless, while a reused key would replay a failure for a day.
+            {"idempotency_key": f"keiji-checkout-{uuid4()}"},
+        )
+        return objects.Session.model_validate(session.to_dict())
+
+
+def fetch_session(stripe_id: str) -> objects.Session:
+    with _stripe() as client:
+        session = client.v1.checkout.sessions.retrieve(stripe_id)
+        return objects.Session.model_validate(session.to_dict())
+
+
+def expire_session(stripe_id: str) -> None:
+    """Stripe refuses if the session is no longer open."""
+    with _stripe() as client:
+        client.v1.checkout.sessions.expire(stripe_id)
+
+
+def create_refund(*, payment_intent: str, yen: int, refund_id: str, key: str) -> objects.Refund:
+    with _stripe() as client:
+        refund = client.v1.refunds.create(
+            {
+                "payment_intent": payment_intent,
+                "amount": yen,
+                "metadata": {objects.REFUND_KEY: refund_id},
+            },
+            {"idempotency_key": key},
+        )
+        return objects.Refund.model_validate(refund.to_dict())
+
+
+def list_refunds(payment_intent: str) -> list[objects.Refund]:
+    with _stripe() as client:
+        found = client.v1.refunds.list({"payment_intent": payment_intent, "limit": 100})
+        return [objects.Refund.model_validate(each.to_dict()) for each in found.auto_paging_iter()]
+
+
+def probe() -> None:
+    """Raise unless Stripe answers and takes our key. Even a refusal shows that much."""
+    try:
+        with _stripe() as client:
+            client.v1.refunds.list({"limit": 1})
+    except RequestFailedError as failure:
+        if not failure.permanent:
+            raise
+
+
+@contextmanager
+def _stripe() -> Iterator["StripeClient"]:
+    import stripe  # noqa: PLC0415
+
+    stripe.enable_telemetry = False
+    http = stripe.RequestsClient(timeout=TIMEOUT_SECONDS)
+    try:
+        yield stripe.StripeClient(
+            settings.STRIPE_SECRET_KEY,
+            base_addresses={"api": settings.STRIPE_API_BASE},
+            http_client=http,
+            max_network_retries=0,
+        )
+    except stripe.StripeError as error:
+        raise _failure(error) from None  # The SDK's error may quote the key.
+    except ValidationError as error:
+        raise RequestFailedError("unreadable_answer", objects.faults_in(error)) from error
+    finally:
+        http.close()
+
+
+def _failure(error: "StripeError") -> RequestFailedError:
+    status = error.http_status
+    words = " ".join(str(error).replace(settings.STRIPE_SECRET_KEY, "[key]").split())
+    if status is None:
+        return RequestFailedError("no_connection", words)
+    detail = _("Stripe answered %(status)d: %(words)s") % {"status": status, "words": words}
+    if status in {400, 402, 404} and error.error is not None:
+        return RequestFailedError(REFUSED, detail, permanent=True)
+    return RequestFailedError(f"http_{status}", detail, throttled=status == 429)
