@@ -93,7 +93,9 @@ class StripeStandIn(Account):
             return 400, RefusedError("The key had other parameters.", kind="idempotency_error").body
         fault = self.faults.pop(0) if self.faults else None
         failure = RefusedError("A sample failure.", kind="api_error").body
-        answer = (fault, failure) if type(fault) is int else self._carry_out(method, path, parameters)
+        answer = (
+            (fault, failure) if type(fault) is int else self._carry_out(method, path, parameters)
+        )
         if fault == FAIL_AFTERWARDS:
             answer = 500, failure
         if key and answer[0] != 429:
@@ -128,7 +130,9 @@ class StripeStandIn(Account):
                 page = _page(tables[name], parameters) | {"url": path}
                 if "data.source" in parameters.get("expand", {}).values():
                     sources = self.charges | self.refunds | self.disputes
-                    page["data"] = [row | {"source": sources[row["source"]]} for row in page["data"]]
+                    page["data"] = [
+                        row | {"source": sources[row["source"]]} for row in page["data"]
+                    ]
                 return page
             case ["GET", name, stripe_id] if stripe_id in tables.get(name, ()):
                 return tables[name][stripe_id]

@@ -3,4 +3,5 @@ from billing.admin import (  # noqa: F401
     documents,
     invoices,
     issuer,
+    stripe,
 )

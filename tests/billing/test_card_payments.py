@@ -103,7 +103,8 @@ def test_an_older_session_paid_too_is_recorded_and_flagged(stripe, invoice, admi
     assert payments_and_receipts() == (2, 2)
     assert (unallocated(first), unallocated(second)) == (0, TOTAL)
     assert advertiser_balance(invoice.advertiser) == -TOTAL
-    assert "no invoice" in admin_client.get(reverse("admin:index")).text
+    flagged = admin_client.get(reverse("admin:billing_payment_changelist"), {"remainder": "yes"})
+    assert list(flagged.context["cl"].result_list) == [second]
 
 
 @pytest.mark.parametrize("which", [0, 1])

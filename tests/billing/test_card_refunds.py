@@ -190,7 +190,11 @@ def test_a_dispute_lost_and_then_won_ends_the_same_in_any_order(stripe, invoice,
         with transaction.atomic():
             hear(stripe, *order)
             dispute = Dispute.objects.get()
-            assert (dispute.status, dispute.movements.count(), outstanding(invoice)) == ("won", 2, 0)
+            assert (dispute.status, dispute.movements.count(), outstanding(invoice)) == (
+                "won",
+                2,
+                0,
+            )
             transaction.set_rollback(True)
 
 

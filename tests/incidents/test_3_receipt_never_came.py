@@ -117,7 +117,9 @@ def test_a_failure_at_each_step_still_ends_with_one_payment_and_one_receipt(
     assert_one_payment_and_one_receipt(invoice, smtp)
 
 
-def test_an_event_that_fails_after_its_payment_committed_books_nothing_more(stripe, smtp, transactional_db):
+def test_an_event_that_fails_after_its_payment_committed_books_nothing_more(
+    stripe, smtp, transactional_db
+):
     invoice = issued_invoice()
     assert stripe.deliver(stripe.pay(open_session(invoice))) == 200
     with side_effect("billing_stripeevent", raising("53100"), on="UPDATE"):
