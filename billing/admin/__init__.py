@@ -1,7 +1,10 @@
 from billing.admin import (  # noqa: F401
+    accounts,
     charges,
     documents,
     invoices,
     issuer,
+    payments,
+    sales,
     stripe,
 )

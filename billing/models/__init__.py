@@ -1,3 +1,4 @@
+from billing.models.accounts import Account
 from billing.models.charges import Charge
 from billing.models.disputes import Dispute, DisputeMovement
 from billing.models.documents import Document, DocumentFile, Line
@@ -7,6 +8,7 @@ from billing.models.payments import Allocation, Payment, Receipt, Refund
 from billing.models.stripe import CheckoutSession, StripeEvent
 
 __all__ = [
+    "Account",
     "Allocation",
     "BilledMonth",
     "Charge",

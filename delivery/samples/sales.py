@@ -94,7 +94,13 @@ def _sell(count: int, *, starts_on: date, pictures: list[StoredMedia]) -> list[P
     for n in _next_numbers(Advertiser, count=count):
         (_name, company, title, yen, _colour), category, picture = next(offers)
         advertiser = Advertiser(
-            code=f"{CODE_PREFIX}A{n:04}", name=f"見本{company}{n}", category=category
+            code=f"{CODE_PREFIX}A{n:04}",
+            name=f"見本{company}{n}",
+            category=category,
+            billing_contact="経理部",
+            billing_postal_code="500-0001",
+            billing_address=f"岐阜県見本市見本町{n}番地",
+            billing_email=f"sample-{n}@example.com",
         )
         contract = Contract(
             code=f"{CODE_PREFIX}C{n:04}", advertiser=advertiser, status="active", **period

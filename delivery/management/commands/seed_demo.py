@@ -1,7 +1,7 @@
 from argparse import SUPPRESS, ArgumentTypeError
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandError, CommandParser, call_command
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -36,6 +36,7 @@ class Command(ReportingCommand):
         bookings = Booking.objects.filter(placement__in=placements).count()
         if options["showcase"]:
             stage_showcase(placements)
+        call_command("seed_billing", showcase=options["showcase"])
         counts = {"placements": len(placements), "bookings": bookings}
         text = _("Made %(placements)d placements with %(bookings)d bookings.")
         return Report(counts, text % counts)

@@ -1,0 +1,109 @@
+"""The ageing list, and each advertiser's statement."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.money_display import may_see_accounts, yen
+from billing.admin.money_forms import PeriodForm
+from billing.ageing import AGES, ageing_totals, with_ageing
+from billing.balances import open_invoices
+from billing.models import Account
+from billing.statements import statement_of
+from portal.admin.base import Context, ReadOnlyAdmin
+from portal.admin.display import NOTHING
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+_COLUMNS: dict[str, "StrOrPromise"] = {
+    **{age.name: age.label for age in AGES},
+    "unallocated": _("unallocated"),
+    "balance": _("balance"),
+}
+
+
+def _amount_column(name: str) -> Callable[[Any], str]:
+    @admin.display(description=_COLUMNS[name], ordering=name)
+    def amount(account: Any) -> str:
+        value = getattr(account, name)
+        return yen(value) if value else NOTHING
+
+    return amount
+
+
+class StandingFilter(admin.SimpleListFilter):
+    title = _("standing")
+    parameter_name = "standing"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [
+            ("overdue", _("Overdue")),
+            ("balance", _("Owes something")),
+            ("unallocated", _("Has unallocated money")),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() not in dict(self.lookup_choices):
+            return queryset
+        return queryset.filter(**{f"{self.value()}__gt": 0})
+
+
+@admin.register(Account)
+class AccountAdmin(ReadOnlyAdmin[Account]):
+    list_display = ("__str__", *map(_amount_column, _COLUMNS))
+    list_filter = (StandingFilter, ("account_owner", admin.RelatedOnlyFieldListFilter))
+    search_fields = ("code", "name", "billing_name")
+    show_facets = admin.ShowFacets.NEVER
+    empty_hint = _("No advertisers yet. What each one owes will be listed here.")
+
+    def has_view_permission(self, request: HttpRequest, obj: Account | None = None) -> bool:
+        return may_see_accounts(request)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
+        accounts = with_ageing(super().get_queryset(request), today=timezone.localdate())
+        return accounts.order_by("-overdue", "-balance", "code")
+
+    def changelist_view(self, request: HttpRequest, extra_context: Context = None) -> HttpResponse:
+        response = super().changelist_view(request, {"title": _("Ageing list")})
+        context = getattr(response, "context_data", None) or {}
+        if listed := context.get("cl"):
+            totals = ageing_totals(listed.queryset, today=timezone.localdate())
+            context["totals"] = [(label, totals[name]) for name, label in _COLUMNS.items()]
+        return response
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Context = None
+    ) -> HttpResponse:
+        """The advertiser's history belongs to its own page, under its own permission."""
+        raise Http404
+
+    def change_view(
+        self,
+        request: HttpRequest,
+        object_id: str,
+        form_url: str = "",
+        extra_context: Context = None,
+    ) -> HttpResponse:
+        if request.method == "POST" or not self.has_view_permission(request):
+            raise PermissionDenied
+        if not (account := self.get_object(request, object_id)):
+            raise Http404
+        period = PeriodForm(request.GET)
+        context = {
+            **self.admin_site.each_context(request),
+            "title": _("Statement of %(advertiser)s") % {"advertiser": account},
+            "opts": self.opts,
+            "account": account,
+            "period": period,
+            "statement": period.is_valid() and statement_of(account, **period.cleaned_data),
+            "invoices": open_invoices(account),
+        }
+        return TemplateResponse(request, "admin/billing/account/statement.html", context)

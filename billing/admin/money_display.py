@@ -1,0 +1,43 @@
+"""How amounts and what is owed look, on every page alike."""
+
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.html import format_html
+
+from billing.balances import ContractBilling, InvoiceStatus, invoice_status
+from billing.models import Invoice
+from billing.stripe.mode import dashboard_url
+from portal.admin.display import Tone, badge
+
+_TONES = {
+    InvoiceStatus.UNPAID.value: Tone.BUSY,
+    InvoiceStatus.PART_PAID.value: Tone.WARNING,
+    InvoiceStatus.OVERDUE.value: Tone.BAD,
+    InvoiceStatus.PAID.value: Tone.GOOD,
+    ContractBilling.BILLED.value: Tone.BUSY,
+}
+
+
+def yen(amount: int) -> str:
+    return f"{'-' if amount < 0 else ''}¥{abs(amount):,}"
+
+
+def billing_badge(status: InvoiceStatus | ContractBilling) -> str:
+    return badge(status.label, _TONES.get(status.value, Tone.QUIET))
+
+
+def invoice_badge(invoice: Invoice) -> str:
+    return billing_badge(invoice_status(invoice, today=timezone.localdate()))
+
+
+def stripe_link(payment_intent: str, *, text: str = "") -> str:
+    return format_html(
+        '<a href="{}" rel="noreferrer">{}</a>',
+        dashboard_url("payments", payment_intent),
+        text or payment_intent,
+    )
+
+
+def may_see_accounts(request: HttpRequest) -> bool:
+    """A balance shows both invoices and payments."""
+    return request.user.has_perms(["billing.view_invoice", "billing.view_payment"])

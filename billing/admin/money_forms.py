@@ -1,0 +1,165 @@
+"""The forms that enter a transfer, allocate a payment and refund one."""
+
+import re
+import unicodedata
+import uuid
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.widgets import AdminDateWidget, AutocompleteSelect
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from billing.balances import with_balance
+from billing.models import Invoice, Payment
+from portal.models import Advertiser
+
+MOST_YEN = 9_999_999_999
+EARLIEST_DAY = date(2000, 1, 1)
+# A Japanese keyboard's yen key often types a backslash.
+_WRITTEN_YEN = re.compile(r"[¥\\]?\s*(-?\d{1,3}(?:,\d{3})+|-?\d+)\s*円?")
+
+
+class YenField(forms.IntegerField):
+    """Whole yen as a bank's statement writes it: 33000, ¥33,000 or ３３，０００円."""
+
+    widget = forms.TextInput({"inputmode": "numeric", "class": "yen", "autocomplete": "off"})
+    default_error_messages = {"invalid": _("Enter whole yen, such as 33,000.")}
+
+    def __init__(self, *, min_value: int = 1, **options: Any) -> None:
+        super().__init__(min_value=min_value, max_value=MOST_YEN, **options)
+
+    def to_python(self, value: Any) -> int | None:
+        text = unicodedata.normalize("NFKC", "" if value is None else str(value)).strip()
+        if not text:
+            return None
+        if not (written := _WRITTEN_YEN.fullmatch(text)):
+            raise ValidationError(self.error_messages["invalid"], code="invalid")
+        return super().to_python(written[1].replace(",", ""))
+
+
+def _has_happened(day: date) -> None:
+    if not EARLIEST_DAY <= day <= timezone.localdate():
+        raise ValidationError(_("Enter the day on the bank's statement: from 2000 up to today."))
+
+
+def _bank_day(label: Any) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        initial=timezone.localdate,
+        validators=[_has_happened],
+        input_formats=["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日"],
+        widget=AdminDateWidget,
+    )
+
+
+class PayerForm(forms.Form):
+    advertiser = forms.ModelChoiceField(
+        Advertiser.objects.all(),
+        label=_("Who sent it"),
+        widget=AutocompleteSelect(Payment.advertiser.field, admin.site),
+    )
+
+
+class SharesForm(forms.Form):
+    """An amount for each invoice that is owed something, or that holds some of the payment."""
+
+    def __init__(
+        self,
+        data: Mapping[str, Any] | None,
+        *,
+        advertiser: Advertiser,
+        held: Mapping[Invoice, int] | None = None,
+    ) -> None:
+        super().__init__(data)
+        held = held or {}
+        # One that was paid since the page was shown stays, so that what was typed is not dropped.
+        posted = [name.removeprefix("share_") for name in data or () if name.startswith("share_")]
+        numbers = [*filter(str.isprintable, posted), *(invoice.number for invoice in held)]
+        self.invoices = list(
+            with_balance(Invoice.objects.filter(advertiser=advertiser))
+            .filter(Q(outstanding__gt=0) | Q(number__in=numbers))
+            .order_by("due_on", "number")
+        )
+        for invoice in self.invoices:
+            field = YenField(min_value=0, required=False, initial=held.get(invoice))
+            field.widget.attrs["aria-label"] = _("Amount for %(invoice)s") % {"invoice": invoice}
+            self.fields[f"share_{invoice}"] = field
+
+    def own_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name in self.base_fields]
+
+    def rows(self) -> Iterable[tuple[Invoice, forms.BoundField, forms.BoundField | None]]:
+        for invoice in self.invoices:
+            tick = f"write_off_{invoice}"
+            yield invoice, self[f"share_{invoice}"], self[tick] if tick in self.fields else None
+
+    def typed_shares(self) -> dict[Invoice, int]:
+        typed = {invoice: self.cleaned_data[f"share_{invoice}"] for invoice in self.invoices}
+        return {invoice: yen for invoice, yen in typed.items() if yen is not None}
+
+    def all_shares(self) -> dict[Invoice, int]:
+        """An empty box means none, but only for an invoice that the page showed."""
+        shown = [invoice for invoice in self.invoices if f"share_{invoice}" in self.data]
+        return dict.fromkeys(shown, 0) | self.typed_shares()
+
+
+class TransferForm(SharesForm):
+    payment_id = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
+    yen = YenField(label=_("Amount received (yen)"))
+    received_on = _bank_day(_("Received on"))
+    reference = forms.CharField(
+        label=_("Payer's name or reference"), max_length=200, required=False
+    )
+    is_another = forms.BooleanField(
+        label=_("This is a further transfer, not the same one again"),
+        required=False,
+        widget=forms.HiddenInput,
+    )
+
+    def __init__(
+        self, data: Mapping[str, Any] | None, *, advertiser: Advertiser, may_write_off: bool
+    ) -> None:
+        super().__init__(data, advertiser=advertiser)
+        self.may_write_off = may_write_off
+        for invoice in self.invoices if may_write_off else ():
+            label = _("Write off the rest of %(invoice)s") % {"invoice": invoice}
+            self.fields[f"write_off_{invoice}"] = forms.BooleanField(
+                required=False, widget=forms.CheckboxInput({"aria-label": label})
+            )
+
+    def ask_whether_another(self) -> None:
+        self.fields["is_another"].widget = forms.CheckboxInput()
+
+    def to_write_off(self) -> list[Invoice]:
+        return [each for each in self.invoices if self.cleaned_data.get(f"write_off_{each}")]
+
+
+class CardRefundForm(forms.Form):
+    # How many refunds the payment had when the page was shown: a form sent twice refunds once.
+    refunds_seen = forms.IntegerField(widget=forms.HiddenInput)
+    yen = YenField(label=_("Amount to refund (yen)"))
+    reason = forms.CharField(label=_("Reason"), max_length=200)
+
+
+class BankRefundForm(CardRefundForm):
+    refunded_on = _bank_day(_("Sent back on"))
+
+
+class PeriodForm(forms.Form):
+    starts_on = forms.DateField(
+        label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
+    )
+    ends_on = forms.DateField(
+        label=_("To"), required=False, widget=forms.DateInput({"type": "date"})
+    )
+
+    def clean(self) -> None:
+        first, last = self.cleaned_data.get("starts_on"), self.cleaned_data.get("ends_on")
+        if first and last and last < first:
+            raise ValidationError(_("The last day cannot be before the first day."))

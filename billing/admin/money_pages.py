@@ -1,0 +1,131 @@
+"""The pages that move money. Each shows a refusal beside what was typed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from billing.admin.money_forms import (
+    BankRefundForm,
+    CardRefundForm,
+    PayerForm,
+    SharesForm,
+    TransferForm,
+)
+from billing.books_lock import bookkeeping
+from billing.credits import CreditRefusedError
+from billing.issuing import IssuerError
+from billing.models import Payment
+from billing.payments import MoneyRefusedError, allocate, shares_of
+from billing.stripe.refunds import request_refund
+from billing.transfers import PossibleRepeatError, enter_transfer, refund_transfer
+from portal.admin.display import record_url
+from portal.db_errors import DATABASE_ERRORS, classify
+from portal.models import User
+
+_REFUSALS = (MoneyRefusedError, IssuerError, CreditRefusedError)
+
+
+def transfer_page(request: HttpRequest) -> HttpResponse:
+    title = _("Enter a bank transfer")
+    payer = PayerForm(request.GET if "advertiser" in request.GET else None)
+    if not payer.is_valid():
+        return _page(request, "payer", title=title, form=payer)
+    advertiser = payer.cleaned_data["advertiser"]
+    may_write_off = request.user.has_perm("billing.credit_invoice")
+    form = TransferForm(_posted(request), advertiser=advertiser, may_write_off=may_write_off)
+    if form.is_valid():
+        with _refusal_shown_on(form):
+            return _enter(request, form, advertiser=advertiser)
+    return _page(request, "transfer", title=title, form=form, advertiser=advertiser)
+
+
+def allocation_page(request: HttpRequest, payment: Any) -> HttpResponse:
+    form = SharesForm(_posted(request), advertiser=payment.advertiser, held=shares_of(payment))
+    if form.is_valid():
+        with _refusal_shown_on(form):
+            allocate(payment, shares=form.all_shares(), by=cast(User, request.user))
+            return _done(request, payment, _("The allocation was saved."))
+    return _page(request, "allocate", title=_("Allocate a payment"), form=form, payment=payment)
+
+
+def refund_page(request: HttpRequest, payment: Any) -> HttpResponse:
+    by_card = payment.method == Payment.Method.CARD
+    initial = {"refunds_seen": payment.refunds.count(), "yen": max(payment.unallocated, 0) or None}
+    form = (CardRefundForm if by_card else BankRefundForm)(_posted(request), initial=initial)
+    if form.is_valid():
+        with _refusal_shown_on(form):
+            _refund_once(payment, by=cast(User, request.user), **form.cleaned_data)
+            asked, recorded = _("The refund is queued for Stripe."), _("The refund was booked.")
+            return _done(request, payment, asked if by_card else recorded)
+    return _page(request, "refund", title=_("Refund a payment"), form=form, payment=payment)
+
+
+def _enter(request: HttpRequest, form: TransferForm, *, advertiser: Any) -> HttpResponse:
+    try:
+        payment, is_new = enter_transfer(
+            advertiser=advertiser,
+            shares=form.typed_shares() or None,
+            write_off_rest=form.to_write_off(),
+            by=cast(User, request.user),
+            today=timezone.localdate(),
+            **{name: form.cleaned_data[name] for name in form.base_fields},
+        )
+    except PossibleRepeatError:
+        form.ask_whether_another()
+        raise
+    if is_new:
+        return _done(request, payment, _("The transfer was booked, and its receipt is queued."))
+    return _done(request, payment, _("This transfer had already been booked. Nothing was added."))
+
+
+def _refund_once(payment: Payment, *, refunds_seen: int, **details: Any) -> None:
+    with bookkeeping():
+        if payment.refunds.count() != refunds_seen:
+            raise MoneyRefusedError(
+                _(
+                    "This payment has had a refund since this page was opened, so none was added. "
+                    "Go back to the payment and check its refunds."
+                )
+            )
+        refund = request_refund if payment.method == Payment.Method.CARD else refund_transfer
+        refund(payment, **details)
+
+
+@contextmanager
+def _refusal_shown_on(form: forms.Form) -> Iterator[None]:
+    try:
+        yield
+    except _REFUSALS as refusal:
+        form.add_error(None, str(refusal))
+    except ValidationError as refusal:
+        form.add_error(None, refusal)
+    except DATABASE_ERRORS as error:
+        form.add_error(None, classify(error).message)
+
+
+def _posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+def _done(request: HttpRequest, payment: Payment, message: str) -> HttpResponse:
+    messages.success(request, message)
+    may_see_it = request.user.has_perm("billing.view_payment")
+    return HttpResponseRedirect(record_url(Payment, payment.pk) if may_see_it else request.path)
+
+
+def _page(request: HttpRequest, name: str, *, form: forms.Form, **context: Any) -> HttpResponse:
+    context |= {
+        **admin.site.each_context(request),
+        "opts": Payment._meta,
+        "form": form,
+        "media": admin.site.get_model_admin(Payment).media + form.media,
+    }
+    return TemplateResponse(request, f"admin/billing/payment/{name}.html", context)

@@ -1,0 +1,162 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin import money_pages
+from billing.admin.money_display import stripe_link, yen
+from billing.balances import with_unallocated
+from billing.models import Payment, Refund
+from portal.admin.base import Context, ReadOnlyAdmin
+from portal.admin.display import NOTHING, Tone, badge, link_to
+
+_REFUND_TONES = {Refund.Status.SUCCEEDED: Tone.GOOD, Refund.Status.FAILED: Tone.BAD}
+
+
+class RemainderFilter(admin.SimpleListFilter):
+    title = _("remainder")
+    parameter_name = "remainder"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("yes", _("Needs allocating or refunding")), ("no", _("Settled"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() == "yes":
+            return queryset.exclude(unallocated=0)
+        return queryset.filter(unallocated=0) if self.value() == "no" else queryset
+
+
+@admin.register(Payment)
+class PaymentAdmin(ReadOnlyAdmin[Payment]):
+    list_display = ("received_on", "payer", "method", "amount", "remainder", "reference")
+    list_select_related = ("advertiser",)
+    list_filter = (RemainderFilter, "method")
+    date_hierarchy = "received_on"
+    search_fields = (
+        "advertiser__code",
+        "advertiser__name",
+        "reference",
+        "payment_intent__exact",
+        "receipts__number__iexact",
+        "allocations__invoice__number__iexact",
+    )
+    related_id_fields = ("advertiser_id",)
+    fields = ("payer", "amount", "received_on", "method", "remainder", "receipt")
+    history_parts = ("refunds",)
+    empty_hint = _("No payments yet. Card payments book themselves; enter bank transfers here.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Payment]:
+        return with_unallocated(super().get_queryset(request))
+
+    def get_fields(self, request: HttpRequest, obj: Payment | None = None) -> Any:
+        if obj and obj.method == Payment.Method.CARD:
+            return (*self.fields, "meant_for", "at_stripe", "fee_yen", "id")
+        return (*self.fields, "reference", "created_by", "id")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.add_payment")
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Context = None
+    ) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return money_pages.transfer_page(request)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self._page_url("allocate", money_pages.allocation_page),
+            self._page_url("refund", money_pages.refund_page),
+            *super().get_urls(),
+        ]
+
+    def _page_url(self, verb: str, page: Callable[[HttpRequest, Any], HttpResponse]) -> URLPattern:
+        def view(request: HttpRequest, object_id: str) -> HttpResponse:
+            if not request.user.has_perms(["billing.view_payment", f"billing.{verb}_payment"]):
+                raise PermissionDenied
+            if not (payment := self.get_object(request, object_id)):
+                raise Http404
+            return page(request, payment)
+
+        guarded = self.admin_site.admin_view(view)
+        return path(f"<str:object_id>/{verb}/", guarded, name=f"billing_payment_{verb}")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        payment = context["original"]
+        context["allocations"] = payment.allocations.select_related("invoice", "created_by")
+        context["refunds"] = [(each, _refund_badge(each)) for each in payment.refunds.all()]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("advertiser"), ordering="advertiser__name")
+    def payer(self, payment: Payment) -> str:
+        return link_to(payment.advertiser)
+
+    @admin.display(description=_("amount"), ordering="yen")
+    def amount(self, payment: Payment) -> str:
+        return yen(payment.yen)
+
+    @admin.display(description=_("remainder"), ordering="unallocated")
+    def remainder(self, payment: Any) -> str:
+        if not payment.unallocated:
+            return badge(_("Settled"), Tone.GOOD)
+        word = _("Unallocated") if payment.unallocated > 0 else _("More went back than was paid")
+        return format_html("{} {}", badge(word, Tone.WARNING), yen(abs(payment.unallocated)))
+
+    @admin.display(description=_("receipt"))
+    def receipt(self, payment: Payment) -> str:
+        return link_to(payment.receipts.first())
+
+    @admin.display(description=_("at Stripe"))
+    def at_stripe(self, payment: Payment) -> str:
+        return stripe_link(payment.payment_intent)
+
+
+@admin.register(Refund)
+class RefundAdmin(ReadOnlyAdmin[Refund]):
+    list_display = ("refunded_on", "payee", "amount", "state", "payment_link", "reason")
+    list_select_related = ("payment__advertiser",)
+    list_filter = ("status", "payment__method")
+    search_fields = (
+        "payment__advertiser__code",
+        "payment__advertiser__name",
+        "stripe_id__exact",
+        "payment__payment_intent__exact",
+    )
+    related_id_fields = ("payment_id",)
+    fields = (*list_display, "at_stripe", "created_by", "id")
+    empty_hint = _("No refunds yet. To make one, open its payment and press Refund.")
+
+    @admin.display(description=_("advertiser"), ordering="payment__advertiser__name")
+    def payee(self, refund: Refund) -> str:
+        return link_to(refund.payment.advertiser)
+
+    @admin.display(description=_("amount"), ordering="yen")
+    def amount(self, refund: Refund) -> str:
+        return yen(refund.yen)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, refund: Refund) -> str:
+        return _refund_badge(refund)
+
+    @admin.display(description=_("payment"))
+    def payment_link(self, refund: Refund) -> str:
+        return link_to(refund.payment)
+
+    @admin.display(description=_("at Stripe"))
+    def at_stripe(self, refund: Refund) -> str:
+        if not refund.stripe_id:
+            return NOTHING
+        return stripe_link(refund.payment.payment_intent, text=refund.stripe_id)
+
+
+def _refund_badge(refund: Refund) -> str:
+    tone = _REFUND_TONES.get(Refund.Status(refund.status), Tone.BUSY)
+    return badge(refund.get_status_display(), tone)

@@ -1,0 +1,90 @@
+"""Puts billing on the portal's contract and advertiser pages, which cannot import it."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.money_display import billing_badge, may_see_accounts, yen
+from billing.balances import (
+    ContractBilling,
+    open_invoices,
+    with_account_balance,
+    with_balance,
+    with_billing_status,
+)
+from billing.models import Account, Invoice
+from portal.admin.advertisers import AdvertiserAdmin
+from portal.admin.contracts import ContractAdmin
+from portal.admin.display import record_url
+from portal.models import Advertiser, Contract
+
+INVOICES_SHOWN = 24
+
+admin.site.unregister([Advertiser, Contract])
+
+
+class ContractBillingFilter(admin.SimpleListFilter):
+    title = _("billing")
+    parameter_name = "billing"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return ContractBilling.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() not in ContractBilling.values:
+            return queryset
+        return queryset.filter(billing_status=self.value())
+
+
+@admin.register(Contract)
+class BilledContractAdmin(ContractAdmin):
+    """Whoever may see a contract sees its billing status. Its invoices need their permission."""
+
+    list_display = (*ContractAdmin.list_display, "billing")  # type: ignore[assignment]
+    list_filter = (*ContractAdmin.list_filter, ContractBillingFilter)  # type: ignore[assignment]
+    change_form_template = "admin/billing/contract_form.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Contract]:
+        return with_billing_status(super().get_queryset(request))
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if contract := context["original"]:
+            invoices = Invoice.objects.filter(pk__in=contract.billed_months.values("invoice"))
+            context["billing_badge"] = self.billing(contract)
+            context["invoices"] = with_balance(invoices).order_by("-created_at")[:INVOICES_SHOWN]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("billing"), ordering="billing_status")
+    def billing(self, contract: Any) -> str:
+        return billing_badge(ContractBilling(contract.billing_status))
+
+
+@admin.register(Advertiser)
+class BilledAdvertiserAdmin(AdvertiserAdmin):
+    change_form_template = "admin/billing/advertiser_form.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Advertiser]:
+        advertisers = super().get_queryset(request)
+        return with_account_balance(advertisers) if may_see_accounts(request) else advertisers
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        columns = super().get_list_display(request)
+        return (*columns, "owes") if may_see_accounts(request) else columns
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if (advertiser := context["original"]) and may_see_accounts(request):
+            context |= {"account": advertiser, "invoices": open_invoices(advertiser)}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("balance"), ordering="balance")
+    def owes(self, advertiser: Any) -> str:
+        statement = record_url(Account, advertiser.pk)
+        return format_html('<a href="{}">{}</a>', statement, yen(advertiser.balance))

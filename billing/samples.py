@@ -1,0 +1,68 @@
+"""The sample issuer, and the books that the demo opens on."""
+
+import uuid
+from datetime import date, timedelta
+
+from billing.balances import open_invoices
+from billing.models import Issuer
+from billing.month import issue_month
+from billing.reminders import send_reminders
+from billing.transfers import enter_transfer
+from portal.booking import rebooking
+from portal.models import Advertiser, Contract, Fee
+
+_BANK_FEE = 440
+
+
+def add_sample_issuer() -> None:
+    """An issuer that is already there is left as it is."""
+    Issuer.objects.get_or_create(
+        defaults={
+            "name": "サンプル掲示株式会社",
+            "registration_number": "T5835678256246",
+            "postal_code": "100-0001",
+            "address": "東京都千代田区見本町1-2-3",
+            "phone": "03-0000-0000",
+            "email": "billing@example.com",
+            "bank_account": "サンプル銀行 見本支店 普通 0000000 サンプルケイジ(カ",
+        }
+    )
+
+
+def stage_books(*, today: date) -> None:
+    """Bill three advertisers for the last two months, and leave this month for the visitor.
+
+    One has paid both invoices a bank fee short, one has paid the first, and one is overdue.
+    """
+    last_month = _month_before(today)
+    first_month = _month_before(last_month)
+    contracts = list(Contract.objects.select_related("advertiser").order_by("-code")[:3])
+    with rebooking():
+        Fee.objects.filter(contract__in=contracts).update(starts_on=first_month)
+        Contract.objects.filter(pk__in=[each.pk for each in contracts]).update(
+            starts_on=first_month
+        )
+    for month in (first_month, last_month):
+        issue_month(month, by=None, today=month)
+    paid_on = last_month.replace(day=20)
+    for contract, (invoices, short_by) in zip(contracts, [(2, _BANK_FEE), (1, 0)], strict=False):
+        _pay(contract.advertiser, invoices=invoices, short_by=short_by, paid_on=paid_on)
+    send_reminders(today=today)
+
+
+def _pay(advertiser: Advertiser, *, invoices: int, short_by: int, paid_on: date) -> None:
+    paid = list(open_invoices(advertiser)[:invoices])
+    enter_transfer(
+        payment_id=uuid.uuid4(),
+        advertiser=advertiser,
+        yen=sum(invoice.total for invoice in paid) - short_by,
+        received_on=paid_on,
+        reference="カ)ミホン",
+        write_off_rest=paid,
+        by=None,
+        today=paid_on,
+    )
+
+
+def _month_before(day: date) -> date:
+    return (day.replace(day=1) - timedelta(days=1)).replace(day=1)
