@@ -11,12 +11,13 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.money_display import may_see_accounts, yen
+from billing.admin.money_display import may_see_accounts
 from billing.admin.money_forms import PeriodForm
 from billing.ageing import AGES, ageing_totals, with_ageing
 from billing.balances import open_invoices
 from billing.models import Account
 from billing.statements import statement_of
+from billing.wording import yen
 from portal.admin.base import Context, ReadOnlyAdmin
 from portal.admin.display import NOTHING
 

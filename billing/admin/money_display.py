@@ -18,10 +18,6 @@ _TONES = {
 }
 
 
-def yen(amount: int) -> str:
-    return f"{'-' if amount < 0 else ''}¥{abs(amount):,}"
-
-
 def billing_badge(status: InvoiceStatus | ContractBilling) -> str:
     return badge(status.label, _TONES.get(status.value, Tone.QUIET))
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.money_display import billing_badge, may_see_accounts, yen
+from billing.admin.money_display import billing_badge, may_see_accounts
 from billing.balances import (
     ContractBilling,
     open_invoices,
@@ -17,6 +17,7 @@ from billing.balances import (
     with_billing_status,
 )
 from billing.models import Account, Invoice
+from billing.wording import yen
 from portal.admin.advertisers import AdvertiserAdmin
 from portal.admin.contracts import ContractAdmin
 from portal.admin.display import record_url

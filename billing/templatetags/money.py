@@ -7,9 +7,10 @@ from billing.admin import money_display
 from billing.ageing import overdue_invoices
 from billing.balances import with_unallocated
 from billing.models import Payment
+from billing.wording import yen
 
 register = template.Library()
-register.filter(money_display.yen)
+register.filter(yen)
 register.filter(money_display.invoice_badge)
 
 
