@@ -8,66 +8,159 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('billing', '0001_initial'),
+        ("billing", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='CheckoutSession',
+            name="CheckoutSession",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('stripe_id', models.CharField(max_length=255, verbose_name='Stripe session')),
-                ('yen', models.BigIntegerField(verbose_name='amount (yen)')),
-                ('status', models.CharField(choices=[('open', 'Open'), ('processing', 'Completed, not yet paid'), ('closed', 'Expired or failed'), ('paid', 'Paid')], default='open', max_length=10, verbose_name='status')),
-                ('opened_at', models.DateTimeField(verbose_name='opened at')),
-                ('expires_at', models.DateTimeField(verbose_name='expires at')),
-                ('invoice', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='checkout_sessions', to='billing.invoice', verbose_name='invoice')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("stripe_id", models.CharField(max_length=255, verbose_name="Stripe session")),
+                ("yen", models.BigIntegerField(verbose_name="amount (yen)")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("processing", "Completed, not yet paid"),
+                            ("closed", "Expired or failed"),
+                            ("paid", "Paid"),
+                        ],
+                        default="open",
+                        max_length=10,
+                        verbose_name="status",
+                    ),
+                ),
+                ("opened_at", models.DateTimeField(verbose_name="opened at")),
+                ("expires_at", models.DateTimeField(verbose_name="expires at")),
+                (
+                    "invoice",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="checkout_sessions",
+                        to="billing.invoice",
+                        verbose_name="invoice",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'Checkout session',
-                'verbose_name_plural': 'Checkout sessions',
-                'ordering': ('-id',),
-                'default_permissions': (),
+                "verbose_name": "Checkout session",
+                "verbose_name_plural": "Checkout sessions",
+                "ordering": ("-id",),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name='StripeEvent',
+            name="StripeEvent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('stripe_id', models.CharField(max_length=255, verbose_name='Stripe event')),
-                ('type', models.CharField(max_length=255, verbose_name='type')),
-                ('livemode', models.BooleanField(verbose_name='live mode')),
-                ('object_id', models.CharField(blank=True, max_length=255, verbose_name='about')),
-                ('payment_intent', models.CharField(blank=True, db_index=True, max_length=255, verbose_name='Stripe payment')),
-                ('occurred_at', models.DateTimeField(verbose_name='occurred at')),
-                ('received_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), verbose_name='received at')),
-                ('body', models.TextField(verbose_name='body')),
-                ('result', models.CharField(choices=[('waiting', 'Not booked yet'), ('applied', 'Applied'), ('not_ours', 'Not about our invoices'), ('unused', 'A type that Keiji does not use')], default='waiting', max_length=10, verbose_name='result')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("stripe_id", models.CharField(max_length=255, verbose_name="Stripe event")),
+                ("type", models.CharField(max_length=255, verbose_name="type")),
+                ("livemode", models.BooleanField(verbose_name="live mode")),
+                ("object_id", models.CharField(blank=True, max_length=255, verbose_name="about")),
+                (
+                    "payment_intent",
+                    models.CharField(
+                        blank=True, db_index=True, max_length=255, verbose_name="Stripe payment"
+                    ),
+                ),
+                ("occurred_at", models.DateTimeField(verbose_name="occurred at")),
+                (
+                    "received_at",
+                    models.DateTimeField(
+                        db_default=django.db.models.functions.datetime.Now(),
+                        verbose_name="received at",
+                    ),
+                ),
+                ("body", models.TextField(verbose_name="body")),
+                (
+                    "result",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Not booked yet"),
+                            ("applied", "Applied"),
+                            ("not_ours", "Not about our invoices"),
+                            ("unused", "A type that Keiji does not use"),
+                        ],
+                        default="waiting",
+                        max_length=10,
+                        verbose_name="result",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'Stripe event',
-                'verbose_name_plural': 'Stripe events',
-                'ordering': ('-id',),
-                'default_permissions': ('view',),
-                'constraints': [models.UniqueConstraint(fields=('stripe_id',), name='stripe_event_stored_once', violation_error_code='unique', violation_error_message='This Stripe event is already stored.')],
+                "verbose_name": "Stripe event",
+                "verbose_name_plural": "Stripe events",
+                "ordering": ("-id",),
+                "default_permissions": ("view",),
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("stripe_id",),
+                        name="stripe_event_stored_once",
+                        violation_error_code="unique",
+                        violation_error_message="This Stripe event is already stored.",
+                    )
+                ],
             },
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name='stripeevent',
-            trigger=pgtrigger.compiler.Trigger(name='frozen', sql=pgtrigger.compiler.UpsertTriggerSql(condition='WHEN (OLD.stripe_id IS DISTINCT FROM NEW.stripe_id OR OLD.body IS DISTINCT FROM NEW.body)', declare='DECLARE subject text;', func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ", hash='e73f3a1537d8653a7ae8503fca451fba42c7cff5', operation='UPDATE', pgid='pgtrigger_frozen_69fd2', table='billing_stripeevent', when='AFTER')),
+            model_name="stripeevent",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition="WHEN (OLD.stripe_id IS DISTINCT FROM NEW.stripe_id OR OLD.body IS DISTINCT FROM NEW.body)",
+                    declare="DECLARE subject text;",
+                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                    hash="e73f3a1537d8653a7ae8503fca451fba42c7cff5",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_69fd2",
+                    table="billing_stripeevent",
+                    when="AFTER",
+                ),
+            ),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name='stripeevent',
-            trigger=pgtrigger.compiler.Trigger(name='kept', sql=pgtrigger.compiler.UpsertTriggerSql(declare='DECLARE subject text;', func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ", hash='9ad34195ed4f6f72cfc368959f398a6f15f8a18e', operation='DELETE', pgid='pgtrigger_kept_d14f5', table='billing_stripeevent', when='AFTER')),
+            model_name="stripeevent",
+            trigger=pgtrigger.compiler.Trigger(
+                name="kept",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    declare="DECLARE subject text;",
+                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                    hash="9ad34195ed4f6f72cfc368959f398a6f15f8a18e",
+                    operation="DELETE",
+                    pgid="pgtrigger_kept_d14f5",
+                    table="billing_stripeevent",
+                    when="AFTER",
+                ),
+            ),
         ),
         migrations.AddConstraint(
-            model_name='checkoutsession',
-            constraint=models.UniqueConstraint(fields=('stripe_id',), name='checkout_session_once', violation_error_code='unique', violation_error_message='This session is already recorded.'),
+            model_name="checkoutsession",
+            constraint=models.UniqueConstraint(
+                fields=("stripe_id",),
+                name="checkout_session_once",
+                violation_error_code="unique",
+                violation_error_message="This session is already recorded.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='checkoutsession',
-            constraint=models.CheckConstraint(condition=models.Q(('status__in', ['open', 'processing', 'closed', 'paid'])), name='checkout_session_status_known', violation_error_message='The status is not one of the known ones.'),
+            model_name="checkoutsession",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("status__in", ["open", "processing", "closed", "paid"])),
+                name="checkout_session_status_known",
+                violation_error_message="The status is not one of the known ones.",
+            ),
         ),
     ]
