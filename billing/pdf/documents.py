@@ -77,7 +77,7 @@ def _credit_note_words(document: Document) -> _Words:
     original = note.original
     statements = {
         note.Purpose.VOID: f"請求書 {original.number} を取り消し、下記の金額を返還いたします。",
-        note.Purpose.WRITE_OFF: f"請求書 {original.number} について、下記のとおり値引きいたします。",
+        note.Purpose.WRITE_OFF: f"請求書 {original.number} を下記のとおり値引きいたします。",
     }
     reduced = f"請求書 {original.number} について、下記のとおり減額いたします。"
     sold = _period_of(list(original.lines.all())) or day(original.issued_on)

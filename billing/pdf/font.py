@@ -41,31 +41,24 @@ def code_points(text: str) -> str:
 @cache
 def advance(character: str) -> float:
     """A character's width, as a fraction of the font size."""
-    glyph = _glyph(character)
-    return float(_font().get_glyph_h_advance(glyph) / _font().face.upem) if glyph else 0.0
-
-
-def subset_for(text: str) -> bytes:
-    """A font of this text alone. fpdf2 takes seconds to read and cut down the whole 16 MB."""
-    wanted = hb.SubsetInput()
-    wanted.unicode_set.update({ord(each) for each in text})
-    wanted.layout_feature_tag_set.clear()
-    wanted.flags = hb.SubsetFlags.DESUBROUTINIZE | hb.SubsetFlags.NO_HINTING
-    return bytes(hb.subset(_font().face, wanted).blob.data)
+    glyph = glyph_id(character)
+    return float(whole_font().get_glyph_h_advance(glyph) / whole_font().face.upem) if glyph else 0.0
 
 
 def _has_glyph(character: str) -> bool:
     if unicodedata.category(character[0]) == "Cc":
         return character == "\n"
-    return bool(_glyph(character))
+    return bool(glyph_id(character))
 
 
-def _glyph(character: str) -> int | None:
-    find = _font().get_nominal_glyph if len(character) == 1 else _font().get_variation_glyph
+def glyph_id(character: str) -> int | None:
+    find = (
+        whole_font().get_nominal_glyph if len(character) == 1 else whole_font().get_variation_glyph
+    )
     glyph: int | None = find(*map(ord, character))
     return glyph
 
 
 @cache
-def _font() -> hb.Font:
+def whole_font() -> hb.Font:
     return hb.Font(hb.Face(hb.Blob.from_file_path(str(FONT_PATH))))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from billing.pdf import font
+from billing.pdf.subset import write_subset
 
 LEFT, RIGHT, TOP, BOTTOM = 20.0, 190.0, 18.0, 274.0
 WIDTH = RIGHT - LEFT
@@ -192,7 +193,7 @@ class Sheet:
         self.rule(x=x, width=width)
 
     def to_pdf(self, *, title: str, author: str, made_at: datetime) -> bytes:
-        """Raises MissingGlyphsError. The same marks give the same bytes."""
+        """Raises MissingGlyphsError."""
         pages = [
             [*marks, self._footer_of(number)] for number, marks in enumerate(self._pages, start=1)
         ]
@@ -200,8 +201,8 @@ class Sheet:
         if missing := font.missing_glyphs("\n".join(texts)):
             raise MissingGlyphsError(missing)
         with tempfile.TemporaryDirectory() as folder:
-            font_file = Path(folder, "font.otf")
-            font_file.write_bytes(font.subset_for(" ".join(texts)))
+            font_file = Path(folder, "font.ttf")
+            write_subset(" ".join(texts), font_file)
             return _draw(pages, font_file=font_file, title=title, author=author, made_at=made_at)
 
     def _wrapped(self, columns: Sequence[Column], cells: Sequence[str]) -> list[list[str]]:

@@ -79,7 +79,7 @@ def test_many_lines_all_come_out_under_repeated_headings():
 def test_the_font_is_embedded():
     (page,) = PdfReader(io.BytesIO(render(issued_invoice()))).pages
     (font,) = page["/Resources"]["/Font"].values()
-    assert "/FontFile3" in font["/DescendantFonts"][0]["/FontDescriptor"]
+    assert "/FontFile2" in font["/DescendantFonts"][0]["/FontDescriptor"]
 
 
 @pytest.mark.parametrize(
