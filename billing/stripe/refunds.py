@@ -40,7 +40,8 @@ def request_refund(payment: Payment, *, yen: int, reason: str, by: User | None) 
             _("A card cannot be refunded until %(setting)s is set.") % {"setting": setting}
         )
     with bookkeeping():
-        if not 0 < yen <= (left := refundable(payment)):
+        left = refundable(payment)
+        if not 0 < yen <= left:
             raise MoneyRefusedError(_too_much(yen, left=left))
         refund = Refund.objects.create(
             payment=payment,
