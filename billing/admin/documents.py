@@ -65,7 +65,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     @admin.display(description=_("PDF"))
     def pdf_link(self, document: Document) -> str:
         url = reverse("admin:billing_document_pdf", args=[quote(document.pk)])
-        return format_html('<a href="{}">{}</a>', url, _("Download"))
+        return format_html('<a href="{}">{}</a>', url, _("PDF"))
 
     @admin.display(description=_("mail"))
     def mail_status(self, document: Any) -> str:
