@@ -166,7 +166,7 @@ def test_seed_demos_contracts_can_be_billed_for_this_month():
     assert (exit_status, len(said["invoices"])) == (0, 2)
 
 
-def test_the_demo_opens_on_paid_and_overdue_invoices():
+def test_the_demo_opens_on_paid_and_overdue_invoices(transactional_db):
     command("seed_demo", "--placements", "4", "--showcase")
 
     connection.check_constraints()
