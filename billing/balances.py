@@ -1,9 +1,9 @@
 """What is owed. Nothing here is stored: it all follows from rows that are never rewritten.
 
-    invoice's outstanding = total - return invoices - allocations
-    payment's unallocated = amount - refunds + disputed money (negative while held) - allocations
-    advertiser's balance  = invoiced - credited - paid + refunded
-                          = sum of outstanding - sum of unallocated
+invoice's outstanding = total - return invoices - allocations
+payment's unallocated = amount - refunds + disputed money (negative while held) - allocations
+advertiser's balance  = invoiced - credited - paid + refunded
+                      = sum of outstanding - sum of unallocated
 """
 
 from datetime import date

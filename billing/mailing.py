@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from django.db.models import CharField, OuterRef, QuerySet, Subquery, Value
+from django.db.models import CharField, OuterRef, Subquery, Value
 from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
 from billing.books_lock import bookkeeping
 from billing.models import Document, Issuer
 from delivery.models import OutboxItem
+from delivery.models.outbox import OutboxItemQuerySet
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.mail import Sender, enqueue_mail
 from delivery.outbox.replay import replay
@@ -46,14 +47,14 @@ def send_again(documents: Iterable[Document], *, by: User | None) -> list[tuple[
     return skipped
 
 
-def mail_items(document: Document) -> QuerySet[OutboxItem]:
+def mail_items(document: Document) -> OutboxItemQuerySet:
     """The document's own mails, oldest first."""
     return items_about(document, kinds=[DOCUMENT_MAIL])
 
 
 def items_about(
     document: Document, *, kinds: Iterable[str] = (PDF, DOCUMENT_MAIL, REMINDER_MAIL)
-) -> QuerySet[OutboxItem]:
+) -> OutboxItemQuerySet:
     keys = (str(document.pk), f"{document.pk}{_AFTER_ANY_NUMBER}")
     return OutboxItem.objects.filter(kind__in=kinds, key__range=keys).order_by("pk")
 

@@ -1,7 +1,7 @@
 """What the admins of all issued documents share: search, the PDF, and its mail."""
 
 import io
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote, unquote
@@ -40,16 +40,24 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     """Offers the columns `counterparty`, `amount`, `pdf_link` and `mail_status`, and the page
     fields `line_table` and `mail_history`."""
 
-    list_filter: Any = (IssuedBetween, TotalBetween)
-    list_select_related: Any = ("advertiser",)
-    search_fields: Any = ("number", "recipient__name", "advertiser__name", "advertiser__code")
+    list_filter: ClassVar[Any] = (IssuedBetween, TotalBetween)
+    list_select_related: ClassVar[Any] = ("advertiser",)
+    search_fields: ClassVar[Any] = (
+        "number",
+        "recipient__name",
+        "advertiser__name",
+        "advertiser__code",
+    )
     search_help_text = _("A number, or the counterparty's name (then or now) or code.")
-    actions: Any = ("send_again", "spell_out")
-    ordering: Any = ("-issued_on", "-number")
+    actions: ClassVar[Any] = ("send_again", "spell_out")
+    ordering: ClassVar[Any] = ("-issued_on", "-number")
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[D]:
-        return super().get_queryset(request).annotate(mail_state=mailing.latest_mail_state())
+        documents: QuerySet[D] = (
+            super().get_queryset(request).annotate(mail_state=mailing.latest_mail_state())
+        )
+        return documents
 
     def has_send_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.send_document")

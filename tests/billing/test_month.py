@@ -298,7 +298,8 @@ def test_an_invoice_keeps_its_parties_as_they_were():
             (
                 "INSERT INTO billing_document (id, kind, series, serial, number, issued_on,"
                 " advertiser_id, issuer, recipient, line_count, taxes, subtotal, tax, total)"
-                " SELECT gen_random_uuid(), kind, series, 3, 'INV-000003', issued_on, advertiser_id,"
+                " SELECT gen_random_uuid(), kind, series, 3, 'INV-000003', issued_on,"
+                " advertiser_id,"
                 " issuer, recipient, line_count, taxes, subtotal, tax, total FROM billing_document"
             ),
             "numbered_without_gaps",
