@@ -92,8 +92,11 @@ def draw_up(
 
 
 def _add_contract(bill: Bill, schedule: Schedule) -> None:
-    bill.months += schedule.due_by(bill.month)
-    bill.repriced += schedule.repriced_since(add_months(bill.month, -1))
+    due = list(schedule.due_by(bill.month))
+    bill.months += due
+    # A contract that is extended late leaves a part month just before those it catches up on.
+    first = due[0].month if due else bill.month
+    bill.repriced += schedule.repriced_since(add_months(first, -1))
 
 
 def _unbroken_spans(months: Sequence[DueMonth]) -> list[list[DueMonth]]:

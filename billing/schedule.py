@@ -46,10 +46,18 @@ class Schedule:
             month = add_months(month, 1)
 
     def repriced_since(self, since: date) -> Iterator[tuple[DueMonth, int]]:
-        """Each billed month that today's terms price otherwise, with what it was billed at."""
-        for month, yen in self.billed.items():
-            if month >= since and (now := self._price(month)).yen != yen:
-                yield now, yen
+        """Each billed month that today's terms price otherwise, with what it was billed at.
+
+        A change that reaches further back than `since` is followed to its first month.
+        """
+        repriced = {
+            month: (now, yen)
+            for month, yen in self.billed.items()
+            if (now := self._price(month)).yen != yen
+        }
+        while since in repriced and add_months(since, -1) in repriced:
+            since = add_months(since, -1)
+        return (change for month, change in repriced.items() if month >= since)
 
     def _first_billable_day(self) -> date:
         contract = self.contract

@@ -315,3 +315,26 @@ def test_the_database_itself_guards_what_was_issued(sql, constraint):
         connection.cursor().execute(sql)
 
     assert classify(refusal.value).constraint == constraint
+
+
+def repriced_in(month):
+    (bill,) = preview_month(month, issuer=current_issuer())
+    return [(now.month, billed, now.yen) for now, billed in bill.repriced]
+
+
+def test_a_backdated_fee_is_reported_for_every_month_that_it_reaches():
+    contract = billable_contract()
+    run(JUNE)
+    contract.fees.update(monthly_yen=40_000)
+
+    assert repriced_in(date(2026, 7, 1)) == [(each, 30_000, 40_000) for each in (APRIL, MAY, JUNE)]
+    run(date(2026, 7, 1))
+    assert repriced_in(date(2026, 8, 1)) == []
+
+
+def test_a_late_extension_reports_the_rest_of_the_month_that_was_billed_in_part():
+    contract = billable_contract(ends_on=date(2026, 4, 10))
+    run(APRIL)
+    Contract.objects.filter(pk=contract.pk).update(ends_on=date(2026, 12, 31))
+
+    assert repriced_in(date(2026, 8, 1)) == [(APRIL, 10_000, 30_000)]
