@@ -56,7 +56,8 @@ def refresh_session(row: CheckoutSession, *, now: datetime) -> str | None:
         # Stripe knows no such session under this key: it was another account's, or mode's.
         booking.advance_session(row.stripe_id, SessionStatus.CLOSED)
         return None
-    booking.book_session(session, paid_on=timezone.localdate(now))
+    # The session names no time of payment, but it cannot have been paid after it expired.
+    booking.book_session(session, paid_on=timezone.localdate(min(now, row.expires_at)))
     return session.url if session.status == "open" else None
 
 

@@ -129,3 +129,14 @@ def test_a_card_is_offered_only_when_it_can_pay(stripe, client, settings, db, ca
     assert BUTTON not in page
     assert ("サンプル銀行" in page) == (case not in {"paid", "void"})
     assert stripe.requests == []
+
+
+def test_a_payment_found_days_later_is_dated_when_it_was_made(stripe, invoice):
+    session_id = open_session(invoice)
+    stripe.pay(session_id)
+    opened_at = timezone.localtime().replace(hour=12) - timedelta(days=3)
+    invoice.checkout_sessions.update(opened_at=opened_at, expires_at=opened_at + timedelta(hours=1))
+
+    come_back(invoice, session_id)
+
+    assert invoice.advertiser.payments.get().receipts.get().issued_on == opened_at.date()
