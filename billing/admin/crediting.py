@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.money_forms import YenField
 from billing.balances import with_balance
 from billing.books_lock import bookkeeping
 from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
@@ -82,7 +83,7 @@ class CorrectionForm(CreditForm):
         charged = invoice.lines.filter(yen__gt=0).select_related("contract")
         self.lines = {f"line_{line.position}": line for line in charged}
         for name, line in self.lines.items():
-            self.fields[name] = forms.IntegerField(
+            self.fields[name] = YenField(
                 label=f"{line.description} ¥{line.yen:,}",
                 required=False,
                 min_value=0,
@@ -107,7 +108,7 @@ class WriteOffForm(CreditForm):
     )
     field_order = ("yen",)
 
-    yen = forms.IntegerField(label=_("Amount with tax (yen)"), min_value=1)
+    yen = YenField(label=_("Amount with tax (yen)"))
 
     def __init__(self, data: Any, *, invoice: Any) -> None:
         super().__init__(data, invoice=invoice)

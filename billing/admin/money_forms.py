@@ -31,8 +31,8 @@ class YenField(forms.IntegerField):
     widget = forms.TextInput({"inputmode": "numeric", "class": "yen", "autocomplete": "off"})
     default_error_messages = {"invalid": _("Enter whole yen, such as 33,000.")}
 
-    def __init__(self, *, min_value: int = 1, **options: Any) -> None:
-        super().__init__(min_value=min_value, max_value=MOST_YEN, **options)
+    def __init__(self, *, min_value: int = 1, max_value: int = MOST_YEN, **options: Any) -> None:
+        super().__init__(min_value=min_value, max_value=max_value, **options)
 
     def to_python(self, value: Any) -> int | None:
         text = unicodedata.normalize("NFKC", "" if value is None else str(value)).strip()

@@ -96,7 +96,11 @@ def test_a_viewer_is_offered_and_allowed_neither_issuing_nor_crediting(client):
 
 @pytest.mark.parametrize(
     ("step", "typed", "owed"),
-    [("void", {}, 0), ("correct", {"line_1": 1_000}, 31_900), ("write_off", {"yen": 440}, 32_560)],
+    [
+        ("void", {}, 0),
+        ("correct", {"line_1": "1,000"}, 31_900),
+        ("write_off", {"yen": "４４０円"}, 32_560),
+    ],
 )
 def test_a_credit_sent_twice_is_issued_once(admin_client, step, typed, owed):
     invoice = issued_invoice()
