@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.template.loader import render_to_string
 
 from billing import wording
@@ -10,6 +9,7 @@ from billing.balances import outstanding
 from billing.models import Document, Invoice, Issuer, Payment
 from billing.parties import issuer_party, recipient_party
 from billing.pay_links import pay_url
+from billing.stripe.checkout import card_can_pay
 
 
 def covering_letter(document: Document) -> tuple[str, str]:
@@ -38,7 +38,7 @@ def _how_to_pay(invoice: Invoice) -> dict[str, Any]:
         "due_on": wording.day(invoice.due_on),
         "owed": wording.yen(owed) if owed > 0 else "",
         "pay_url": pay_url(invoice),
-        "takes_cards": bool(settings.STRIPE_SECRET_KEY),
+        "takes_cards": card_can_pay(owed),
     }
 
 

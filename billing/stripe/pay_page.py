@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from billing.balances import with_balance
+from billing.issuing import current_issuer
 from billing.models import Invoice
 from billing.models.stripe import SessionStatus
 from billing.stripe import mode
@@ -70,6 +71,8 @@ def _page(
     shown = with_balance(Invoice.objects.filter(pk=invoice.pk)).get()
     context = {
         "invoice": shown,
+        # Not the frozen copy, whose bank account may have been closed since.
+        "issuer": current_issuer(),
         "card_is_on": mode.card_is_on(),
         "card_can_pay": card_can_pay(shown.outstanding),
         "test_mode": mode.card_is_on() and not mode.is_live(),

@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from billing.balances import outstanding
 from billing.credits import void_invoice
-from billing.models import CheckoutSession
+from billing.letters import covering_letter
+from billing.models import CheckoutSession, Issuer
 from billing.payments import book_payment
 from tests.billing.factories import BillableAdvertiserFactory, issued_invoice
 from tests.billing.paying import TOTAL, come_back, open_session, pay_path, payments_and_receipts
@@ -140,3 +141,18 @@ def test_a_payment_found_days_later_is_dated_when_it_was_made(stripe, invoice):
     come_back(invoice, session_id)
 
     assert invoice.advertiser.payments.get().receipts.get().issued_on == opened_at.date()
+
+
+def test_the_page_and_the_mail_name_the_same_bank_account_after_a_change(client, invoice):
+    Issuer.objects.update(bank_account="サンプル信用金庫 普通 1111111")
+
+    for text in (client.get(pay_path(invoice)).text, covering_letter(invoice)[1]):
+        assert "1111111" in text
+        assert invoice.issuer["bank_account"] not in text
+
+
+def test_the_mail_offers_a_card_only_when_the_page_takes_one(stripe, settings, invoice):
+    assert "クレジットカード" in covering_letter(invoice)[1]
+    assert "クレジットカード" not in covering_letter(issued_invoice(yen=10))[1]
+    settings.STRIPE_WEBHOOK_SECRETS = []
+    assert "クレジットカード" not in covering_letter(invoice)[1]
