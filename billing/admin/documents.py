@@ -49,7 +49,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
         "advertiser__code",
     )
     search_help_text = _("A number, or the counterparty's name (then or now) or code.")
-    actions: ClassVar[Any] = ("send_again", "spell_out")
+    actions: Any = ("send_again", "spell_out")
     ordering: ClassVar[Any] = ("-issued_on", "-number")
     show_facets = admin.ShowFacets.NEVER
 
