@@ -59,7 +59,7 @@ class StandingFilter(admin.SimpleListFilter):
 
 @admin.register(Account)
 class AccountAdmin(ReadOnlyAdmin[Account]):
-    list_display = ("__str__", *map(_amount_column, _COLUMNS))
+    list_display = ("advertiser", *map(_amount_column, _COLUMNS))
     list_filter = (StandingFilter, ("account_owner", admin.RelatedOnlyFieldListFilter))
     search_fields = ("code", "name", "billing_name")
     show_facets = admin.ShowFacets.NEVER
@@ -69,8 +69,15 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
         return may_see_accounts(request)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
-        accounts = with_ageing(super().get_queryset(request), today=timezone.localdate())
-        return accounts.order_by("-overdue", "-balance", "code")
+        # Django's own would sort before the amounts are there to sort by.
+        return with_ageing(Account.objects.all(), today=timezone.localdate())
+
+    def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
+        return ("-overdue", "-balance", "code")
+
+    @admin.display(description=_("advertiser"), ordering="code")
+    def advertiser(self, account: Account) -> str:
+        return str(account)
 
     def changelist_view(self, request: HttpRequest, extra_context: Context = None) -> HttpResponse:
         response = super().changelist_view(request, {"title": _("Ageing list")})

@@ -13,18 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.crediting import FORMS, credit_view
 from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
-from billing.balances import InvoiceStatus, invoice_status, with_balance
+from billing.admin.money_display import invoice_badge
+from billing.balances import InvoiceStatus, with_balance
 from billing.models import CreditNote, Invoice, Payment
 from billing.pay_links import pay_url
 from billing.wording import yen
-from portal.admin.display import Tone, badge, link_to
-
-TONES = {
-    InvoiceStatus.UNPAID: Tone.BUSY,
-    InvoiceStatus.PART_PAID: Tone.WARNING,
-    InvoiceStatus.OVERDUE: Tone.BAD,
-    InvoiceStatus.PAID: Tone.GOOD,
-}
+from portal.admin.display import link_to
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -99,8 +93,7 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
 
     @admin.display(description=_("status"))
     def state(self, invoice: Invoice) -> str:
-        status = invoice_status(invoice, today=timezone.localdate())
-        return badge(status.label, TONES.get(status, Tone.QUIET))
+        return invoice_badge(invoice)
 
     @admin.display(description=_("still owed"), ordering="outstanding")
     def owed(self, invoice: Any) -> str:

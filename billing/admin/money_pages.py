@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, cast
 
 from django import forms
@@ -22,10 +23,11 @@ from billing.admin.money_forms import (
 from billing.books_lock import bookkeeping
 from billing.credits import CreditRefusedError
 from billing.issuing import IssuerError
-from billing.models import Payment
+from billing.models import CreditNote, Invoice, Payment
 from billing.payments import MoneyRefusedError, allocate, shares_of
 from billing.stripe.refunds import request_refund
 from billing.transfers import PossibleRepeatError, enter_transfer, refund_transfer
+from billing.wording import yen
 from portal.admin.display import record_url
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
@@ -81,9 +83,20 @@ def _enter(request: HttpRequest, form: TransferForm, *, advertiser: Any) -> Http
     except PossibleRepeatError:
         form.ask_whether_another()
         raise
-    if is_new:
-        return _done(request, payment, _("The transfer was booked, and its receipt is queued."))
-    return _done(request, payment, _("This transfer had already been booked. Nothing was added."))
+    if not is_new:
+        repeated = _("This transfer had already been booked. Nothing was added.")
+        return _done(request, payment, repeated)
+    response = _done(request, payment, _("The transfer was booked, and its receipt is queued."))
+    _report_write_offs(request, form.to_write_off(), since=payment.created_at)
+    return response
+
+
+def _report_write_offs(request: HttpRequest, invoices: list[Invoice], *, since: datetime) -> None:
+    notes = CreditNote.objects.filter(original__in=invoices, created_at__gte=since)
+    for note in notes.select_related("original"):
+        message = _("%(amount)s of %(invoice)s was written off with return invoice %(note)s.")
+        facts = {"amount": yen(note.total), "invoice": note.original, "note": note}
+        messages.success(request, message % facts)
 
 
 def _refund_once(payment: Payment, *, refunds_seen: int, **details: Any) -> None:

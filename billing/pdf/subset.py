@@ -13,6 +13,7 @@ from billing.pdf.font import characters, glyph_id, whole_font
 _NAME = "Noto Sans CJK JP"
 _ASCENT, _DESCENT = 880, -120
 _CURVE_ERROR = 0.5  # In thousandths of the font size.
+_FIXED_TIME = 2_082_844_800  # 1970, in seconds from 1904. fontTools warns of anything earlier.
 
 
 def write_subset(text: str, path: Path) -> None:
@@ -23,7 +24,7 @@ def write_subset(text: str, path: Path) -> None:
     glyphs = {".notdef": 0} | {names[each]: glyph_id(each) for each in wanted}
     outlines = {name: _outline(number) for name, number in glyphs.items()}
     builder = FontBuilder(whole_font().face.upem, isTTF=True)
-    builder.updateHead(created=0, modified=0)
+    builder.updateHead(created=_FIXED_TIME, modified=_FIXED_TIME)
     builder.setupGlyphOrder(list(glyphs))
     builder.setupCharacterMap(
         {ord(each): name for each, name in names.items() if len(each) == 1},

@@ -9,7 +9,7 @@ from tests.admin.pages import confirm, submit, url_of
 from tests.admin.test_pages import listed, queries_for
 from tests.billing.factories import billable_contract, issued_invoice
 from tests.billing.test_ledger import DAY, transfer
-from tests.factories import FIRST_DAY, UserFactory
+from tests.factories import FIRST_DAY, AdvertiserFactory, UserFactory
 
 pytestmark = pytest.mark.django_db
 
@@ -27,7 +27,7 @@ def test_a_short_transfer_sent_twice_is_booked_and_written_off_once(admin_client
     page = admin_client.get(entry_url(invoice))
     typed = {"yen": "３２，５６０円", f"write_off_{invoice}": "on"}
 
-    confirm(admin_client, page, **typed)
+    assert f"¥440 of {invoice} was written off" in confirm(admin_client, page, **typed).text
 
     assert "already been booked" in confirm(admin_client, page, **typed).text
     assert "a different transfer" in confirm(admin_client, page, yen="5").text
@@ -139,3 +139,12 @@ def test_the_lists_show_what_is_owed_at_a_cost_that_does_not_grow(admin_client):
     assert listed(admin_client, Contract, billing="billed") == [contract]
     assert listed(admin_client, Account, standing="overdue") == [first.advertiser]
     assert listed(admin_client, Payment, q=first.number)[0].advertiser == first.advertiser
+
+
+def test_the_ageing_list_puts_whoever_is_overdue_first(admin_client):
+    AdvertiserFactory(code="0", name="0")
+    late = issued_invoice()
+
+    first, _ = admin_client.get(url_of(Account, "changelist")).context["cl"].result_list
+
+    assert (first.pk, first.overdue) == (late.advertiser_id, late.total)
