@@ -75,7 +75,7 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
     def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
         return ("-overdue", "-balance", "code")
 
-    @admin.display(description=_("advertiser"), ordering="code")
+    @admin.display(description=_("advertiser"), ordering="name")
     def advertiser(self, account: Account) -> str:
         return str(account)
 

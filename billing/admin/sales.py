@@ -45,7 +45,7 @@ class ContractBillingFilter(admin.SimpleListFilter):
 class BilledContractAdmin(ContractAdmin):
     """Whoever may see a contract sees its billing status. Its invoices need their permission."""
 
-    list_display = (*ContractAdmin.list_display, "billing")  # type: ignore[assignment]
+    list_display = (*ContractAdmin.list_display[:3], "billing", *ContractAdmin.list_display[3:])  # type: ignore[assignment]
     list_filter = (*ContractAdmin.list_filter, ContractBillingFilter)  # type: ignore[assignment]
     change_form_template = "admin/billing/contract_form.html"
 
