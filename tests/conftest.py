@@ -11,7 +11,13 @@ from django.db import connection
 
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 
-pytest_plugins = ["tests.browser", "tests.partner", "tests.smtp", "tests.stripe_stand_in"]
+pytest_plugins = [
+    "tests.quick_flush",
+    "tests.browser",
+    "tests.partner",
+    "tests.smtp",
+    "tests.stripe_stand_in",
+]
 
 KEIJI = [sys.executable, "-m", "portal.project"]
 

@@ -1,0 +1,31 @@
+"""Empties the database after a transactional test in milliseconds.
+
+Django truncates every table and then makes the permissions again, which takes longer than most of
+these tests do. This deletes only what the test added.
+"""
+
+import pytest
+from django.db import connection, transaction
+from django.test import TransactionTestCase
+
+MADE_BY_MIGRATE = ("auth_group", "auth_group_permissions", "auth_permission", "django_content_type")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        tables = connection.introspection.django_table_names(only_existing=True)
+        deletes = {table: f"DELETE FROM {table}" for table in tables}
+        for table in MADE_BY_MIGRATE:
+            cursor.execute(f"SELECT COALESCE(max(id), 0) FROM {table}")
+            deletes[table] += f" WHERE id > {cursor.fetchone()[0]}"
+
+    def flush(_test_case):
+        with transaction.atomic(), connection.cursor() as cursor:
+            # As a replica, the server fires no trigger and checks no foreign key.
+            cursor.execute("SET LOCAL session_replication_role = replica")
+            cursor.execute(";".join(deletes.values()))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", flush)
+        yield
