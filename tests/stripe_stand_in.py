@@ -54,6 +54,8 @@ class StripeStandIn(Account):
         self.faults = []  # One for each of the next POSTs.
         self.answers = {}  # By idempotency key. Clear it to let a day pass.
         self.requests = []
+        self.page_size = 100  # Lower it to page a short list.
+        self.spoil_page = lambda page, parameters: page
 
     def __enter__(self):
         Thread(target=self._server.serve_forever, args=[0.01]).start()
@@ -127,19 +129,19 @@ class StripeStandIn(Account):
                 event = self.refund(payment, yen, metadata=parameters.get("metadata"))
                 return event["data"]["object"]
             case ["GET", name] if name in tables:
-                page = _page(tables[name], parameters) | {"url": path}
+                page = _page(tables[name], parameters, most=self.page_size) | {"url": path}
                 if "data.source" in parameters.get("expand", {}).values():
                     sources = self.charges | self.refunds | self.disputes
                     page["data"] = [
-                        row | {"source": sources[row["source"]]} for row in page["data"]
+                        row | {"source": sources.get(row["source"])} for row in page["data"]
                     ]
-                return page
+                return self.spoil_page(page, parameters)
             case ["GET", name, stripe_id] if stripe_id in tables.get(name, ()):
                 return tables[name][stripe_id]
         raise missing(path)
 
 
-def _page(table, parameters):
+def _page(table, parameters, *, most):
     """Newest first, as Stripe lists."""
     rows = list(reversed(table.values()))
     if after := parameters.get("starting_after"):
@@ -154,6 +156,7 @@ def _page(table, parameters):
     limit = int(parameters.get("limit", 10))
     if not 1 <= limit <= 100:
         raise RefusedError("limit must be from 1 to 100.")
+    limit = min(limit, most)
     return {"object": "list", "data": rows[:limit], "has_more": len(rows) > limit}
 
 

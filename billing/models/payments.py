@@ -137,6 +137,7 @@ class Refund(Record):
     status = models.CharField(_("status"), max_length=10, choices=Status)
     reason = models.CharField(_("reason"), max_length=200, blank=True)
     stripe_id = models.CharField(_("Stripe refund"), max_length=255, blank=True)
+    fee_yen = models.BigIntegerField(_("Stripe's fee (yen)"), null=True, blank=True)
 
     class Meta:
         verbose_name = _("refund")

@@ -91,6 +91,17 @@ def book_session(
         return payment
 
 
+def is_ours(session: objects.Session) -> bool:
+    """Whether we opened it, or it names one of our invoices."""
+    try:
+        _what_was_asked(session)
+    except NotOursError:
+        return False
+    except CannotBookError:  # Marked as Keiji's, for an invoice that is not here.
+        return True
+    return True
+
+
 def note_session(session: objects.Session, status: SessionStatus) -> None:
     """Record how a session without money ended. It touches that session only."""
     known = CheckoutSession.objects.filter(stripe_id=session.id).exists()

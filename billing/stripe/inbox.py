@@ -26,8 +26,8 @@ def store_event(body: bytes) -> bool:
                 stripe_id=event.id,
                 type=event.type,
                 livemode=event.livemode,
-                object_id=event.data.object.id or "",
-                payment_intent=event.data.object.payment_intent or "",
+                object_id=event.data.object.searchable("id"),
+                payment_intent=event.data.object.searchable("payment_intent"),
                 occurred_at=event.created,
                 body=body.decode(),
             )

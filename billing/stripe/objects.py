@@ -3,7 +3,8 @@
 An event follows its endpoint's API version, so other fields are ignored.
 """
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
 from django.utils import timezone
 from pydantic import (
@@ -14,6 +15,7 @@ from pydantic import (
     StrictBool,
     StrictInt,
     ValidationError,
+    model_validator,
 )
 
 # The metadata that marks an object as ours.
@@ -26,10 +28,12 @@ Metadata = Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})]
 
 
 class Subject(BaseModel, extra="allow"):
-    """Whatever an event is about."""
+    """Whatever an event is about. Some objects, such as coupons, have ids that people chose."""
 
-    id: Name | None = None
-    payment_intent: Name | None = None
+    def searchable(self, field: str) -> str:
+        """The field if it reads as one of Stripe's own ids. The event's body keeps any other."""
+        value = getattr(self, field, None)
+        return value if isinstance(value, str) and re.fullmatch(r"[!-~]{1,255}", value) else ""
 
 
 class EventData(BaseModel):
@@ -69,6 +73,8 @@ class Refund(BaseModel):
 
 
 class Charge(BaseModel):
+    """As an event gives it."""
+
     payment_intent: Name | None = None
     amount_refunded: StrictInt
 
@@ -92,6 +98,36 @@ class Dispute(BaseModel):
     status: Annotated[Name, Field(max_length=40)]
     evidence_details: EvidenceDetails | None = None
     balance_transactions: list[BalanceTransaction]
+
+
+class ListedCharge(BaseModel):
+    id: Name
+    status: str
+    payment_intent: Name | None = None
+    balance_transaction: Name | None = None
+    created: AwareDatetime
+    metadata: Metadata = {}
+
+
+class ListedTransaction(BalanceTransaction):
+    """A line of Stripe's balance, with the object that caused it. No amount has a default."""
+
+    fee: StrictInt
+    net: StrictInt
+    currency: str
+    created: AwareDatetime
+    source: dict[str, Any] | None
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if self.amount - self.fee != self.net:
+            raise ValueError(f"the amount of {self.id}, less its fee, is not its net")
+        return self
+
+
+class Page(BaseModel):
+    data: list[dict[str, Any]]
+    has_more: StrictBool
 
 
 def faults_in(error: ValidationError) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.db.models import Q, Sum
+from django.db.models import Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -111,12 +111,15 @@ def _made_earlier(refund: Refund) -> objects.Refund | None:
 
 
 def _idempotency_key(item: OutboxItem) -> str:
-    """The same after silence. New after an error, which Stripe would replay under the old key."""
-    errors = item.attempts.filter(
-        Q(reason=sdk.REFUSED) | Q(reason="http_500"),
-        result__in=[AttemptResult.FAILED, AttemptResult.DEAD],
+    """New only after a refusal, which Stripe would replay under the old key.
+
+    Stripe may yet carry out a request that it answered with a 500. Under the same key it repeats
+    the 500 for a day or more, in which time the look before each retry finds such a refund.
+    """
+    refusals = item.attempts.filter(
+        reason=sdk.REFUSED, result__in=[AttemptResult.FAILED, AttemptResult.DEAD]
     )
-    return f"keiji-refund-{item.key}-{errors.count()}"
+    return f"keiji-refund-{item.key}-{refusals.count()}"
 
 
 def _ask_stripe(refund: Refund, *, key: str) -> objects.Refund:

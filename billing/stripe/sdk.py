@@ -4,15 +4,15 @@ The SDK is imported on first use, because it is slow to load and most commands n
 Every failure leaves as a RequestFailedError. Nothing is retried here: that is the outbox's job.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from billing.stripe import objects
 from delivery.outbox.failures import RequestFailedError
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 # A look-up, a write and the probe after them fit in the default lease of 120 seconds.
 TIMEOUT_SECONDS = 15
 SIGNATURE_SECONDS = 300
+PAGE_SIZE = 100
 REFUSED = "stripe_refused"
+
+M = TypeVar("M", bound=BaseModel)
 
 
 def is_signed(body: bytes, header: str) -> bool:
@@ -109,8 +112,61 @@ def create_refund(*, payment_intent: str, yen: int, refund_id: str, key: str) ->
 
 def list_refunds(payment_intent: str) -> list[objects.Refund]:
     with _stripe() as client:
-        found = client.v1.refunds.list({"payment_intent": payment_intent, "limit": 100})
-        return [objects.Refund.model_validate(each.to_dict()) for each in found.auto_paging_iter()]
+        return list(_all(objects.Refund, client.v1.refunds.list, payment_intent=payment_intent))
+
+
+def list_sessions(payment_intent: str) -> list[objects.Session]:
+    with _stripe() as client:
+        sessions = client.v1.checkout.sessions.list
+        return list(_all(objects.Session, sessions, payment_intent=payment_intent))
+
+
+def list_charges(payment_intent: str) -> list[objects.ListedCharge]:
+    with _stripe() as client:
+        charges = client.v1.charges.list
+        return list(_all(objects.ListedCharge, charges, payment_intent=payment_intent))
+
+
+def fetch_dispute(stripe_id: str) -> objects.Dispute:
+    with _stripe() as client:
+        return objects.Dispute.model_validate(client.v1.disputes.retrieve(stripe_id).to_dict())
+
+
+def transactions_since(moment: datetime | None) -> Iterator[objects.ListedTransaction]:
+    """Newest first, so those that are added during the read move no page."""
+    return _transactions(**({"created": {"gte": int(moment.timestamp())}} if moment else {}))
+
+
+def transactions_of(source: str) -> Iterator[objects.ListedTransaction]:
+    return _transactions(source=source)
+
+
+def _transactions(**filters: object) -> Iterator[objects.ListedTransaction]:
+    with _stripe() as client:
+        listing = client.v1.balance_transactions.list
+        yield from _all(objects.ListedTransaction, listing, expand=["data.source"], **filters)
+
+
+def _all(model: type[M], listing: Callable[..., Any], **filters: object) -> Iterator[M]:
+    """The SDK's own paging stops quietly at an empty page, and follows a repeating one for ever."""
+    seen: set[object] = set()
+    cursor: dict[str, object] = {}
+    while True:
+        answer = listing({**filters, **cursor, "limit": PAGE_SIZE})
+        page = objects.Page.model_validate(answer.to_dict())
+        for row in page.data:
+            read = model.model_validate(row)
+            if row["id"] in seen:
+                detail = _("Stripe listed %(id)s twice.") % {"id": row["id"]}
+                raise RequestFailedError("unreadable_answer", detail)
+            seen.add(row["id"])
+            yield read
+        if not page.has_more:
+            return
+        if not page.data:
+            detail = _("Stripe gave an empty page, and said that there was more.")
+            raise RequestFailedError("unreadable_answer", detail)
+        cursor = {"starting_after": page.data[-1]["id"]}
 
 
 def probe() -> None:

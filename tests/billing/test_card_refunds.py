@@ -117,7 +117,7 @@ def test_no_refund_is_taken_on_without_keys(payment, settings):
         ask(payment)
 
 
-@pytest.mark.parametrize("fault", [LOSE_ANSWER, FAIL_AFTERWARDS, 500, 429])
+@pytest.mark.parametrize("fault", [LOSE_ANSWER, FAIL_AFTERWARDS, 429])
 @pytest.mark.parametrize("keys_expire", [False, True])
 def test_a_request_that_fails_midway_refunds_once(stripe, payment, fault, keys_expire):
     stripe.faults.append(fault)
@@ -126,6 +126,21 @@ def test_a_request_that_fails_midway_refunds_once(stripe, payment, fault, keys_e
     assert request_item().state != "sent"
     if keys_expire:
         stripe.answers.clear()
+    try_again()
+    assert (request_item().state, len(stripe.refunds)) == ("sent", 1)
+    assert refunds() == [(1_000, "succeeded")]
+
+
+@pytest.mark.parametrize("carried_out_late", [False, True])
+def test_a_request_answered_500_refunds_once_however_it_ends(stripe, payment, carried_out_late):
+    stripe.faults.append(500)
+    refund = ask(payment)
+    drain()
+    try_again()
+    assert not stripe.refunds
+    if carried_out_late:
+        stripe.refund(payment.payment_intent, 1_000, metadata={"keiji_refund": str(refund.pk)})
+    stripe.answers.clear()
     try_again()
     assert (request_item().state, len(stripe.refunds)) == ("sent", 1)
     assert refunds() == [(1_000, "succeeded")]

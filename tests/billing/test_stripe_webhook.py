@@ -104,6 +104,16 @@ def test_a_type_that_we_do_not_use_is_kept_and_needs_no_one(stripe):
     assert (item_of(EVENT).state, StripeEvent.objects.get().result) == ("sent", "unused")
 
 
+@pytest.mark.parametrize(
+    "odd", ["春の 割引", "", "a\0", "x" * 256, 7, {"id": "pi_1"}], ids=range(6)
+)
+def test_an_event_about_an_object_with_an_odd_id_is_kept(stripe, odd):
+    about = {"data": {"object": {"id": odd, "payment_intent": odd}}}
+    unused, refund = EVENT | about, EVENT | about | {"id": "evt_2", "type": "refund.created"}
+    hear(stripe, unused, refund)
+    assert (item_of(unused).state, item_of(refund).reason) == ("sent", "unreadable_event")
+
+
 def test_events_wait_while_there_is_no_key_to_tell_their_mode_by(stripe, settings):
     settings.STRIPE_SECRET_KEY = ""
     hear(stripe, EVENT)
