@@ -1,5 +1,18 @@
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
 from delivery.models.publications import Confirmation, Publication
+from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
-__all__ = ["Attempt", "Confirmation", "Destination", "Intervention", "OutboxItem", "Publication"]
+__all__ = [
+    "Attempt",
+    "Confirmation",
+    "DefaultOwner",
+    "Destination",
+    "Finding",
+    "FindingNote",
+    "Intervention",
+    "OutboxItem",
+    "Publication",
+    "Run",
+    "Sighting",
+]

@@ -58,6 +58,8 @@ OUTBOX_HANDLERS = [
     "billing.stripe.refunds.RefundHandler",
 ]
 
+RECONCILERS: list[str] = []
+
 MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
 MAIL_SENDER = "billing.mailing.issuer_as_sender"
 DEMO_MAIL_FOLDER = KEIJI_HOME / "mail"

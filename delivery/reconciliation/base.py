@@ -1,0 +1,126 @@
+"""What a reconciler tells a run. Reconcilers are listed in settings.RECONCILERS."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+from uuid import UUID
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from delivery.models import Finding, Run
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+Values = Mapping[str, Any]
+# Called with the number of rows read since the last call.
+Progress = Callable[[int], object]
+
+
+class UnreadableError(Exception):
+    """A side could not be read whole. The message says why, and becomes the run's error."""
+
+
+class NotRepairedError(Exception):
+    """The repair was not safe or not possible. The message says why."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingKind:
+    name: str
+    title: "StrOrPromise"
+    next_step: "StrOrPromise"
+    # Called when a finding is shown, so that each reader gets their own language.
+    describe: Callable[[Values], str]
+    repairable: bool = False
+    # False for what only `open_finding` reports: no run can see it gone, so a person accepts it.
+    closed_by_runs: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A difference seen now. `kind` and `key` are its identity from run to run.
+
+    A change in `values` reopens an accepted finding, so they hold nothing that moves by itself,
+    such as an age. `link` is the admin path of the record to mend.
+    """
+
+    kind: str
+    key: str
+    values: Values = field(default_factory=dict)
+    advertiser_id: UUID | None = None
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: int
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    ours: Tally
+    theirs: Tally
+    observations: Sequence[Observation] = ()
+    figures: Values = field(default_factory=dict)
+    # A finding that was not observed is closed, unless one of these says it was not judged.
+    unjudged_kinds: Collection[str] = ()
+    unjudged_keys: Collection[str] = ()
+    unjudged: Callable[[Finding], bool] | None = None
+
+    def judged(self, finding: Finding) -> bool:
+        if finding.kind in self.unjudged_kinds or finding.key in self.unjudged_keys:
+            return False
+        return not (self.unjudged and self.unjudged(finding))
+
+
+class Reconciler(ABC):
+    subject: ClassVar[str]
+    title: ClassVar["StrOrPromise"]
+    # What is counted and what is added up, such as "ads" and "seconds".
+    count_unit: ClassVar["StrOrPromise"] = ""
+    unit: ClassVar["StrOrPromise"] = ""
+    # Who the other side is.
+    theirs_label: ClassVar["StrOrPromise"] = ""
+    kinds: ClassVar[Sequence[FindingKind]]
+
+    @abstractmethod
+    def compare(self, progress: Progress) -> Comparison:
+        """Read both sides and change nothing, or raise UnreadableError. No transaction is open."""
+
+    @abstractmethod
+    def headline(self, run: Run) -> str:
+        """The verdict of a run that did not fail, in a sentence."""
+
+    def repair(self, finding: Finding) -> str | None:
+        """Do what is safe, or raise NotRepairedError. May return a sentence on what was done.
+
+        No transaction is open. The finding may be stale or repaired already, and a repeat must
+        do no harm. Only a later run closes it.
+        """
+        raise NotRepairedError(_("This needs a person."))
+
+    def kind(self, name: str) -> FindingKind:
+        """A kind that has since been retired still shows, under its stored name."""
+        for kind in self.kinds:
+            if kind.name == name:
+                return kind
+        return FindingKind(name=name, title=name, next_step="", describe=str)
+
+
+def load_reconcilers() -> dict[str, Reconciler]:
+    """New reconcilers, by subject. Making one opens nothing."""
+    reconcilers = [import_string(path)() for path in settings.RECONCILERS]
+    return {reconciler.subject: reconciler for reconciler in reconcilers}
+
+
+def kind_of(finding: Finding) -> FindingKind:
+    return load_reconcilers()[finding.subject].kind(finding.kind)
+
+
+def describe(finding: Finding) -> str:
+    return kind_of(finding).describe(finding.values)
