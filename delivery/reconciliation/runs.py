@@ -55,7 +55,7 @@ def reconcile(
         try:
             found = reconciler.compare(progress)
             _record(run, reconciler, found, at=at or timezone.now())
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - the run records it
             _fail(Run.objects.filter(pk=run.pk), _explain(error), at=at or timezone.now())
         run.refresh_from_db()
         if repair and run.status == Run.Status.FINDINGS:
