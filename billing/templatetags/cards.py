@@ -1,10 +1,9 @@
 """What the console's own pages show of Stripe. Their templates check the permissions."""
 
 from django import template
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.stripe import attention, mode
+from billing.stripe import mode
 from portal.admin.display import Tone, badge
 
 register = template.Library()
@@ -19,13 +18,3 @@ def stripe_mode_badge() -> str:
     if mode.missing_setting() == "STRIPE_SECRET_KEY":
         return badge(_("Card payment: off"))
     return badge(_("Card payment: off until STRIPE_WEBHOOK_SECRETS is set"), Tone.BAD)
-
-
-@register.simple_tag
-def unanswered_disputes() -> int:
-    return attention.unanswered_disputes().count()
-
-
-@register.simple_tag
-def failed_refunds() -> int:
-    return attention.failed_refunds(today=timezone.localdate()).count()

@@ -1,15 +1,20 @@
+from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbeat
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
 from delivery.models.publications import Confirmation, Publication
 from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
 __all__ = [
+    "Alert",
+    "AlertRecipient",
     "Attempt",
     "Confirmation",
+    "DailyRun",
     "DefaultOwner",
     "Destination",
     "Finding",
     "FindingNote",
+    "Heartbeat",
     "Intervention",
     "OutboxItem",
     "Publication",

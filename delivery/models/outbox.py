@@ -60,6 +60,8 @@ class OutboxItem(models.Model):
     due_at = models.DateTimeField(_("next try"), db_default=Now())
     finished_at = models.DateTimeField(_("finished at"), null=True, blank=True)
     attempts_used = models.IntegerField(_("attempts used"), db_default=0)
+    # Leases that have run out in a row, with no result recorded.
+    interruptions = models.IntegerField(_("interruptions"), db_default=0)
     lease_token = models.UUIDField(_("lease token"), null=True, blank=True)
     worker = models.CharField(_("last worker"), max_length=100, blank=True, db_default="")
     reason = models.CharField(_("reason"), max_length=200, blank=True, db_default="")

@@ -10,7 +10,9 @@ from portal.db_errors import Kind
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
+ASKED_TO_WAIT = "asked_to_wait"
 INTERRUPTED = "interrupted"
+KEEPS_INTERRUPTING = "keeps_interrupting"
 NO_RESULT = "no_result"
 
 OPERATOR = _("An operator")
@@ -31,6 +33,11 @@ _CHECK_THE_KEY = Cause(
     _("Correct the key in the settings, and restart Keiji."),
     ADMINISTRATOR,
 )
+_SLOW_DOWN = Cause(
+    _("The other side asked us to slow down."),
+    _("Nothing: sending resumes by itself."),
+    ADMINISTRATOR,
+)
 _DATABASE_BUSY = Cause(
     _("Our database was busy or away."),
     _("It is retried by itself. If it ran out of tries, check the database and replay."),
@@ -41,6 +48,11 @@ _CAUSES: dict[str, Cause] = {
     INTERRUPTED: Cause(
         _("A worker stopped before it recorded the result."),
         _("Nothing: it is tried again by itself."),
+        ADMINISTRATOR,
+    ),
+    KEEPS_INTERRUPTING: Cause(
+        _("Every worker that takes it dies or outlasts its lease. It may have been sent."),
+        _("Look in the log for a crash or lack of memory, or raise OUTBOX_LEASE_SECONDS. Replay."),
         ADMINISTRATOR,
     ),
     NO_RESULT: Cause(
@@ -55,11 +67,8 @@ _CAUSES: dict[str, Cause] = {
     "unreadable_answer": Cause(_("The answer made no sense."), _CHECK_THE_WAY, ADMINISTRATOR),
     "http_401": _CHECK_THE_KEY,
     "http_403": _CHECK_THE_KEY,
-    "http_429": Cause(
-        _("The other side asked us to slow down."),
-        _("Nothing: sending resumes by itself."),
-        ADMINISTRATOR,
-    ),
+    "http_429": _SLOW_DOWN,
+    ASKED_TO_WAIT: _SLOW_DOWN,
     Kind.DUPLICATE: Cause(_("It would repeat a record that exists."), _MEND_AND_REPLAY),
     Kind.MISSING_REFERENCE: Cause(_("It refers to a record that is missing."), _MEND_AND_REPLAY),
     Kind.STILL_REFERENCED: Cause(_("It would delete a record in use."), _MEND_AND_REPLAY),

@@ -9,13 +9,15 @@ from django.utils.translation import gettext as _
 from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
 from delivery.outbox import destinations, leases, outcomes
-from delivery.outbox.causes import NO_RESULT
+from delivery.outbox.causes import KEEPS_INTERRUPTING, NO_RESULT
 from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome
 from portal.db_errors import Kind, classify
 
 Part = list[OutboxItem]
+
+MAX_INTERRUPTIONS = 5
 
 
 def probe(handler: Handler) -> RequestFailedError | None:
@@ -40,6 +42,11 @@ class Dispatch:
     _waiting: list[Part] = field(default_factory=list)
 
     def run(self, items: Part) -> None:
+        if items[0].interruptions >= MAX_INTERRUPTIONS:  # By now it is claimed alone.
+            detail = _("%(count)d workers in a row took it and recorded nothing.")
+            count = {"count": items[0].interruptions}
+            self._settle(items, outcomes.dead(KEEPS_INTERRUPTING, detail % count))
+            return
         self._try(items)
         while self._waiting:
             held = leases.renew([item for part in self._waiting for item in part])

@@ -3,6 +3,9 @@
 A claim commits before anything is sent. A worker that dies leaves its items `sending`, and they
 fall due again when the lease runs out. One that was only slow finds its token replaced, and
 records nothing. All times are the database's, so hosts need not agree on the clock.
+
+An item may be what kills its worker. One abandoned twice in a row is therefore claimed alone, so
+that the rest of its batch gets through and only it goes on to run out of leases.
 """
 
 import json
@@ -26,17 +29,22 @@ MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
 
 _CLAIM = """
-    WITH due AS MATERIALIZED (
-        SELECT id, state, worker, due_at FROM delivery_outboxitem
+    WITH found AS MATERIALIZED (
+        SELECT id, state, worker, due_at, interruptions FROM delivery_outboxitem
         WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed')
             AND due_at <= statement_timestamp()
         ORDER BY priority, due_at, id LIMIT %(limit)s
         FOR NO KEY UPDATE SKIP LOCKED
+    ), suspect AS MATERIALIZED (
+        SELECT * FROM found WHERE interruptions > 0 ORDER BY interruptions, id LIMIT 1
+    ), due AS (
+        SELECT * FROM suspect UNION ALL SELECT * FROM found WHERE NOT EXISTS (SELECT FROM suspect)
     ), abandoned AS (
         INSERT INTO delivery_attempt (item_id, made_at, worker, result, reason)
         SELECT id, due_at, worker, 'interrupted', %(interrupted)s FROM due WHERE state = 'sending'
     )
     UPDATE delivery_outboxitem SET
+        interruptions = interruptions + (state = 'sending')::int,
         state = 'sending', lease_token = %(token)s, worker = %(worker)s, due_at = now() + %(lease)s
     WHERE id = ANY(ARRAY(SELECT id FROM due))
     RETURNING *
@@ -47,6 +55,7 @@ _RECORD = """
         UPDATE delivery_outboxitem item SET
             state = outcome.state, attempts_used = outcome.attempts_used, lease_token = NULL,
             reason = outcome.reason, detail = outcome.detail, facts = outcome.facts,
+            interruptions = 0,
             due_at = now() + outcome.wait * interval '1 second',
             finished_at = CASE WHEN outcome.state IN ('sent', 'dead', 'superseded') THEN now() END
         FROM json_to_recordset(%(outcomes)s) outcome (

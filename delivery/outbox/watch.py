@@ -1,6 +1,7 @@
 """Keeps a worker running: woken by NOTIFY, with polling as the backstop."""
 
 import time
+from collections.abc import Callable
 
 from django.db import close_old_connections, connection, connections, reset_queries
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -14,12 +15,12 @@ POLL_SECONDS = 10.0
 TICK_SECONDS = 0.5
 
 
-def watch(worker: Worker) -> None:
+def watch(worker: Worker, *, between_batches: Callable[[], None]) -> None:
     """Run until `worker.stop()`. A database that goes away is waited for."""
     while not worker.stopping:
         listener = connections.create_connection("default")
         try:
-            _work(worker, listener)
+            _work(worker, listener, between_batches)
         except DATABASE_ERRORS as error:
             if not classify(error).retry_helps:
                 raise
@@ -29,14 +30,17 @@ def watch(worker: Worker) -> None:
             listener.close()
 
 
-def _work(worker: Worker, listener: BaseDatabaseWrapper) -> None:
+def _work(
+    worker: Worker, listener: BaseDatabaseWrapper, between_batches: Callable[[], None]
+) -> None:
     # Listening starts before the first drain, so that no commit can fall between the two.
     with listener.cursor() as cursor:
         cursor.execute(f"LISTEN {WAKE_CHANNEL}")
     while not worker.stopping:
         close_old_connections()
         reset_queries()
-        worker.drain()
+        between_batches()
+        worker.drain(on_batch=lambda size: between_batches())
         wait = worker.seconds_until_due()
         _sleep(worker, listener, seconds=POLL_SECONDS if wait is None else min(wait, POLL_SECONDS))
 

@@ -15,7 +15,7 @@ from delivery.models import OutboxItem, Publication
 from delivery.models.outbox import AttemptResult
 from delivery.models.publications import AD
 from delivery.outbox import outcomes
-from delivery.outbox.causes import Cause
+from delivery.outbox.causes import ASKED_TO_WAIT, Cause
 from delivery.outbox.failures import BatchTooLargeError, RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import Outcome
@@ -52,7 +52,11 @@ class AdHandler(Handler):
             transport.close()
 
     def probe(self) -> None:
-        self.transport.deliver([])
+        if wait := self.transport.deliver([]).retry_after:
+            detail = _("The receiver is up, but asked for a pause of %(seconds)d seconds.")
+            raise RequestFailedError(
+                ASKED_TO_WAIT, detail % {"seconds": wait}, throttled=True, retry_after=wait
+            )
 
     def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
         revisions: dict[UUID, list[OutboxItem]] = defaultdict(list)

@@ -29,7 +29,9 @@ DEMO = _env.read("KEIJI_DEMO", parse.flag, False)
 if DEMO:
     # The demo has a home of its own, and sees no setting that could lead to a real system.
     KEIJI_HOME = parse.usable_home(KEIJI_HOME / "demo")
-    _env.keep_only("PARTNER_API_KEYS", "OUTBOX_RETRY_SECONDS", "OUTBOX_LEASE_SECONDS")
+    _env.keep_only(
+        "METRICS_KEYS", "PARTNER_API_KEYS", "OUTBOX_RETRY_SECONDS", "OUTBOX_LEASE_SECONDS"
+    )
 
 _public_url = _env.read("BASE_URL", parse.origin, "")
 BASE_URL = _public_url or last_address(KEIJI_HOME)
@@ -51,6 +53,8 @@ OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds,
 OUTBOX_HANDLERS = [
     "delivery.publishing.handler.AdHandler",
     "delivery.outbox.mail.PlainMailHandler",
+    "delivery.monitoring.handlers.AlertMailHandler",
+    "delivery.monitoring.handlers.SlackHandler",
     "billing.mail_handlers.PdfHandler",
     "billing.mail_handlers.DocumentMailHandler",
     "billing.mail_handlers.ReminderHandler",
@@ -59,6 +63,32 @@ OUTBOX_HANDLERS = [
 ]
 
 RECONCILERS: list[str] = []
+
+DAILY_STEPS = {
+    "end_expired": "delivery.daily.steps.end_expired",
+    "publish_fees": "delivery.daily.steps.publish_fees",
+    "deliver": "delivery.daily.steps.deliver",
+    "reminders": "billing.daily.remind",
+    "prune": "delivery.daily.steps.prune",
+}
+STATUS_CHECKS = [
+    "delivery.monitoring.service_checks.worker_silent_seconds",
+    "delivery.monitoring.outbox_checks.paused_destinations",
+    "delivery.monitoring.outbox_checks.dead_items",
+    "delivery.monitoring.outbox_checks.oldest_due_seconds",
+    "delivery.monitoring.outbox_checks.waiting_for_settings",
+    "delivery.monitoring.outbox_checks.waiting_bookings",
+    "delivery.monitoring.service_checks.daily_age_seconds",
+    "delivery.monitoring.service_checks.failed_daily_steps",
+    "delivery.monitoring.service_checks.nobody_to_alert",
+    "delivery.monitoring.service_checks.undelivered_alerts",
+    "billing.status_checks.unanswered_disputes",
+    "billing.status_checks.failed_refunds",
+    "billing.status_checks.unallocated_payments",
+    "billing.status_checks.overdue_invoices",
+]
+METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
+SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")
 
 MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
 MAIL_SENDER = "billing.mailing.issuer_as_sender"

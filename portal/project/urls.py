@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.urls")),
+    path("", include("delivery.monitoring.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
     path("billing/", include("billing.urls")),

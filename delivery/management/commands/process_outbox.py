@@ -8,6 +8,8 @@ from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
 from delivery.models import OutboxItem
+from delivery.monitoring.alerts import review_alerts
+from delivery.monitoring.lookout import Lookout
 from delivery.outbox import destinations
 from delivery.outbox.watch import watch
 from delivery.outbox.worker import Worker
@@ -23,10 +25,9 @@ class Command(ReportingCommand):
     def run(self, **options: Any) -> Report:
         with Worker() as worker, _stopped_by_signals(worker):
             if options["watch"]:
-                watch(worker)
+                watch(worker, between_batches=Lookout().tick)
             else:
-                with self.progress(total=OutboxItem.objects.due().count(), unit="item") as bar:
-                    worker.drain(on_batch=bar.update)
+                self._drain(worker)
         totals = asdict(worker.totals())
         paused = list(destinations.paused())
         for destination in paused:
@@ -37,6 +38,19 @@ class Command(ReportingCommand):
             # Being told to stop is a clean end for a service.
             needs_attention=not options["watch"] and bool(totals["dead"] or paused),
         )
+
+    def _drain(self, worker: Worker) -> None:
+        lookout = Lookout()
+
+        def on_batch(size: int) -> None:
+            bar.update(size)
+            lookout.tick()
+
+        lookout.tick()
+        with self.progress(total=OutboxItem.objects.due().count(), unit="item") as bar:
+            worker.drain(on_batch=on_batch)
+            if review_alerts():
+                worker.drain(on_batch=on_batch)
 
 
 @contextmanager

@@ -1,0 +1,58 @@
+"""Money that needs a person."""
+
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from billing.ageing import overdue_invoices as overdue
+from billing.balances import with_unallocated
+from billing.models import Payment
+from billing.stripe import attention
+from delivery.monitoring.checks import Concern, Reading, status_check
+from delivery.outbox.causes import Cause
+from portal.admin.display import Tone
+
+
+@status_check(permission="billing.view_dispute")
+def unanswered_disputes() -> Reading:
+    cause = Cause(
+        _("Disputes that wait for our answer at Stripe"),
+        _("Answer each in Stripe's dashboard before its deadline."),
+    )
+    url = _list("dispute", status__in=",".join(attention.NEEDS_RESPONSE))
+    count = attention.unanswered_disputes().count()
+    return Reading.of([Concern(cause=cause, count=count, url=url)])
+
+
+@status_check(permission="billing.view_refund")
+def failed_refunds() -> Reading:
+    cause = Cause(
+        _("Card refunds that failed, so the advertiser did not get the money"),
+        _("Agree with the advertiser how to return it, and refund again."),
+    )
+    url = _list("refund", status__exact="failed")
+    count = attention.failed_refunds(today=timezone.localdate()).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url)])
+
+
+@status_check(permission="billing.view_payment", alerts=False)
+def unallocated_payments() -> Reading:
+    cause = Cause(
+        _("Payments with a remainder to allocate or refund"),
+        _("Put each remainder towards an invoice, or return it."),
+    )
+    url = _list("payment", remainder="yes")
+    count = with_unallocated(Payment.objects.all()).exclude(unallocated=0).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
+
+
+@status_check(permission="billing.view_invoice", alerts=False)
+def overdue_invoices() -> Reading:
+    cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
+    url = _list("account", standing="overdue")
+    count = overdue(today=timezone.localdate()).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
+
+
+def _list(model: str, **filters: str) -> str:
+    return reverse(f"admin:billing_{model}_changelist", query=filters)

@@ -1,0 +1,81 @@
+"""Runs the steps in settings.DAILY_STEPS.
+
+A step works from how things stand, never from "yesterday". So one run catches up any number of
+missed days, and a second run, even at the same time, repeats nothing.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import date
+from enum import StrEnum
+
+from django.conf import settings
+from django.db import connection
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from delivery.models import DailyRun
+from portal.db_errors import classify
+
+# Not in the settings' list, since it reports on the finished run.
+LAST_STEP = ("alerts", "delivery.daily.steps.send_alerts")
+
+
+class StepStatus(StrEnum):
+    OK = "ok"
+    ATTENTION = "attention"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Day:
+    today: date
+    repair: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a step returns."""
+
+    count: int
+    detail: str
+    status: StepStatus = StepStatus.OK
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    status: StepStatus
+    count: int | None
+    detail: str
+    seconds: float
+
+
+def run_daily(day: Day, *, on_step: Callable[[], object] = lambda: None) -> list[StepResult]:
+    run = DailyRun.objects.filter(pk=DailyRun.objects.create().pk)
+    results: list[StepResult] = []
+
+    def take(name: str, path: str) -> None:
+        results.append(_run_step(name, path, day))
+        run.update(steps=[asdict(result) for result in results])
+        on_step()
+
+    for name, path in settings.DAILY_STEPS.items():
+        take(name, path)
+    run.update(finished_at=Now())
+    take(*LAST_STEP)
+    return results
+
+
+def _run_step(name: str, path: str, day: Day) -> StepResult:
+    started = time.monotonic()
+    count: int | None
+    try:
+        done: Done = import_string(path)(day)
+        status, count, detail = done.status, done.count, done.detail
+    except Exception as error:  # noqa: BLE001 (it is logged and reported, and the next step runs)
+        status, count, detail = StepStatus.FAILED, None, classify(error).message
+    if connection.errors_occurred:  # The step may have lost the connection.
+        connection.close_if_unusable_or_obsolete()
+    return StepResult(name, status, count, detail, round(time.monotonic() - started, 2))

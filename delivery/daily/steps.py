@@ -1,0 +1,49 @@
+"""Delivery's daily steps."""
+
+from dataclasses import asdict
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from delivery.daily.runner import Day, Done, StepStatus
+from delivery.monitoring.alerts import review_alerts
+from delivery.outbox import destinations
+from delivery.outbox.pruning import prune_attempts
+from delivery.outbox.worker import Worker
+from delivery.publishing.fees import publish_fees_in_force
+from portal.endings import end_what_has_run_out
+
+
+def end_expired(day: Day) -> Done:
+    ended = end_what_has_run_out(today=day.today)
+    detail = _("Placements ended: %(placements)d. Contracts ended: %(contracts)d.")
+    return Done(sum(ended), detail % ended._asdict())
+
+
+def publish_fees(day: Day) -> Done:
+    count = publish_fees_in_force(today=day.today)
+    return Done(count, _("Contracts sent again with a new fee: %(count)d.") % {"count": count})
+
+
+def deliver(day: Day) -> Done:
+    """Leaves no heartbeat: once a day is not a running worker."""
+    with Worker() as worker:
+        worker.drain()
+    totals = worker.totals()
+    detail = _("Sent %(sent)d. To be retried: %(failed)d. Needing a person: %(dead)d.")
+    pauses = [_("%(name)s is paused: %(detail)s") % vars(each) for each in destinations.paused()]
+    status = StepStatus.ATTENTION if totals.dead or pauses else StepStatus.OK
+    return Done(totals.sent, " ".join([detail % asdict(totals), *pauses]), status)
+
+
+def prune(day: Day) -> Done:
+    count = prune_attempts(now=timezone.now())
+    return Done(count, _("Old attempts deleted: %(count)d.") % {"count": count})
+
+
+def send_alerts(day: Day) -> Done:
+    """Sends them itself, since one of them may be that no worker is running."""
+    count = review_alerts()
+    sent = deliver(day)
+    queued = _("Alert messages queued: %(count)d.") % {"count": count}
+    return Done(count, f"{queued} {sent.detail}", sent.status)

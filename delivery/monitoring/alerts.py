@@ -1,0 +1,88 @@
+"""One message when a cause appears, and one when it clears, through the outbox."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from delivery.models import Alert, AlertRecipient
+from delivery.monitoring.checks import Concern, Result, run_checks
+from delivery.outbox.enqueue import enqueue
+from delivery.outbox.mail import enqueue_mail
+
+ALERT_MAIL = "alert_mail"
+ALERT_SLACK = "alert_slack"
+SLACK = "slack"
+
+
+@transaction.atomic
+def review_alerts() -> int:
+    """Bring the alerts in line with the checks. Returns how many messages were queued."""
+    # Before the checks are read: an older reading must not undo what a newer one did.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('keiji alerts'))")
+    audience = list(AlertRecipient.objects.filter(is_active=True).values_list("email", flat=True))
+    if settings.SLACK_WEBHOOK_URL:
+        audience.append(SLACK)
+    return sum(_review(result, audience) for result in run_checks(lambda check: check.alerts))
+
+
+def _review(result: Result, audience: list[str]) -> int:
+    name = result.check.name
+    raised = {each.cause: each for each in Alert.objects.filter(check_name=name, cleared_at=None)}
+    queued = 0
+    for concern in result.concerns:
+        alert = raised.pop(concern.key, None)
+        if concern.alerts:
+            alert = alert or Alert.objects.create(
+                check_name=name, cause=concern.key, summary=str(concern.cause.summary)
+            )
+            queued += _announce(alert, concern, audience)
+    if result.count is not None:  # A check that failed has not shown that anything is gone.
+        queued += sum(_clear(alert, audience) for alert in raised.values())
+    return queued
+
+
+def _announce(alert: Alert, concern: Concern, audience: list[str]) -> int:
+    untold = [address for address in audience if address not in alert.addressed_to]
+    lines = [
+        _("Noticed: %(time)s") % {"time": _clock(alert.raised_at)},
+        _("Who: %(who)s") % {"who": concern.cause.who},
+        _("Next step: %(step)s") % {"step": concern.cause.next_step},
+        settings.BASE_URL + concern.url,
+    ]
+    subject = _("[Keiji] %(summary)s") % {"summary": concern.headline}
+    for address in untold:
+        key = f"{alert.pk}.raised.{len(alert.addressed_to)}"
+        _queue(address, key=key, subject=subject, body="\n".join(lines))
+        alert.addressed_to.append(address)
+    if untold:
+        alert.save(update_fields=["addressed_to"])
+    return len(untold)
+
+
+def _clear(alert: Alert, audience: list[str]) -> int:
+    alert.cleared_at = timezone.now()
+    alert.save(update_fields=["cleared_at"])
+    subject = _("[Keiji] Cleared: %(summary)s") % {"summary": alert.summary}
+    # With both times, since a retry may bring this message in ahead of the first.
+    times = {"raised": _clock(alert.raised_at), "cleared": _clock(alert.cleared_at)}
+    body = _("Noticed at %(raised)s, and gone by %(cleared)s.") % times
+    told = [address for address in alert.addressed_to if address in audience]
+    for number, address in enumerate(told):
+        _queue(address, key=f"{alert.pk}.cleared.{number}", subject=subject, body=body)
+    return len(told)
+
+
+def _queue(address: str, *, key: str, subject: str, body: str) -> None:
+    if address == SLACK:
+        enqueue(kind=ALERT_SLACK, key=key, payload={"text": f"{subject}\n{body}"})
+    else:
+        words = {"to": address, "subject": subject, "body": body}
+        enqueue_mail(kind=ALERT_MAIL, key=key, payload=words)
+
+
+def _clock(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M %Z}"

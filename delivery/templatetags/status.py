@@ -1,0 +1,21 @@
+from typing import Any
+
+from django import template
+
+from delivery.monitoring.checks import run_checks
+from portal.admin.display import Tone
+from portal.models import User
+
+register = template.Library()
+
+
+@register.inclusion_tag("admin/delivery/attention.html")
+def status_panel(user: User) -> dict[str, Any]:
+    """The checks that this user may see, the worst first."""
+    results = run_checks(lambda check: user.has_perm(check.permission))
+    concerns = [concern for result in results for concern in result.concerns]
+    return {
+        "results": results,
+        "concerns": sorted(concerns, key=lambda concern: concern.tone is not Tone.BAD),
+        "moments": [result.moment for result in results if result.moment],
+    }
