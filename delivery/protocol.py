@@ -202,13 +202,24 @@ class LedgerQuery(BaseModel):
     placement_id: Annotated[list[UUID], Field(max_length=MAX_LEDGER_PLACEMENTS)] = []
 
 
+class StoredAd(Ad):
+    """A value that no item could carry is damage to report, and must not hide the whole page."""
+
+    asset_fetch_url: str
+    duration_sec: Count
+    display_order: Count
+    title: str | None = None
+    caption: str | None = None
+    link_url: str | None = None
+
+
 class LedgerRow(CamelModel):
     revision: Serial
     portal_company_id: UUID
     advertiser_status: AdvertiserStatus
     portal_contract_id: UUID
     contract_school_count: Count
-    ad: Ad
+    ad: StoredAd
 
 
 class LedgerTotal(BaseModel):

@@ -27,7 +27,10 @@ _CAUSES: dict[str, Cause] = {
     ),
     Reason.INCOMPLETE_TARGETS: Cause(
         _("The receiver shows this ad at a school that we have no booking for."),
-        _("If the ad belongs at the school that the detail names, add it to the loop and replay."),
+        _(
+            "If the ad belongs at the school that the detail names, add it to the loop. If not, "
+            "reconcile ads and choose “Remove extra ads” on the finding."
+        ),
     ),
     Reason.BUSY: Cause(
         _("The receiver was busy."),

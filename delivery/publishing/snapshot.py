@@ -11,9 +11,9 @@ from uuid import UUID
 
 from django.contrib.postgres.aggregates import BoolOr
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
 
-from delivery.models import Publication
+from delivery.models import AdRemoval, Publication
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import Booking, Fee, Placement
 
@@ -52,7 +52,7 @@ class OnAir(NamedTuple):
 class Snapshot:
     revisions: dict[UUID, int]
     on_air: dict[UUID, OnAir]
-    # By placement: each id that it ever went out under, and whether a live booking has that id.
+    # By placement: each id that it went out under or a person removed, and whether it is booked.
     schools: dict[UUID, dict[UUID, bool]]
     # By contract, oldest first.
     fees: dict[UUID, list[tuple[date, int]]]
@@ -86,12 +86,14 @@ def _schools(ids: Collection[UUID]) -> dict[UUID, dict[UUID, bool]]:
     # A booking with no id has never gone out. It waits, and `Booking.objects.waiting()` shows it.
     bookings = (
         Booking.objects.filter(placement__in=ids, signage_id__isnull=False)
-        .values("placement", "signage_id")
+        .values("placement_id", "signage_id")
         .annotate(live=BoolOr(Q(withdrawn_on__isnull=True)))
     )
+    removals = AdRemoval.objects.filter(placement_id__in=ids).annotate(live=Value(False))
+    named = bookings.union(removals.values("placement_id", "signage_id", "live"), all=True)
     schools: dict[UUID, dict[UUID, bool]] = {placement_id: {} for placement_id in ids}
-    for placement, school, live in _look_up("schools", bookings, "placement", "signage_id", "live"):
-        schools[placement][school] = live
+    for placement, school, live in _look_up("schools", named, "placement_id", "signage_id", "live"):
+        schools[placement][school] = live or schools[placement].get(school, False)
     return schools
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from delivery.protocol import JAPAN, Ad, LedgerPage, LedgerQuery, LedgerRow, LedgerTotal
+from delivery.protocol import JAPAN, LedgerPage, LedgerQuery, LedgerRow, LedgerTotal, StoredAd
 
 # One statement, so that the total and the rows come from one snapshot. The total is worked out
 # once, and only for a first page.
@@ -85,11 +85,11 @@ def _ledger_row(row: dict[str, Any]) -> LedgerRow:
         advertiser_status=row["status"],
         portal_contract_id=row["contract_id"],
         contract_school_count=row["size"],
-        ad=Ad.model_construct(**row),
+        ad=StoredAd.model_construct(**row),
     )
 
 
-def _cursor_after(ad: Ad) -> str:
+def _cursor_after(ad: StoredAd) -> str:
     return ad.portal_placement_id.hex + ad.v2_school_id.hex
 
 

@@ -1,0 +1,1 @@
+"""Compares what is booked, what the outbox recorded, and what the receiver holds."""

@@ -1,0 +1,140 @@
+"""What can be wrong with an ad, in plain words."""
+
+from collections.abc import Sequence
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from delivery.publishing.causes import ad_cause
+from delivery.reconciliation.base import FindingKind, Values
+from portal.admin.display import name_some
+
+MISSING = "missing"
+EXTRA = "extra"
+DIFFERENT = "different"
+NEVER_CONFIRMED = "never_confirmed"
+DEAD_ITEM = "dead_item"
+NOT_CONNECTED = "school_not_connected"
+CONTRACT_SCHOOLS = "contract_schools"
+
+# Fields go by their names in the partner API, which the other side knows too. This one is ours.
+CONFIRMED_FIELD = "confirmedAdsAndSeconds"
+
+
+def _schools(schools: Sequence[Values]) -> str:
+    return name_some([school["name"] for school in schools])
+
+
+def _missing(values: Values) -> str:
+    message = _("%(placement)s was confirmed, but the receiver has no ad at %(schools)s.")
+    return message % {"placement": values["placement"], "schools": _schools(values["schools"])}
+
+
+def _extra(values: Values) -> str:
+    message = _("The receiver shows %(placement)s at %(schools)s, where it is not booked.")
+    return message % {"placement": values["placement"], "schools": _schools(values["schools"])}
+
+
+def _different(values: Values) -> str:
+    return " ".join(_one_field(values["record"], field) for field in values["fields"])
+
+
+def _one_field(record: str, field: Values) -> str:
+    words = {side: _("(empty)") if field[side] == "" else field[side] for side in ("ours", "theirs")}
+    words |= {"record": record, "field": field["field"], "schools": _schools(field["schools"])}
+    if not field["schools"]:
+        message = _("%(record)s: %(field)s is “%(ours)s” here and “%(theirs)s” at the receiver.")
+    else:
+        message = _("%(record)s: %(field)s is “%(ours)s” here and “%(theirs)s” at %(schools)s.")
+    return message % words
+
+
+def _never_confirmed(values: Values) -> str:
+    reasons = {
+        "overdue": _("The latest change to %(placement)s has waited in the outbox for over a day."),
+        "discarded": _("The latest change to %(placement)s was discarded from the outbox."),
+        "not_queued": _("The receiver has not confirmed %(placement)s, and nothing is queued."),
+    }
+    return reasons[values["why"]] % values
+
+
+def _dead_item(values: Values) -> str:
+    cause = ad_cause(values["reason"])
+    message = _("%(placement)s was not delivered (%(reason)s). %(summary)s %(detail)s")
+    return (message % {**values, "summary": cause.summary}).strip()
+
+
+def _not_connected(values: Values) -> str:
+    message = _("%(placement)s is booked at %(schools)s, which the receiver is not connected to.")
+    return message % {"placement": values["placement"], "schools": _schools(values["schools"])}
+
+
+def _contract_schools(values: Values) -> str:
+    message = _(
+        "The number of schools of contract %(contract)s is %(ours)d in its confirmed bookings, "
+        "but only %(theirs)d at the receiver."
+    )
+    return message % values
+
+
+_SEND_AGAIN = gettext_lazy("Choose “Repair”, which sends it again as a new revision.")
+
+KINDS = (
+    FindingKind(
+        name=MISSING,
+        title=gettext_lazy("Missing at the receiver"),
+        next_step=_SEND_AGAIN,
+        describe=_missing,
+        repairable=True,
+    ),
+    FindingKind(
+        name=EXTRA,
+        title=gettext_lazy("Extra at the receiver"),
+        next_step=gettext_lazy(
+            "If the ad belongs there, book it. If not, choose “Remove extra ads”, which shows "
+            "the exact rows first."
+        ),
+        describe=_extra,
+    ),
+    FindingKind(
+        name=DIFFERENT,
+        title=gettext_lazy("Different at the receiver"),
+        next_step=_SEND_AGAIN,
+        describe=_different,
+        repairable=True,
+    ),
+    FindingKind(
+        name=NEVER_CONFIRMED,
+        title=gettext_lazy("Never confirmed"),
+        next_step=gettext_lazy(
+            "If it is waiting, check that a worker runs and that the receiver is up. "
+            "Otherwise choose “Repair”, which queues it again."
+        ),
+        describe=_never_confirmed,
+        repairable=True,
+    ),
+    FindingKind(
+        name=DEAD_ITEM,
+        title=gettext_lazy("Delivery stopped"),
+        next_step=gettext_lazy(
+            "Open the outbox item and mend its cause. Then replay it, or choose “Repair”."
+        ),
+        describe=_dead_item,
+        repairable=True,
+    ),
+    FindingKind(
+        name=NOT_CONNECTED,
+        title=gettext_lazy("School not connected"),
+        next_step=gettext_lazy(
+            "Open the school and press “Connect to the receiver”. The ad then goes out by itself."
+        ),
+        describe=_not_connected,
+    ),
+    FindingKind(
+        name=CONTRACT_SCHOOLS,
+        title=gettext_lazy("Contract has too few schools at the receiver"),
+        next_step=gettext_lazy("Choose “Repair”, which sends the contract's placements again."),
+        describe=_contract_schools,
+        repairable=True,
+    ),
+)

@@ -1,0 +1,55 @@
+"""The reconciler of ads, as runs and reports know it."""
+
+import logging
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from delivery.models import Finding, Run
+from delivery.reconciliation.ads.kinds import KINDS
+from delivery.reconciliation.ads.ledger import InconsistentLedgerError
+from delivery.reconciliation.ads.looks import reading_receiver
+from delivery.reconciliation.ads.repairs import send_again
+from delivery.reconciliation.ads.survey import Survey
+from delivery.reconciliation.base import Comparison, Progress, Reconciler
+
+logger = logging.getLogger(__name__)
+
+READS = 3
+
+
+class AdReconciler(Reconciler):
+    subject = "ads"
+    title = gettext_lazy("Ads")
+    count_unit = gettext_lazy("ads")
+    unit = gettext_lazy("seconds")
+    theirs_label = gettext_lazy("The partner")
+    kinds = KINDS
+
+    def compare(self, progress: Progress) -> Comparison:
+        unresolved = Finding.objects.unresolved().filter(subject=self.subject)
+        keys = set(unresolved.values_list("key", flat=True))
+        with reading_receiver() as transport:
+            for _read in range(READS - 1):
+                try:
+                    return Survey(transport, unresolved_keys=keys).take(progress)
+                except InconsistentLedgerError as error:
+                    logger.warning("Reading the ledger again: %s", error)
+            return Survey(transport, unresolved_keys=keys).take(progress)
+
+    def headline(self, run: Run) -> str:
+        if run.figures["in_flight"]:
+            message = _(
+                "%(placements)s placements: %(confirmed)s confirmed (%(ours)s ads), "
+                "%(in_flight)s on the way, %(to_fix)s to fix; the partner holds %(theirs)s ads"
+            )
+        else:
+            message = _(
+                "%(placements)s placements: %(confirmed)s confirmed (%(ours)s ads), "
+                "%(to_fix)s to fix; the partner holds %(theirs)s ads"
+            )
+        counts = {"ours": run.ours_count, "theirs": run.theirs_count, "to_fix": run.open_count}
+        return message % {name: f"{count:,}" for name, count in (run.figures | counts).items()}
+
+    def repair(self, finding: Finding) -> str:
+        return send_again(finding)

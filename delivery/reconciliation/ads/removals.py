@@ -1,0 +1,68 @@
+"""Taking down ads that only the receiver has. A person sees the rows, and exactly those go."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from delivery.models import AdRemoval, Finding, FindingNote
+from delivery.protocol import MAX_LEDGER_PLACEMENTS, LedgerRow
+from delivery.publishing.revisions import republish
+from delivery.reconciliation.ads import kinds
+from delivery.reconciliation.ads.differences import extra_rows
+from delivery.reconciliation.ads.looks import look_at, reading_receiver
+from portal.admin.actions import Outcome
+from portal.models import User
+from portal.sales_lock import selling
+
+MAX_FINDINGS = MAX_LEDGER_PLACEMENTS
+
+
+class Extra(NamedTuple):
+    finding: Finding
+    rows: list[LedgerRow]
+
+    @property
+    def fingerprint(self) -> list[str]:
+        """What a person was shown. A new revision may be another ad altogether."""
+        return [f"{row.ad.v2_school_id}:{row.revision}" for row in self.rows]
+
+
+def read_extras(findings: Sequence[Finding]) -> tuple[list[Extra], Outcome]:
+    """The rows as the receiver has them now, and the findings that have none to remove."""
+    outcome, extras = Outcome(), []
+    wanted = [each for each in findings if (each.subject, each.kind) == ("ads", kinds.EXTRA)]
+    outcome.skipped += [
+        (each, _("It is not about an extra ad.")) for each in findings if each not in wanted
+    ]
+    with reading_receiver() as transport:
+        looks = look_at(transport, [UUID(each.key) for each in wanted])
+    for finding in wanted:
+        look = looks.get(UUID(finding.key))
+        if look is None or look.booked.in_flight:
+            outcome.skipped.append((finding, _("A delivery of this placement is under way.")))
+        elif rows := extra_rows(*look):
+            extras.append(Extra(finding, rows))
+        else:
+            outcome.skipped.append((finding, _("The receiver no longer has these ads.")))
+    return extras, outcome
+
+
+def remove_extras(extras: Iterable[Extra], *, by: User) -> None:
+    """The stored rows and the revision that names them are one commit."""
+    with selling():
+        for finding, rows in extras:
+            placement_id = UUID(finding.key)
+            removals = (
+                AdRemoval(placement_id=placement_id, signage_id=row.ad.v2_school_id, made_by=by)
+                for row in rows
+            )
+            # An ad that has come back has its row already; the new revision removes it again.
+            AdRemoval.objects.bulk_create(removals, ignore_conflicts=True)
+            republish({placement_id: max(row.revision for row in rows)})
+            schools = ", ".join(str(row.ad.v2_school_id) for row in rows)
+            text = _("Asked for the removal of the ads at %(schools)s.") % {"schools": schools}
+            Finding.objects.filter(pk=finding.pk).update(repaired_at=timezone.now())
+            finding.notes.create(action=FindingNote.Action.REPAIRED, text=text, made_by=by)
