@@ -3,12 +3,13 @@
 import pytest
 from django.db.models import Sum
 
-from delivery.models import Attempt, Confirmation, OutboxItem
+from delivery.models import Attempt, Confirmation, OutboxItem, Run
 from delivery.publishing.transport import open_transport
 from delivery.receiver.models import Ad
-from tests.delivering import drain, items_of
+from delivery.reconciliation.runs import headline
+from tests.delivering import command, drain, items_of
 from tests.drill import run_drill
-from tests.factories import PlacementFactory
+from tests.factories import PlacementFactory, UserFactory
 from tests.partner import answer_with, rejected, rejecting
 
 
@@ -23,6 +24,18 @@ def test_the_drill(partner, settings):
         theirs = transport.read_ledger().total.model_dump()
     ours = Confirmation.objects.aggregate(count=Sum("ads"), seconds=Sum("seconds"))
     assert ours == theirs == {"count": 336, "seconds": 336 * 7}
+
+    owner = UserFactory(is_superuser=True)
+    status, report = command("reconcile_ads")
+    assert (status, report["status"]) == (3, "findings")
+    assert report["ours"] == report["theirs"] == {"count": 336, "total": 336 * 7}
+    assert report["findings"] == [
+        {"kind": "dead_item", "key": key, "owner": owner.username}
+        for key in sorted(rejected_for_good)
+    ]
+    assert headline(Run.objects.get()) == (
+        "120 placements: 112 confirmed (336 ads), 8 to fix; the partner holds 336 ads"
+    )
 
 
 def test_an_item_is_not_retried_for_ever(partner, settings):

@@ -1,5 +1,6 @@
 """Taking down ads that only the receiver has. A person sees the rows, and exactly those go."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from uuid import UUID
@@ -25,9 +26,9 @@ class Extra(NamedTuple):
     rows: list[LedgerRow]
 
     @property
-    def fingerprint(self) -> list[str]:
-        """What a person was shown. A new revision may be another ad altogether."""
-        return [f"{row.ad.v2_school_id}:{row.revision}" for row in self.rows]
+    def fingerprint(self) -> str:
+        """Stands for what a person was shown."""
+        return hashlib.sha256(repr([row.ad for row in self.rows]).encode()).hexdigest()
 
 
 def read_extras(findings: Sequence[Finding]) -> tuple[list[Extra], Outcome]:
