@@ -16,13 +16,13 @@ KEIJI = [sys.executable, "-m", "portal.project"]
 
 
 def keiji(*arguments: str) -> None:
-    subprocess.run([*KEIJI, *arguments], check=True, stdout=subprocess.DEVNULL)  # noqa: S603
+    subprocess.run([*KEIJI, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
 def measure() -> str:
     began = time.perf_counter()
     command = [*KEIJI, "reconcile_ads", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:  # noqa: S603
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         said = json.loads(process.stdout.read() if process.stdout else "")
         _pid, _status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - began

@@ -2,9 +2,11 @@ from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbea
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
 from delivery.models.publications import Confirmation, Publication
 from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
+from delivery.models.removals import AdRemoval
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
 __all__ = [
+    "AdRemoval",
     "Alert",
     "AlertRecipient",
     "Attempt",

@@ -62,7 +62,9 @@ OUTBOX_HANDLERS = [
     "billing.stripe.refunds.RefundHandler",
 ]
 
-RECONCILERS: list[str] = []
+RECONCILERS: list[str] = [
+    "delivery.reconciliation.ads.reconciler.AdReconciler",
+]
 
 DAILY_STEPS = {
     "end_expired": "delivery.daily.steps.end_expired",

@@ -171,7 +171,7 @@ def test_an_item_in_flight_is_a_finding_only_after_a_day():
 def test_an_ad_that_outlived_its_takedown_takes_a_person(client, owner):
     placement = delivered()
     ad = ads_of(placement).first()
-    edit(placement.creative, status="revoked", review_note="A sample reason.")
+    edit(placement.creative, status="revoked", review_reason="A sample reason.")
     drain()
     ad.save()
 

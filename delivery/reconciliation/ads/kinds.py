@@ -40,7 +40,9 @@ def _different(values: Values) -> str:
 
 
 def _one_field(record: str, field: Values) -> str:
-    words = {side: _("(empty)") if field[side] == "" else field[side] for side in ("ours", "theirs")}
+    words = {
+        side: _("(empty)") if field[side] == "" else field[side] for side in ("ours", "theirs")
+    }
     words |= {"record": record, "field": field["field"], "schools": _schools(field["schools"])}
     if not field["schools"]:
         message = _("%(record)s: %(field)s is “%(ours)s” here and “%(theirs)s” at the receiver.")

@@ -42,9 +42,7 @@ def send_again(finding: Finding) -> str:
 
 
 def _placements_of(about: UUID) -> list[UUID]:
-    of_record = Placement.objects.on_air().filter(
-        Q(contract=about) | Q(contract__advertiser=about)
-    )
+    of_record = Placement.objects.on_air().filter(Q(contract=about) | Q(contract__advertiser=about))
     if Placement.objects.filter(pk=about).exists():
         return [about]
     return list(of_record.values_list("pk", flat=True)) or [about]
