@@ -1,18 +1,18 @@
-"""What the demo opens on: delivered ads, a creative to review, and one real failure."""
+"""What the demo opens on: delivered ads, a month of reports, a creative to review and a failure."""
 
-from delivery.outbox.worker import Worker
 from delivery.protocol import site_id_for
+from delivery.samples.drift import deliver, stage_month_of_runs
 from delivery.samples.sales import CODE_PREFIX, add_schools
 from portal.booking import rebooking
 from portal.models import Creative, Placement
 
 
 def stage_showcase(placements: list[Placement]) -> None:
+    stage_month_of_runs(placements)
     with rebooking():
         _sell_at_unregistered_school(like=placements[0])
         _submit_creative(like=placements[-1])
-    with Worker() as worker:
-        worker.drain()
+    deliver()
 
 
 def _sell_at_unregistered_school(*, like: Placement) -> None:

@@ -6,6 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.outbox.failures import RequestFailedError
+from delivery.reconciliation.base import load_reconcilers
+from delivery.reconciliation.runs import reconcile
 from delivery.samples.sales import RealDataError, add_placements
 from delivery.samples.showcase import stage_showcase
 from portal.commands import Report, ReportingCommand
@@ -37,6 +39,9 @@ class Command(ReportingCommand):
         if options["showcase"]:
             stage_showcase(placements)
         call_command("seed_billing", showcase=options["showcase"])
+        if options["showcase"]:
+            for subject in load_reconcilers():
+                reconcile(subject)
         counts = {"placements": len(placements), "bookings": bookings}
         text = _("Made %(placements)d placements with %(bookings)d bookings.")
         return Report(counts, text % counts)

@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from delivery.models import Finding, Run
+from delivery.receiver.models import Ad
+from delivery.reconciliation import report as reports
+from delivery.reconciliation.chart import chart_up_to
+from delivery.reconciliation.report import RunReport
+from delivery.reconciliation.runs import reconcile
+from delivery.samples.drift import deliver, stage_month_of_runs
+
+LIST = "/admin/delivery/run/"
+
+
+def lose_an_ad(placement):
+    Ad.objects.filter(portal_placement=placement.pk).first().delete()
+
+
+def past_run(days_ago, status, open_count=None):
+    return Run.objects.create(
+        subject="ads",
+        status=status,
+        open_count=open_count,
+        error="The ledger answered 503." if status == "failed" else "",
+        started_at=timezone.now() - timedelta(days=days_ago),
+    )
+
+
+def test_a_report_tells_new_from_still_open_and_resolved(placements, admin_client):
+    lose_an_ad(placements[0])
+    first = reconcile("ads", repair=True)
+    deliver()
+    lose_an_ad(placements[1])
+    second = reconcile("ads")
+    lose_an_ad(placements[2])
+    third = reconcile("ads")
+
+    assert [RunReport(run).changes for run in (first, second, third)] == [
+        {"new": 1, "still_open": 0, "resolved": 0, "accepted": 0},
+        {"new": 1, "still_open": 0, "resolved": 1, "accepted": 0},
+        {"new": 1, "still_open": 1, "resolved": 0, "accepted": 0},
+    ]
+    assert RunReport(third).gap == {"count": -2, "total": -14}
+    page = admin_client.get(f"{LIST}{second.pk}/change/").text
+    assert "This is not the latest report." in page
+    assert placements[0].code in page.partition('id="resolved"')[2]
+    assert placements[2].code not in page
+
+
+def test_a_long_table_says_what_it_leaves_to_the_export(placements, admin_client, monkeypatch):
+    monkeypatch.setattr(reports, "ROWS_PER_TABLE", 2)
+    for placement in placements:
+        lose_an_ad(placement)
+    run = reconcile("ads")
+
+    assert "Not shown: 3." in admin_client.get(f"{LIST}{run.pk}/change/").text
+    exported = admin_client.get(f"{LIST}{run.pk}/export.csv").getvalue().decode()
+    assert all(placement.code in exported for placement in placements)
+
+
+def test_run_now_makes_a_report_in_the_users_name(placements, admin_client, admin_user):
+    assert "This has never been compared." in admin_client.get(LIST).text
+    assert admin_client.get(f"{LIST}start/ads/").status_code == 405
+    assert admin_client.post(f"{LIST}start/unknown/").status_code == 404
+
+    page = admin_client.post(f"{LIST}start/ads/", follow=True)
+
+    run = Run.objects.get()
+    assert (page.context["run"], run.status, run.started_by) == (run, "clean", admin_user)
+
+
+def test_the_demos_month_shows_a_repaired_drift_and_an_open_one(placements):
+    stage_month_of_runs(placements)
+    chart = chart_up_to(reconcile("ads"))
+
+    assert "".join("x" if day.open_count else "." for day in chart.days) == (
+        ".........xxxx...........xxxxxx"
+    )
+    assert {day.run.status for day in chart.days} == {"clean", "findings"}
+    assert chart.drift_day == chart.days[-6]
+    assert Finding.objects.open().count() == 2
+
+
+def test_the_chart_tells_clean_days_from_failed_and_missed_ones(db):
+    past_run(5, "clean", 0)
+    began = past_run(4, "findings", 1)
+    past_run(3, "failed")
+    past_run(1, "failed")
+    shown = past_run(1, "findings", 5000)
+    past_run(0, "clean", 0)
+
+    chart = chart_up_to(shown)
+
+    assert [(day.summary, day.height) for day in chart.days[-5:]] == [
+        ("Clean", 0),
+        ("Open: 1. New: 0.", 3),
+        ("Failed", 0),
+        ("No run", 0),
+        ("Open: 5000. New: 0.", 100),
+    ]
+    assert chart.drift_began == began
+
+
+def test_a_failed_run_shows_its_error_and_no_figures(admin_client):
+    run = past_run(2, "failed")
+    for url in (LIST, f"{LIST}{run.pk}/change/", f"{LIST}{run.pk}/export.csv"):
+        text = admin_client.get(url).getvalue().decode()
+        assert "The ledger answered 503." in text
+        assert "Our records" not in text
+    assert "more than a day old" in admin_client.get(LIST).text
+
+
+@pytest.mark.parametrize("page", ["", "{}/change/", "{}/export.csv", "{}/export.xlsx"])
+def test_reports_need_the_permission_to_view_them(client, viewer, page):
+    viewer.user_permissions.clear()
+    client.force_login(viewer)
+    assert client.get(LIST + page.format(past_run(0, "failed").pk)).status_code == 403
+
+
+@pytest.mark.parametrize("page", ["9/change/", "x/change/", "9" * 30 + "/export.csv"])
+def test_an_unknown_report_is_not_found(admin_client, page):
+    assert admin_client.get(LIST + page).status_code == 404
