@@ -3,10 +3,12 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import receiver
 
 from delivery.models import DefaultOwner, Finding
+from delivery.reconciliation.lock import changing_findings
 from portal.models import User
 
 
@@ -34,8 +36,10 @@ def settle_owners(findings: QuerySet[Finding]) -> None:
         following_the_rule.filter(pk__in=ids).update(owner=rightful, owner_chosen=False)
 
 
+@receiver(post_save, sender=User)
+@receiver([post_save, post_delete], sender=DefaultOwner)
 def hand_on(*, update_fields: frozenset[str] | None = None, **signal: Any) -> None:
     """Follows a saved user or default owner. Each run and digest catches up with plain SQL."""
     if update_fields != {"last_login"}:
-        with transaction.atomic():
+        with changing_findings():
             settle_owners(Finding.objects.unresolved())

@@ -2,21 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection, transaction
 from django.utils import timezone
 
 from delivery.models import Finding, Run, Sighting
 from delivery.reconciliation.base import Comparison, Observation, Reconciler
+from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.owners import settle_owners
 from portal.models import Advertiser
 
-FINDINGS_LOCK_KEY = int.from_bytes(b"shoken", "big")
 BATCH = 1000
 Change = Sighting.Change
 State = Finding.State
@@ -32,15 +30,6 @@ _SEEN_FIELDS = (
     "repaired_at",
     "accept_reason",
 )
-
-
-@contextmanager
-def changing_findings() -> Iterator[None]:
-    """One writer at a time, so that a run never overwrites an acceptance made meanwhile."""
-    with transaction.atomic():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [FINDINGS_LOCK_KEY])
-        yield
 
 
 def open_finding(subject: str, observation: Observation) -> Finding:

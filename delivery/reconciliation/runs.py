@@ -19,8 +19,8 @@ from delivery.reconciliation.base import (
     UnreadableError,
     load_reconcilers,
 )
+from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.recording import (
-    changing_findings,
     open_finding,
     record_findings,
     storable,

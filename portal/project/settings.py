@@ -53,6 +53,7 @@ OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds,
 OUTBOX_HANDLERS = [
     "delivery.publishing.handler.AdHandler",
     "delivery.outbox.mail.PlainMailHandler",
+    "delivery.reconciliation.digests.DigestHandler",
     "delivery.monitoring.handlers.AlertMailHandler",
     "delivery.monitoring.handlers.SlackHandler",
     "billing.mail_handlers.PdfHandler",

@@ -1,0 +1,171 @@
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from delivery.admin import findings_filters as filters
+from delivery.admin.buttons import RecoveryAdmin
+from delivery.models import Finding
+from delivery.reconciliation import triage
+from delivery.reconciliation.base import describe, kind_of
+from delivery.reconciliation.owners import possible_owners
+from delivery.reconciliation.repairs import repair_findings
+from portal.admin.actions import Outcome, ReasonForm, confirmed_action
+from portal.admin.display import Tone, badge, relative_time
+from portal.models import User
+
+State = Finding.State
+SIGHTINGS_SHOWN = 30
+_TONES = {State.OPEN: Tone.WARNING, State.ACCEPTED: Tone.QUIET, State.CLOSED: Tone.GOOD}
+_OFFERED_WHILE = {
+    "repair": {State.OPEN},
+    "accept": {State.OPEN},
+    "withdraw_acceptance": {State.ACCEPTED},
+    "assign": {State.OPEN, State.ACCEPTED},
+    "add_note": set(State),
+}
+
+
+class AssignForm(forms.Form):
+    owner = forms.ModelChoiceField(
+        possible_owners(), label=_("Owner"), required=False, empty_label=_("The usual owner")
+    )
+
+
+class NoteForm(forms.Form):
+    text = forms.CharField(label=_("Note"), max_length=4000, widget=forms.Textarea({"rows": 3}))
+
+
+def _user(request: HttpRequest) -> User:
+    return cast("User", request.user)
+
+
+@admin.register(Finding)
+class FindingAdmin(RecoveryAdmin[Finding]):
+    list_display = ("cause", "state_badge", "what", "advertiser", "since", "last_seen", "owner")
+    list_filter = (
+        filters.StateFilter,
+        filters.OwnerFilter,
+        filters.SubjectFilter,
+        filters.CauseFilter,
+    )
+    list_select_related = ("advertiser", "owner")
+    search_fields = ("key", "values", "advertiser__name", "advertiser__code")
+    search_help_text = _("An advertiser, or any code or ID that the finding names.")
+    ordering = ("opened_at", "pk")
+    actions = tuple(_OFFERED_WHILE)
+    fields = ("kind",)
+    change_form_template = "admin/delivery/finding/finding.html"
+    empty_hint = _("No findings. One appears here when a reconciliation sees a difference.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Finding]:
+        findings = super().get_queryset(request)
+        return findings if self._sees_all(request) else findings.filter(owner=request.user.pk)
+
+    def has_view_permission(self, request: HttpRequest, obj: Finding | None = None) -> bool:
+        """Whoever is told to act on a finding can read it, with or without the permission."""
+        if not request.user.is_authenticated:
+            return False
+        return self._sees_all(request) or self.get_queryset(request).exists()
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def _sees_all(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.view_finding")
+
+    def has_repair_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.repair_finding")
+
+    def has_accept_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.accept_finding")
+
+    def has_manage_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.manage_finding")
+
+    @admin.display(description=_("cause"), ordering="kind")
+    def cause(self, finding: Finding) -> str:
+        return str(kind_of(finding).title)
+
+    @admin.display(description=_("state"))
+    def state_badge(self, finding: Finding) -> str:
+        repaired = finding.repaired_at and finding.repaired_at >= finding.last_seen_at
+        if repaired and finding.state == State.OPEN:
+            return badge(_("Repaired, not yet checked"), Tone.BUSY)
+        return badge(finding.get_state_display(), _TONES[State(finding.state)])
+
+    @admin.display(description=_("what differs"))
+    def what(self, finding: Finding) -> str:
+        return describe(finding)
+
+    @admin.display(description=_("open since"), ordering="opened_at")
+    def since(self, finding: Finding) -> str:
+        return relative_time(finding.opened_at)
+
+    @admin.display(description=_("last seen"), ordering="last_seen_at")
+    def last_seen(self, finding: Finding) -> str:
+        return relative_time(finding.last_seen_at)
+
+    @confirmed_action(
+        description=_("Repair"),
+        explanation=_(
+            "Only what is safe is done: sending a new revision, booking a missed payment or "
+            "queueing a missing receipt. The next run closes each finding that is then gone."
+        ),
+        permissions=["repair"],
+    )
+    def repair(self, request: HttpRequest, findings: QuerySet[Finding]) -> Outcome:
+        return repair_findings(findings, by=_user(request))
+
+    @confirmed_action(
+        description=_("Accept"),
+        explanation=_("These differences stay as they are. One reopens if its values change."),
+        permissions=["accept"],
+        form=ReasonForm,
+    )
+    def accept(self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str) -> Outcome:
+        return triage.accept(findings, by=_user(request), reason=reason)
+
+    @confirmed_action(description=_("Reopen"), permissions=["accept"])
+    def withdraw_acceptance(self, request: HttpRequest, findings: QuerySet[Finding]) -> Outcome:
+        return triage.withdraw_acceptance(findings, by=_user(request))
+
+    @confirmed_action(description=_("Assign"), permissions=["manage"], form=AssignForm)
+    def assign(
+        self, request: HttpRequest, findings: QuerySet[Finding], *, owner: User | None
+    ) -> Outcome:
+        return triage.assign(findings, to=owner, by=_user(request))
+
+    @confirmed_action(description=_("Add a note"), permissions=["manage"], form=NoteForm)
+    def add_note(self, request: HttpRequest, findings: QuerySet[Finding], *, text: str) -> Outcome:
+        return triage.add_note(findings, by=_user(request), text=text)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        finding = context["original"]
+        kind = kind_of(finding)
+        sightings = finding.sightings.select_related("run").order_by("-run_id")[:SIGHTINGS_SHOWN]
+        context |= {
+            "title": kind.title,
+            "subtitle": None,
+            "kind": kind,
+            "state": self.state_badge(finding),
+            "what": kind.describe(finding.values),
+            "notes": finding.notes.select_related("made_by").reverse(),
+            "sightings": [(one, kind.describe(one.values)) for one in sightings],
+            "buttons": self._buttons(request, finding),
+        }
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def _buttons(self, request: HttpRequest, finding: Finding) -> list[tuple[str, str]]:
+        return [
+            (allowed[2], self.button_url(finding, name))
+            for name, allowed in self.get_actions(request).items()
+            if allowed
+            and finding.state in _OFFERED_WHILE.get(name, ())
+            and (name != "repair" or kind_of(finding).repairable)
+        ]
