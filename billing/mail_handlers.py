@@ -8,7 +8,7 @@ from billing import letters, mailing
 from billing.balances import outstanding
 from billing.models import Document, Invoice
 from billing.pdf import store
-from delivery.models import Attempt, OutboxItem
+from delivery.models import OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.dispatch import probe
@@ -85,14 +85,10 @@ class ReminderHandler(DocumentHandler, MailHandler):
     def compose(self, item: OutboxItem) -> Mail | Outcome:
         invoice = Invoice.objects.select_related("advertiser").get(pk=mailing.document_id(item))
         if outstanding(invoice) <= 0:
-            return _needless(str(_("Not sent: nothing is owed on the invoice any more.")))
+            return outcomes.needless(str(_("Not sent: nothing is owed on the invoice any more.")))
         if mailing.items_about(invoice, kinds=[self.kind]).filter(pk__gt=item.pk).exists():
-            return _needless(str(_("Not sent: a later reminder takes its place.")))
+            return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
         return _mail(invoice, *letters.reminder_letter(invoice))
-
-
-def _needless(why: str) -> Outcome:
-    return Outcome(result=Attempt.Result.SUPERSEDED, detail=why)
 
 
 def _mail(document: Document, subject: str, body: str) -> Mail | Outcome:

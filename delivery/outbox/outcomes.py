@@ -23,6 +23,11 @@ def sent(*, detail: str = "", request: str = "", facts: dict[str, Any] | None = 
     return Outcome(result=AttemptResult.SENT, detail=detail, request=request, facts=facts)
 
 
+def needless(why: str) -> Outcome:
+    """Overtaken by events while it waited, so nothing was sent."""
+    return Outcome(result=AttemptResult.SUPERSEDED, detail=why)
+
+
 def retry(reason: str, detail: str, *, request: str = "", wait: float = 0.0) -> Outcome:
     """Spends an attempt. The item is dead when the schedule runs out."""
     return Outcome(

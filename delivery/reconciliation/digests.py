@@ -53,7 +53,7 @@ class DigestHandler(MailHandler):
         findings = Finding.objects.open().filter(owner=item.payload["owner"])
         oldest = list(findings.order_by("opened_at", "pk")[:FINDINGS_LISTED])
         if not oldest:
-            return outcomes.superseded(_("Nothing of this owner's is open any more."))
+            return outcomes.needless(_("Not sent: nothing of this owner's is open any more."))
         count = findings.count()
         parts = [_paragraph(finding) for finding in oldest]
         if count > len(oldest):

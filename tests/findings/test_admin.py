@@ -2,7 +2,7 @@ import pytest
 
 from delivery.models import DefaultOwner, Finding
 from delivery.reconciliation.runs import reconcile
-from tests.admin.pages import choose, messages_of, run_action, submit, url_of
+from tests.admin.pages import choose, confirm, messages_of, run_action, submit, url_of
 from tests.factories import AdvertiserFactory, UserFactory
 
 
@@ -39,7 +39,8 @@ def test_accepting_takes_a_reason_and_can_be_undone(boss, client):
     assert listed(client) == {"a", "b"}
     run_action(client, "accept", [finding()], reason="Agreed")
     assert (listed(client), listed(client, "?state=accepted")) == ({"b"}, {"a"})
-    run_action(client, "withdraw_acceptance", [finding()])
+    buttons = dict(client.get(url_of(finding())).context["buttons"])
+    confirm(client, client.post(buttons["Reopen"]))
     assert listed(client) == {"a", "b"}
     assert [note.made_by for note in finding().notes.all()] == [boss, boss]
 
