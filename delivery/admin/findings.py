@@ -8,8 +8,10 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.admin import findings_filters as filters
 from delivery.admin.buttons import RecoveryAdmin
+from delivery.admin.extra_ads import remove_extra_ads
 from delivery.models import Finding
 from delivery.reconciliation import triage
+from delivery.reconciliation.ads.kinds import EXTRA
 from delivery.reconciliation.base import describe, kind_of
 from delivery.reconciliation.owners import possible_owners
 from delivery.reconciliation.repairs import repair_findings
@@ -22,6 +24,7 @@ SIGHTINGS_SHOWN = 30
 _TONES = {State.OPEN: Tone.WARNING, State.ACCEPTED: Tone.QUIET, State.CLOSED: Tone.GOOD}
 _OFFERED_WHILE = {
     "repair": {State.OPEN},
+    "remove_extra_ads": {State.OPEN, State.ACCEPTED},
     "accept": {State.OPEN},
     "withdraw_acceptance": {State.ACCEPTED},
     "assign": {State.OPEN, State.ACCEPTED},
@@ -80,6 +83,9 @@ class FindingAdmin(RecoveryAdmin[Finding]):
     def has_repair_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("delivery.repair_finding")
 
+    def has_remove_ads_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.add_adremoval")
+
     def has_accept_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("delivery.accept_finding")
 
@@ -119,6 +125,8 @@ class FindingAdmin(RecoveryAdmin[Finding]):
     )
     def repair(self, request: HttpRequest, findings: QuerySet[Finding]) -> Outcome:
         return repair_findings(findings, by=_user(request))
+
+    remove_extra_ads = remove_extra_ads
 
     @confirmed_action(
         description=_("Accept"),
@@ -168,4 +176,5 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             if allowed
             and finding.state in _OFFERED_WHILE.get(name, ())
             and (name != "repair" or kind_of(finding).repairable)
+            and (name != "remove_extra_ads" or finding.kind == EXTRA)
         ]

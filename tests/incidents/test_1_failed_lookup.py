@@ -21,7 +21,7 @@ class FailingQuery:
         self.position, self.fault, self.seen = position, fault, 0
 
     def __call__(self, execute, sql, params, many, context):
-        if "REPEATABLE READ" in sql or (self.seen and sql.startswith("SELECT")):
+        if "REPEATABLE READ" in sql or (self.seen and sql.lstrip("(").startswith("SELECT")):
             self.seen += 1
             if self.seen == self.position + 1:
                 return execute(self.fault, None, many, context)
