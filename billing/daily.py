@@ -4,6 +4,11 @@ from django.utils.translation import gettext as _
 
 from billing.reminders import send_reminders
 from delivery.daily.runner import Day, Done
+from delivery.daily.steps import reconcile_subject
+
+
+def reconcile_payments(day: Day) -> Done:
+    return reconcile_subject("payments", day)
 
 
 def remind(day: Day) -> Done:

@@ -13,7 +13,7 @@ from delivery.outbox.causes import Cause
 from portal.admin.display import Tone
 
 
-@status_check(permission="billing.view_dispute")
+@status_check("billing.view_dispute")
 def unanswered_disputes() -> Reading:
     cause = Cause(
         _("Disputes that wait for our answer at Stripe"),
@@ -24,7 +24,7 @@ def unanswered_disputes() -> Reading:
     return Reading.of([Concern(cause=cause, count=count, url=url)])
 
 
-@status_check(permission="billing.view_refund")
+@status_check("billing.view_refund")
 def failed_refunds() -> Reading:
     cause = Cause(
         _("Card refunds that failed, so the advertiser did not get the money"),
@@ -35,7 +35,7 @@ def failed_refunds() -> Reading:
     return Reading.of([Concern(cause=cause, count=count, url=url)])
 
 
-@status_check(permission="billing.view_payment", alerts=False)
+@status_check("billing.view_payment", alerts=False)
 def unallocated_payments() -> Reading:
     cause = Cause(
         _("Payments with a remainder to allocate or refund"),
@@ -46,7 +46,7 @@ def unallocated_payments() -> Reading:
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
 
 
-@status_check(permission="billing.view_invoice", alerts=False)
+@status_check("billing.view_invoice", "billing.view_payment", alerts=False)
 def overdue_invoices() -> Reading:
     cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
     url = _list("account", standing="overdue")

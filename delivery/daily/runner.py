@@ -38,7 +38,7 @@ class Day:
 class Done:
     """What a step returns."""
 
-    count: int
+    count: int | None
     detail: str
     status: StepStatus = StepStatus.OK
 
@@ -70,7 +70,6 @@ def run_daily(day: Day, *, on_step: Callable[[], object] = lambda: None) -> list
 
 def _run_step(name: str, path: str, day: Day) -> StepResult:
     started = time.monotonic()
-    count: int | None
     try:
         done: Done = import_string(path)(day)
         status, count, detail = done.status, done.count, done.detail

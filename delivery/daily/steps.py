@@ -6,11 +6,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.daily.runner import Day, Done, StepStatus
+from delivery.models import Run
 from delivery.monitoring.alerts import review_alerts
 from delivery.outbox import destinations
 from delivery.outbox.pruning import prune_attempts
 from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
+from delivery.reconciliation.digests import send_digests
+from delivery.reconciliation.runs import headline, reconcile
 from portal.endings import end_what_has_run_out
 
 
@@ -36,6 +39,15 @@ def deliver(day: Day) -> Done:
     return Done(totals.sent, " ".join([detail % asdict(totals), *pauses]), status)
 
 
+def reconcile_ads(day: Day) -> Done:
+    return reconcile_subject("ads", day)
+
+
+def digests(day: Day) -> Done:
+    count = send_digests(today=day.today)
+    return Done(count, _("Digests queued: %(count)d.") % {"count": count})
+
+
 def prune(day: Day) -> Done:
     count = prune_attempts(now=timezone.now())
     return Done(count, _("Old attempts deleted: %(count)d.") % {"count": count})
@@ -47,3 +59,11 @@ def send_alerts(day: Day) -> Done:
     sent = deliver(day)
     queued = _("Alert messages queued: %(count)d.") % {"count": count}
     return Done(count, f"{queued} {sent.detail}", sent.status)
+
+
+def reconcile_subject(subject: str, day: Day) -> Done:
+    run = reconcile(subject, repair=day.repair)
+    if run.status == Run.Status.FAILED:
+        return Done(None, run.error, StepStatus.FAILED)
+    status = StepStatus.ATTENTION if run.open_count else StepStatus.OK
+    return Done(run.open_count, headline(run), status)

@@ -70,7 +70,7 @@ class Check:
     name: str
     read: Callable[[], Reading]
     # Who sees it on the home page.
-    permission: str
+    permissions: Sequence[str]
     # False for everyday office work, which is shown but sends no alert.
     alerts: bool
 
@@ -92,10 +92,10 @@ class Result:
 
 
 def status_check(
-    *, permission: str, alerts: bool = True
+    *permissions: str, alerts: bool = True
 ) -> Callable[[Callable[[], Reading]], Check]:
     """Make a check of a function, under the function's name."""
-    return lambda read: Check(read.__name__, read, permission, alerts)
+    return lambda read: Check(read.__name__, read, permissions, alerts)
 
 
 def run_checks(wanted: Callable[[Check], bool] = lambda check: True) -> list[Result]:

@@ -20,7 +20,7 @@ LONGEST_WAIT = timedelta(minutes=15)
 VIEW_OUTBOX = "delivery.view_outboxitem"
 
 
-@status_check(permission=VIEW_OUTBOX)
+@status_check(VIEW_OUTBOX)
 def dead_items() -> Reading:
     kinds = Kinds()
     groups = OutboxItem.objects.dead().values_list("kind", "reason").annotate(count=Count("*"))
@@ -35,7 +35,7 @@ def dead_items() -> Reading:
     )
 
 
-@status_check(permission=VIEW_OUTBOX)
+@status_check(VIEW_OUTBOX)
 def oldest_due_seconds() -> Reading:
     """Items held by a pause or a missing setting count, but are another check's concern."""
     oldest = dict(OutboxItem.objects.due().values_list("kind").annotate(at=Min("due_at")))
@@ -56,7 +56,7 @@ def oldest_due_seconds() -> Reading:
     )
 
 
-@status_check(permission="delivery.view_destination")
+@status_check("delivery.view_destination")
 def paused_destinations() -> Reading:
     kinds = Kinds()
     return Reading.of(
@@ -75,7 +75,7 @@ def paused_destinations() -> Reading:
     )
 
 
-@status_check(permission=VIEW_OUTBOX)
+@status_check(VIEW_OUTBOX)
 def waiting_for_settings() -> Reading:
     return Reading.of(
         Concern(
@@ -95,7 +95,7 @@ def waiting_for_settings() -> Reading:
     )
 
 
-@status_check(permission="portal.view_booking", alerts=False)
+@status_check("portal.view_booking", alerts=False)
 def waiting_bookings() -> Reading:
     cause = Cause(
         _("Bookings that wait for their school to be connected"),

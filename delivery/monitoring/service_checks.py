@@ -24,7 +24,7 @@ DAILY_LATE_AFTER = timedelta(hours=26)
 VIEW_DAILY = "delivery.view_dailyrun"
 
 
-@status_check(permission=VIEW_OUTBOX)
+@status_check(VIEW_OUTBOX)
 def worker_silent_seconds() -> Reading:
     return _silence(
         last=Heartbeat.objects.aggregate(at=Max("seen_at"))["at"],
@@ -39,7 +39,7 @@ def worker_silent_seconds() -> Reading:
     )
 
 
-@status_check(permission=VIEW_DAILY)
+@status_check(VIEW_DAILY)
 def daily_age_seconds() -> Reading:
     return _silence(
         last=DailyRun.objects.aggregate(at=Max("finished_at"))["at"],
@@ -54,7 +54,7 @@ def daily_age_seconds() -> Reading:
     )
 
 
-@status_check(permission=VIEW_DAILY)
+@status_check(VIEW_DAILY)
 def failed_daily_steps() -> Reading:
     run = DailyRun.objects.filter(finished_at__isnull=False).first()
     if run is None:
@@ -75,7 +75,7 @@ def failed_daily_steps() -> Reading:
     )
 
 
-@status_check(permission="delivery.view_alertrecipient", alerts=False)
+@status_check("delivery.view_alertrecipient", alerts=False)
 def nobody_to_alert() -> Reading:
     if settings.SLACK_WEBHOOK_URL:
         return Reading(0)
@@ -90,7 +90,7 @@ def nobody_to_alert() -> Reading:
     return Reading.of([Concern(cause=cause, url=url, tone=Tone.WARNING)])
 
 
-@status_check(permission=VIEW_OUTBOX, alerts=False)
+@status_check(VIEW_OUTBOX, alerts=False)
 def undelivered_alerts() -> Reading:
     cause = Cause(
         _("Alerts that cannot go out"),

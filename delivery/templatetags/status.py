@@ -12,7 +12,7 @@ register = template.Library()
 @register.inclusion_tag("admin/delivery/attention.html")
 def status_panel(user: User) -> dict[str, Any]:
     """The checks that this user may see, the worst first."""
-    results = run_checks(lambda check: user.has_perm(check.permission))
+    results = run_checks(lambda check: user.has_perms(check.permissions))
     concerns = [concern for result in results for concern in result.concerns]
     return {
         "results": results,

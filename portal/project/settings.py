@@ -71,7 +71,10 @@ DAILY_STEPS = {
     "end_expired": "delivery.daily.steps.end_expired",
     "publish_fees": "delivery.daily.steps.publish_fees",
     "deliver": "delivery.daily.steps.deliver",
+    "reconcile_ads": "delivery.daily.steps.reconcile_ads",
+    "reconcile_payments": "billing.daily.reconcile_payments",
     "reminders": "billing.daily.remind",
+    "digests": "delivery.daily.steps.digests",
     "prune": "delivery.daily.steps.prune",
 }
 STATUS_CHECKS = [
@@ -81,6 +84,8 @@ STATUS_CHECKS = [
     "delivery.monitoring.outbox_checks.oldest_due_seconds",
     "delivery.monitoring.outbox_checks.waiting_for_settings",
     "delivery.monitoring.outbox_checks.waiting_bookings",
+    "delivery.monitoring.reconciliation_checks.open_findings",
+    "delivery.monitoring.reconciliation_checks.failed_reconciliations",
     "delivery.monitoring.service_checks.daily_age_seconds",
     "delivery.monitoring.service_checks.failed_daily_steps",
     "delivery.monitoring.service_checks.nobody_to_alert",

@@ -10,6 +10,8 @@ import pytest
 
 from delivery.models import Confirmation
 from delivery.outbox import leases, outcomes
+from delivery.outbox.dispatch import MAX_INTERRUPTIONS, Dispatch
+from delivery.outbox.replay import replay
 from delivery.publishing.handler import AdHandler
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 from tests.concurrency import PATIENCE_SECONDS, wait_until
@@ -128,3 +130,20 @@ def test_a_watching_worker_outlives_a_restart_of_the_database(bare_env, tmp_path
             assert worker.poll() is None
     finally:
         cluster.destroy()
+
+
+def test_an_item_that_kills_every_worker_is_given_up_and_its_batch_delivered():
+    before, fatal, after = PlacementFactory.create_batch(3)
+    handler = AdHandler()
+    deaths = 0
+    while (items := leases.claim(handler, worker="sample")) and deaths < 10:
+        if str(fatal.pk) in {item.key for item in items} and deaths < MAX_INTERRUPTIONS:
+            deaths += 1  # A killed worker records nothing.
+            let_time_pass()
+        else:
+            Dispatch(handler).run(items)
+
+    assert [states_of(each) for each in (before, fatal, after)] == [["sent"], ["dead"], ["sent"]]
+    assert items_of(fatal).get().reason == "keeps_interrupting"
+    replay([items_of(fatal).get().pk], by=None)
+    assert drain().sent == 1

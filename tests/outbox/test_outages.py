@@ -131,3 +131,18 @@ def test_retries_back_off_with_jitter(partner, settings):
         first, second = OutboxItem.objects.values_list("due_at", flat=True)
         assert first != second
         assert minutes <= minutes_until(first) <= minutes * 1.2
+
+
+def test_a_probe_that_succeeds_with_retry_after_keeps_the_pause(partner):
+    placement = PlacementFactory()
+    partner.script = lambda batch: Reply(503)
+    drain()
+    partner.script = lambda batch: Reply(200, receive(batch), {"Retry-After": "600"})
+    let_time_pass()
+    assert drain().sent == 0
+    assert minutes_until(Destination.objects.get(name="signage").probe_at) == 10
+
+    partner.behave()
+    let_time_pass()
+    drain()
+    assert states_of(placement) == ["sent"]
