@@ -8,6 +8,7 @@ from billing import letters, mailing
 from billing.balances import outstanding
 from billing.models import Document, Invoice
 from billing.pdf import store
+from billing.reconciliation import discards
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ADMINISTRATOR, Cause
@@ -16,6 +17,7 @@ from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.mail import Attachment, Mail, MailHandler
 from delivery.outbox.outcomes import Outcome
+from portal.models import User
 
 STORAGE_WAIT_SECONDS = 60
 
@@ -76,6 +78,9 @@ class DocumentMailHandler(DocumentHandler, MailHandler):
     def compose(self, item: OutboxItem) -> Mail | Outcome:
         document = Document.objects.select_related("advertiser").get(pk=mailing.document_id(item))
         return _mail(document, *letters.covering_letter(document))
+
+    def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
+        discards.report(discards.of_mails(items))
 
 
 class ReminderHandler(DocumentHandler, MailHandler):

@@ -61,11 +61,14 @@ def items_about(
 
 def latest_mail_state() -> Subquery:
     """For annotating documents."""
+    return Subquery(mails_of_outer_document().order_by("-pk").values("state")[:1])
+
+
+def mails_of_outer_document() -> OutboxItemQuerySet:
     first = Cast(OuterRef("pk"), CharField())
-    items = OutboxItem.objects.filter(
+    return OutboxItem.objects.filter(
         kind=DOCUMENT_MAIL, key__gte=first, key__lte=Concat(first, Value(_AFTER_ANY_NUMBER))
     )
-    return Subquery(items.order_by("-pk").values("state")[:1])
 
 
 def document_id(item: OutboxItem) -> str:

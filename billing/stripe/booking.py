@@ -21,7 +21,7 @@ from billing.stripe import causes, mode, objects
 from billing.stripe.inbox import wake_early_events
 from portal.models import User
 
-_REFUND_STATUSES = {
+REFUND_STATUSES = {
     "pending": RefundStatus.PENDING,
     "requires_action": RefundStatus.PENDING,
     "succeeded": RefundStatus.SUCCEEDED,
@@ -91,15 +91,12 @@ def book_session(
         return payment
 
 
-def is_ours(session: objects.Session) -> bool:
-    """Whether we opened it, or it names one of our invoices."""
+def invoice_of(session: objects.Session) -> Invoice | None:
+    """None if it is marked as Keiji's, for an invoice that is not here. Raises NotOursError."""
     try:
-        _what_was_asked(session)
-    except NotOursError:
-        return False
-    except CannotBookError:  # Marked as Keiji's, for an invoice that is not here.
-        return True
-    return True
+        return _what_was_asked(session)[0]
+    except CannotBookError:
+        return None
 
 
 def note_session(session: objects.Session, status: SessionStatus) -> None:
@@ -117,7 +114,7 @@ def advance_session(stripe_id: str, status: SessionStatus) -> None:
 
 def book_refund(reported: objects.Refund) -> Refund:
     """Book a refund, ours or made at Stripe, or book its money back if it has failed."""
-    status = _REFUND_STATUSES[reported.status]
+    status = REFUND_STATUSES[reported.status]
     with bookkeeping():
         payment = payment_named(reported.payment_intent)
         _require_yen(reported.currency)

@@ -15,6 +15,7 @@ from billing.books_lock import bookkeeping
 from billing.models import Payment, StripeEvent
 from billing.models.payments import MONEY_HAS_LEFT
 from billing.models.stripe import EventResult, SessionStatus
+from billing.reconciliation import discards
 from billing.stripe import booking, causes, objects, sdk
 from billing.stripe.inbox import EVENT_KIND, wake_early_events
 from delivery.models import OutboxItem
@@ -61,6 +62,9 @@ class EventHandler(Handler):
 
     def cause(self, reason: str) -> Cause:
         return causes.stripe_cause(reason)
+
+    def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
+        discards.report(discards.of_events(items))
 
     def recorded(self, settled: Sequence[Settled]) -> None:
         """Another worker may have booked the payment while this one was finding it missing."""

@@ -11,6 +11,7 @@ from billing.balances import with_unallocated
 from billing.books_lock import bookkeeping
 from billing.models import Payment, Refund
 from billing.payments import MoneyRefusedError
+from billing.reconciliation import discards
 from billing.stripe import booking, causes, mode, objects, sdk
 from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
@@ -87,6 +88,7 @@ class RefundHandler(Handler):
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         _release([item.key for item in items])
+        discards.report(discards.of_refunds(items))
 
 
 def _send(item: OutboxItem) -> outcomes.Outcome:

@@ -29,6 +29,10 @@ REFUSED = "stripe_refused"
 M = TypeVar("M", bound=BaseModel)
 
 
+class NoSuchObjectError(RequestFailedError):
+    """Stripe knows no such id under this key."""
+
+
 def is_signed(body: bytes, header: str) -> bool:
     """Whether one of our secrets signed these bytes lately.
 
@@ -207,5 +211,6 @@ def _failure(error: "StripeError") -> RequestFailedError:
         return RequestFailedError("no_connection", words)
     detail = _("Stripe answered %(status)d: %(words)s") % {"status": status, "words": words}
     if status in {400, 402, 404} and error.error is not None:
-        return RequestFailedError(REFUSED, detail, permanent=True)
+        refusal = NoSuchObjectError if error.code == "resource_missing" else RequestFailedError
+        return refusal(REFUSED, detail, permanent=True)
     return RequestFailedError(f"http_{status}", detail, throttled=status == 429)

@@ -65,6 +65,7 @@ OUTBOX_HANDLERS = [
 
 RECONCILERS: list[str] = [
     "delivery.reconciliation.ads.reconciler.AdReconciler",
+    "billing.reconciliation.reconciler.PaymentReconciler",
 ]
 
 DAILY_STEPS = {

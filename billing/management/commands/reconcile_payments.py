@@ -1,0 +1,7 @@
+from billing.reconciliation.kinds import SUBJECT
+from delivery.reconciliation.command import ReconcileCommand
+
+
+class Command(ReconcileCommand):
+    help = "Compare Stripe's balance with the books, and look for loose ends in them."
+    subject = SUBJECT

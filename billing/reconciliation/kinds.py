@@ -1,0 +1,129 @@
+"""What a payments run can find, in the words of the report."""
+
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from billing.reconciliation.entries import Sort
+from delivery.reconciliation.base import FindingKind, Values
+
+SUBJECT = "payments"
+
+
+def _say(sentence: object, values: Values) -> str:
+    """Every number in a payments finding is an amount."""
+    words = {
+        name: yen(value) if isinstance(value, int) else value for name, value in values.items()
+    }
+    return str(sentence) % words
+
+
+def yen(amount: int) -> str:
+    return f"{'-' if amount < 0 else ''}¥{abs(amount):,}"
+
+
+def _kind(name: str, *, says: object, **rest: Any) -> FindingKind:
+    return FindingKind(name=name, describe=partial(_say, says), **rest)
+
+
+PAYMENT_NOT_BOOKED = _kind(
+    "payment_not_booked",
+    title=_("Card payment not booked"),
+    says=_("Stripe took %(theirs)s on %(on)s (%(stripe_id)s), and we have no payment for it."),
+    next_step=_(
+        "Repair books it and sends its receipt. Then check the webhook's deliveries at Stripe."
+    ),
+    repairable=True,
+)
+REFUND_NOT_BOOKED = _kind(
+    "refund_not_booked",
+    title=_("Refund not booked"),
+    says=_("Refund %(stripe_id)s comes to %(theirs)s at Stripe, and is not in our books."),
+    next_step=_("Repair books it. Then check the webhook's deliveries at Stripe."),
+    repairable=True,
+)
+DISPUTE_NOT_BOOKED = _kind(
+    "dispute_not_booked",
+    title=_("Dispute not booked"),
+    says=_("Dispute %(stripe_id)s comes to %(theirs)s at Stripe, and is not in our books."),
+    next_step=_("Repair books it. Answer the dispute at Stripe before its deadline."),
+    repairable=True,
+)
+OUT_OF_DATE = _kind(
+    "out_of_date",
+    title=_("Refund or dispute out of date"),
+    says=_(
+        "%(stripe_id)s is “%(their_status)s” at Stripe and comes to %(theirs)s. "
+        "We have “%(our_status)s” and %(ours)s."
+    ),
+    next_step=_("Repair books what has happened since."),
+    repairable=True,
+)
+AMOUNT_DIFFERS = _kind(
+    "amount_differs",
+    title=_("Amount differs"),
+    says=_("%(stripe_id)s comes to %(theirs)s at Stripe, and we booked %(ours)s."),
+    next_step=_(
+        "Compare the two. Booked money is never rewritten: settle the difference with the "
+        "advertiser, then accept this finding."
+    ),
+)
+FEE_DIFFERS = _kind(
+    "fee_differs",
+    title=_("Stripe's fee differs"),
+    says=_("Stripe's fee on %(stripe_id)s is %(theirs)s, and we recorded %(ours)s."),
+    next_step=_("Repair records Stripe's figure. Tell whoever keeps the accounts."),
+    repairable=True,
+)
+NOT_AT_STRIPE = _kind(
+    "not_at_stripe",
+    title=_("Booked, but unknown to Stripe"),
+    says=_("We booked %(ours)s as %(stripe_id)s, which Stripe does not have."),
+    next_step=_(
+        "Check that STRIPE_SECRET_KEY is for the account and mode that took it. "
+        "If it was a trial in test mode, accept this finding."
+    ),
+)
+RECEIPT_NOT_SENT = _kind(
+    "receipt_not_sent",
+    title=_("Receipt not sent"),
+    says=_("No receipt has gone to %(advertiser)s for the %(yen)s received on %(on)s."),
+    next_step=_(
+        "See on the payment's receipt why its mail did not go, and mend that. Repair queues it "
+        "again. If the advertiser has it another way, accept this finding."
+    ),
+    repairable=True,
+)
+NOT_BILLED = _kind(
+    "not_billed",
+    title=_("Due and not billed"),
+    says=_("Contract %(contract)s has not been billed for %(month)s: %(yen)s before tax."),
+    next_step=_("Issue this month's invoices. The preview says what holds an advertiser back."),
+)
+UNALLOCATED = _kind(
+    "unallocated",
+    title=_("Money not allocated"),
+    says=_("%(yen)s of what %(advertiser)s paid on %(on)s is against no invoice."),
+    next_step=_("Open the payment, and allocate the remainder or refund it."),
+)
+OVER_REFUNDED = _kind(
+    "over_refunded",
+    title=_("More went back than was paid"),
+    says=_("Refunds and disputes took %(yen)s more than %(advertiser)s paid on %(on)s."),
+    next_step=_("Answer the dispute at Stripe with the refund as evidence, or ask for it back."),
+)
+DISCARDED = _kind(
+    "discarded",
+    title=_("Discarded, with money at stake"),
+    says=_("The outbox item for %(about)s was discarded, so it was never carried out."),
+    next_step=_("Replay the item, or accept this finding and say how the matter was settled."),
+)
+
+NOT_BOOKED = {
+    Sort.PAYMENT: PAYMENT_NOT_BOOKED,
+    Sort.REFUND: REFUND_NOT_BOOKED,
+    Sort.DISPUTE: DISPUTE_NOT_BOOKED,
+}
+AGAINST_STRIPE = (*NOT_BOOKED.values(), OUT_OF_DATE, AMOUNT_DIFFERS, FEE_DIFFERS, NOT_AT_STRIPE)
+ALL = (*AGAINST_STRIPE, RECEIPT_NOT_SENT, NOT_BILLED, UNALLOCATED, OVER_REFUNDED, DISCARDED)

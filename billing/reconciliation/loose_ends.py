@@ -1,0 +1,74 @@
+"""What is unfinished in our own books. None of it needs Stripe."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import Now
+
+from billing import mailing
+from billing.balances import with_unallocated
+from billing.models import Payment, Receipt
+from billing.months import add_months
+from billing.reconciliation import discards, kinds
+from billing.schedule import due_months
+from billing.stripe.inbox import EVENT_KIND
+from billing.stripe.refunds import REFUND_KIND
+from delivery.models import OutboxItem
+from delivery.reconciliation.base import Observation
+from portal.admin.display import record_url
+from portal.models import Contract
+from portal.models.contracts import BillingTiming
+
+# A receipt that has been in the queue for longer is not on its way, whatever holds it.
+TIME_TO_MAIL = timedelta(days=1)
+
+
+def unsent_receipts() -> tuple[list[Observation], set[str]]:
+    """And the keys of those that are on their way, which are not judged yet."""
+    sent = Exists(mailing.mails_of_outer_document().filter(state=OutboxItem.State.SENT))
+    mails = mailing.mails_of_outer_document().in_flight()
+    recent = Exists(mails.filter(created_at__gt=Now() - TIME_TO_MAIL))
+    receipts = Receipt.objects.filter(payment=OuterRef("pk"))
+    payments = Payment.objects.filter(~Exists(receipts.filter(sent))).annotate(
+        on_its_way=Exists(receipts.filter(recent))
+    )
+    unsent, on_their_way = [], set()
+    for payment in payments.select_related("advertiser").iterator():
+        if payment.on_its_way:
+            on_their_way.add(str(payment.pk))
+        else:
+            unsent.append(discards.unsent_receipt(payment))
+    return unsent, on_their_way
+
+
+def unbilled_months(today: date) -> Iterator[Observation]:
+    """A month in advance is due from its first day, and one in arrears once it is over."""
+    month = today.replace(day=1)
+    runs = {BillingTiming.ADVANCE: month, BillingTiming.ARREARS: add_months(month, -1)}
+    for timing, run in runs.items():
+        for due in due_months(run, contracts=Contract.objects.filter(billing_timing=timing)):
+            contract, name = due.contract, f"{due.month:%Y-%m}"
+            yield Observation(
+                kinds.NOT_BILLED.name,
+                f"{contract.pk}:{name}",
+                {"contract": contract.code, "month": name, "yen": due.yen},
+                contract.advertiser_id,
+                record_url(Contract, contract.pk),
+            )
+
+
+def remainders() -> Iterator[Observation]:
+    payments = with_unallocated(Payment.objects.select_related("advertiser"))
+    for payment in payments.exclude(unallocated=0).iterator():
+        kind = kinds.UNALLOCATED if payment.unallocated > 0 else kinds.OVER_REFUNDED
+        yield discards.about_payment(kind, payment, yen=abs(payment.unallocated))
+
+
+def discarded_items() -> Iterator[Observation]:
+    given_up = OutboxItem.objects.filter(state=OutboxItem.State.DISCARDED)
+    yield from discards.of_events(list(given_up.filter(kind=EVENT_KIND)))
+    yield from discards.of_refunds(list(given_up.filter(kind=REFUND_KIND)))
+    mails = discards.of_mails(list(given_up.filter(kind=mailing.DOCUMENT_MAIL)))
+    # Receipts are judged by `unsent_receipts`, which knows when another mail is on its way.
+    yield from (each for each in mails if each.kind == kinds.DISCARDED.name)
