@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.models import Invoice, Payment, StripeEvent
+from billing.models import Invoice, Payment, Refund, StripeEvent
 from billing.reconciliation import entries, kinds, stripe_side
 from billing.reconciliation.entries import Entry, Sort
 from billing.reconciliation.stripe_side import NotSettledError, StripeEntry
@@ -174,6 +174,14 @@ def _payer_of(payment_intent: str) -> Payer | None:
 
 def _is_being_booked(entry: Entry) -> bool:
     """Only its own events count: a refund that waits for a lost payment must not hide the loss."""
+    asked = Refund.objects.filter(
+        payment__payment_intent=entry.payment_intent,
+        status=Refund.Status.REQUESTED,
+        yen=-entry.gross,
+        created_at__gt=Now() - TIME_TO_BOOK,
+    )
+    if entry.sort is Sort.REFUND and asked.exists():
+        return True
     about = Q(type__in=PAYING) if entry.sort is Sort.PAYMENT else Q(object_id=entry.stripe_id)
     events = StripeEvent.objects.filter(
         about, payment_intent=entry.payment_intent, received_at__gt=Now() - TIME_TO_BOOK

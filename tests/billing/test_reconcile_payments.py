@@ -17,6 +17,7 @@ from delivery.reconciliation.runs import headline
 from tests.billing.factories import billable_contract, issued_invoice
 from tests.billing.paying import TOTAL, hear, item_of, open_session, paid_by_card, subject
 from tests.delivering import command, drain, edit
+from tests.stripe_stand_in import LOSE_ANSWER
 
 FEE = 1_188
 DAY = 86_400
@@ -113,11 +114,11 @@ def test_lost_news_of_an_old_refund_and_dispute_is_caught_up(stripe, invoice):
     refund = stripe.refund(subject(paid)["payment_intent"], 1_000)
     dispute = stripe.dispute(subject(paid)["payment_intent"])
     hear(stripe, paid, refund, dispute)
-    assert found() == []
+    assert found() == ["over_refunded"]
     stripe.clock = time.time
     stripe.fail_refund(subject(refund)["id"])
     stripe.close_dispute(subject(dispute)["id"], "lost")
-    assert found("--repair") == ["out_of_date"] * 2
+    assert found("--repair") == ["out_of_date", "out_of_date", "over_refunded"]
     assert (found(), Refund.objects.get().status, Dispute.objects.get().status) == (
         [],
         "failed",
@@ -163,6 +164,13 @@ def test_what_is_still_being_booked_or_settled_is_no_finding(stripe, payment):
     assert "still being settled or booked: 2" in headline(Run.objects.get())
     StripeEvent.objects.update(received_at=Now() - timedelta(hours=2))
     assert found() == ["payment_not_booked"]
+
+
+def test_a_refund_whose_answer_we_still_wait_for_is_no_finding(stripe, payment):
+    stripe.faults.append(LOSE_ANSWER)
+    request_refund(payment, yen=1_000, reason="", by=None)
+    drain()
+    assert (len(stripe.refunds), found()) == (1, [])
 
 
 def test_a_waiting_refund_does_not_hide_its_lost_payment(stripe, invoice):
