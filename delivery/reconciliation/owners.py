@@ -40,6 +40,6 @@ def settle_owners(findings: QuerySet[Finding]) -> None:
 @receiver([post_save, post_delete], sender=DefaultOwner)
 def hand_on(*, update_fields: frozenset[str] | None = None, **signal: Any) -> None:
     """Follows a saved user or default owner. Each run and digest catches up with plain SQL."""
-    if update_fields != {"last_login"}:
+    if update_fields != frozenset({"last_login"}):
         with changing_findings():
             settle_owners(Finding.objects.unresolved())
