@@ -1,1 +1,1 @@
-"""Spreadsheets in: `reader` gives rows, `table` gives values, and each kind saves its own."""
+"""In: `reader` gives rows, `table` gives values, and each kind saves its own. Out: `export`."""

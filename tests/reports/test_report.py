@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -47,6 +48,8 @@ def test_a_report_tells_new_from_still_open_and_resolved(placements, admin_clien
     assert "This is not the latest report." in page
     assert placements[0].code in page.partition('id="resolved"')[2]
     assert placements[2].code not in page
+    findings_list = re.search(r'href="([^"]+)">Show in the findings list', page)[1]
+    assert admin_client.get(findings_list).context["cl"].result_count == 2
 
 
 def test_a_long_table_says_what_it_leaves_to_the_export(placements, admin_client, monkeypatch):
