@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from delivery.outbox.failures import RequestFailedError
 from delivery.reconciliation.base import load_reconcilers
 from delivery.reconciliation.runs import reconcile
+from delivery.samples.drift import deliver
 from delivery.samples.sales import RealDataError, add_placements
 from delivery.samples.showcase import stage_showcase
 from portal.commands import Report, ReportingCommand
@@ -40,6 +41,7 @@ class Command(ReportingCommand):
             stage_showcase(placements)
         call_command("seed_billing", showcase=options["showcase"])
         if options["showcase"]:
+            deliver()
             for subject in load_reconcilers():
                 reconcile(subject)
         counts = {"placements": len(placements), "bookings": bookings}
