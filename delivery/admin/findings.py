@@ -48,7 +48,7 @@ def _user(request: HttpRequest) -> User:
 
 @admin.register(Finding)
 class FindingAdmin(RecoveryAdmin[Finding]):
-    list_display = ("cause", "state_badge", "what", "advertiser", "since", "last_seen", "owner")
+    list_display = ("cause", "state_badge", "what", "advertiser", "since", "owner")
     list_filter = (
         filters.StateFilter,
         filters.OwnerFilter,
@@ -110,10 +110,6 @@ class FindingAdmin(RecoveryAdmin[Finding]):
     @admin.display(description=_("open since"), ordering="opened_at")
     def since(self, finding: Finding) -> str:
         return relative_time(finding.opened_at)
-
-    @admin.display(description=_("last seen"), ordering="last_seen_at")
-    def last_seen(self, finding: Finding) -> str:
-        return relative_time(finding.last_seen_at)
 
     @confirmed_action(
         description=_("Repair"),
