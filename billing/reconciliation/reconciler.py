@@ -76,6 +76,9 @@ class PaymentReconciler(Reconciler):
             return f"{verdict} {_('Stripe was not compared: STRIPE_SECRET_KEY is not set.')}"
         return " ".join([verdict, *_both_sides(run.figures)])
 
+    def has_sides(self, run: Run) -> bool:
+        return bool(run.figures)
+
     def repair(self, finding: Finding) -> str:
         try:
             if finding.kind == kinds.RECEIPT_NOT_SENT.name:

@@ -96,6 +96,10 @@ class Reconciler(ABC):
     def headline(self, run: Run) -> str:
         """The verdict of a run that did not fail, in a sentence."""
 
+    def has_sides(self, run: Run) -> bool:
+        """False if the other side was not asked, so that a report never shows it as zero."""
+        return True
+
     def repair(self, finding: Finding) -> str | None:
         """Do what is safe, or raise NotRepairedError. May return a sentence on what was done.
 

@@ -84,6 +84,7 @@ class RunReport:
         self.headline = headline(run)
         self.badge = run_badge(run)
         self.compared = run.status in {Run.Status.CLEAN, Run.Status.FINDINGS}
+        self.has_sides = self.compared and self.reconciler.has_sides(run)
         self._sightings = run.sightings.select_related(
             "finding__owner", "finding__advertiser"
         ).order_by(_NEW_FIRST, "finding__kind", "finding_id")
@@ -166,10 +167,11 @@ class RunReport:
         yield _("Started"), run.started_at
         yield _("Status"), run.get_status_display()
         yield _("Verdict"), self.headline
-        if self.compared:
+        if self.has_sides:
             yield _("Side"), reconciler.count_unit or _("Count"), reconciler.unit or _("Total")
             yield _("Our records"), run.ours_count, run.ours_total
             yield reconciler.theirs_label or _("Their records"), run.theirs_count, run.theirs_total
+        if self.compared:
             yield from ((Change(change).label, count) for change, count in self.changes.items())
 
 

@@ -115,6 +115,14 @@ def test_a_failed_run_shows_its_error_and_no_figures(admin_client):
     assert "more than a day old" in admin_client.get(LIST).text
 
 
+def test_a_side_that_was_not_asked_is_not_shown_as_zero(transactional_db, admin_client):
+    run = reconcile("payments")
+    for page in ("change/", "export.csv"):
+        text = admin_client.get(f"{LIST}{run.pk}/{page}").getvalue().decode()
+        assert "Stripe was not compared" in text
+        assert "Our records" not in text
+
+
 @pytest.mark.parametrize("page", ["", "{}/change/", "{}/export.csv", "{}/export.xlsx"])
 def test_reports_need_the_permission_to_view_them(client, viewer, page):
     viewer.user_permissions.clear()
