@@ -1,4 +1,5 @@
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -49,7 +50,9 @@ def test_all_is_well(well, admin_client):
 
 FAULTS = {
     "dead_items": lambda: dead_mail("a"),
-    "oldest_due_seconds": lambda: OutboxItem.objects.create(kind="ad", due_at=ago(minutes=16)),
+    "oldest_due_seconds": lambda: OutboxItem.objects.create(
+        kind="ad", key=uuid4(), due_at=ago(minutes=16)
+    ),
     "waiting_for_settings": lambda: OutboxItem.objects.create(kind="mail", due_at=ago(days=1)),
     "worker_silent_seconds": lambda: Heartbeat.objects.update(seen_at=ago(minutes=6)),
     "daily_age_seconds": lambda: DailyRun.objects.update(finished_at=ago(hours=27)),

@@ -133,6 +133,7 @@ def test_a_watching_worker_outlives_a_restart_of_the_database(bare_env, tmp_path
 
 
 def test_an_item_that_kills_every_worker_is_given_up_and_its_batch_delivered():
+    drain()  # Registers the destination.
     before, fatal, after = PlacementFactory.create_batch(3)
     handler = AdHandler()
     deaths = 0
