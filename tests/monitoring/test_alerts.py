@@ -79,6 +79,7 @@ def test_someone_added_later_hears_of_what_is_still_wrong(smtp, admin_client):
     assert "late@example.com" in admin_client.get(url_of(Alert.objects.get())).text
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_check_that_breaks_clears_nothing(slack, settings):
     dead_mail("a")
     tell()

@@ -56,7 +56,7 @@ FAULTS = {
     "waiting_for_settings": lambda: OutboxItem.objects.create(kind="mail", due_at=ago(days=1)),
     "worker_silent_seconds": lambda: Heartbeat.objects.update(seen_at=ago(minutes=6)),
     "daily_age_seconds": lambda: DailyRun.objects.update(finished_at=ago(hours=27)),
-    "open_findings": lambda: Finding.objects.create(subject="ads", kind="missing", key="a"),
+    "open_findings": lambda: Finding.objects.create(subject="ads", kind="sample", key="a"),
 }
 
 
