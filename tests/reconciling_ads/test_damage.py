@@ -68,7 +68,9 @@ def test_every_kind_of_damage_is_found_once_and_mended(partner, client, owner):
 
     assert found() == found("--repair") == sorted((kind, str(key)) for kind, key in damage)
     assert Finding.objects.filter(owner=owner).count() == len(damage)
-    assert all(describe(finding) for finding in Finding.objects.all())
+    words = {finding.kind: describe(finding) for finding in Finding.objects.all()}
+    assert unconnected.name in words["school_not_connected"]
+    assert narrowed.contract.code in words["contract_schools"]
     drain()
     assert [kind for kind, _key in found()] == ["extra", "extra", "school_not_connected"]
 

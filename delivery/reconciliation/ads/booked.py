@@ -103,7 +103,7 @@ class Booked(NamedTuple):
     schools: Sequence[UUID] = ()
     former_schools: Sequence[UUID] = ()
     # Our ids of the schools that should show it, but are not connected.
-    waiting: Sequence[UUID] = ()
+    waiting: Sequence[int] = ()
     revision: int = 0
     confirmed_revision: int = 0
     confirmed_ads: int = 0

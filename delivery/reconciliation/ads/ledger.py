@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
@@ -113,7 +113,7 @@ class _Reading:
         raise InconsistentLedgerError(message % (total.model_dump() | read))
 
     def _rows_touched(self) -> int:
-        scope = {"all": not self.placement_ids, "ids": list(self.placement_ids)}
+        scope: dict[str, Any] = {"all": not self.placement_ids, "ids": list(self.placement_ids)}
         with connection.cursor() as cursor:
             cursor.execute(_ROWS_TOUCHED, scope | {"since": self.began_at})
             return int(cursor.fetchone()[0])

@@ -13,7 +13,7 @@ from delivery.reconciliation.ads.differences import Difference
 from delivery.reconciliation.base import Observation
 from portal.models import Advertiser, Contract, School
 
-Names = Mapping[UUID, str]
+Names = dict[UUID | int, str]
 
 
 def observe(found: Sequence[tuple[Booked, Difference]]) -> list[Observation]:
@@ -24,15 +24,16 @@ def observe(found: Sequence[tuple[Booked, Difference]]) -> list[Observation]:
     return [_observation(booked, each, names) for booked, each in found]
 
 
-def school_names(ids: Iterable[UUID]) -> dict[UUID, str]:
+def school_names(ids: Iterable[UUID | int]) -> Names:
     """By our id and by the receiver's. A school that only the receiver knows has none."""
     wanted = set(ids)
-    schools = School.objects.filter(Q(pk__in=wanted) | Q(signage_id__in=wanted))
+    ours = {id_ for id_ in wanted if isinstance(id_, int)}
+    schools = School.objects.filter(Q(pk__in=ours) | Q(signage_id__in=wanted - ours))
     rows = schools.values_list("name", "pk", "signage_id")
     return {id_: name for name, *both in rows for id_ in both if id_}
 
 
-def _schools_in(facts: Mapping[str, Any]) -> Iterator[UUID]:
+def _schools_in(facts: Mapping[str, Any]) -> Iterator[UUID | int]:
     yield from facts.get("schools", ())
     for field in facts.get("fields", ()):
         yield from field["schools"]
