@@ -13,7 +13,7 @@ from delivery.outbox.pruning import prune_attempts
 from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
-from delivery.reconciliation.runs import headline, reconcile
+from delivery.reconciliation.runs import headline, open_findings_of, reconcile
 from portal.endings import end_what_has_run_out
 
 
@@ -63,6 +63,10 @@ def send_alerts(day: Day) -> Done:
 
 def reconcile_subject(subject: str, day: Day) -> Done:
     run = reconcile(subject, repair=day.repair)
+    if day.repair and open_findings_of(run).filter(repaired_at__gte=run.started_at).exists():
+        # Proved now, so that no digest, alert or exit status calls anyone to what is mended.
+        deliver(day)
+        run = reconcile(subject)
     if run.status == Run.Status.FAILED:
         return Done(None, run.error, StepStatus.FAILED)
     status = StepStatus.ATTENTION if run.open_count else StepStatus.OK

@@ -79,8 +79,7 @@ def _post_deliveries(body: bytes) -> bytes:
 def _get_ledger(query_string: bytes) -> bytes:
     given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
     parameters = {key: each if key == "placement_id" else each[-1] for key, each in given.items()}
-    page = ledger.read_page(protocol.LedgerQuery.model_validate(parameters))
-    return page.model_dump_json(by_alias=True, exclude=None if page.total else {"total"}).encode()
+    return ledger.read_page(protocol.LedgerQuery.model_validate(parameters))
 
 
 def _post_schools(body: bytes) -> bytes:

@@ -6,8 +6,11 @@ from uuid import UUID
 
 from django.db import connection
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
-from delivery.protocol import JAPAN, LedgerPage, LedgerQuery, LedgerRow, LedgerTotal, StoredAd
+from delivery.protocol import JAPAN, LedgerQuery, LedgerTotal, StoredAd
+
+_AD_FIELDS = [(name, field.alias) for name, field in StoredAd.model_fields.items()]
 
 # One statement, so that the total and the rows come from one snapshot. The total is worked out
 # once, and only for a first page.
@@ -43,14 +46,17 @@ class BadCursorError(Exception):
     pass
 
 
-def read_page(query: LedgerQuery) -> LedgerPage:
+def read_page(query: LedgerQuery) -> bytes:
+    """A LedgerPage as JSON. Not made of models, which are slow and would refuse a damaged row."""
     found = _fetch(query)
-    rows = [_ledger_row(row) for row in found[: query.limit]]
-    return LedgerPage(
-        rows=rows,
-        next=_cursor_after(rows[-1].ad) if len(found) > query.limit else None,
-        total=None if query.after else _total(found),
-    )
+    rows = found[: query.limit]
+    page: dict[str, object] = {
+        "rows": [_ledger_row(row) for row in rows],
+        "next": _cursor_after(rows[-1]) if len(found) > query.limit else None,
+    }
+    if not query.after:
+        page["total"] = _total(found)
+    return to_json(page)
 
 
 def _fetch(query: LedgerQuery) -> list[dict[str, Any]]:
@@ -74,23 +80,22 @@ def _total(found: Sequence[dict[str, Any]]) -> LedgerTotal:
     return LedgerTotal(count=count, seconds=seconds)
 
 
-def _ledger_row(row: dict[str, Any]) -> LedgerRow:
-    # Not validated: the ledger reports a damaged row as it is.
-    row["v2_school_id"] = row["school_id"]
+def _ledger_row(row: dict[str, Any]) -> dict[str, object]:
+    row["v2_school_id"], row["scope"] = row["school_id"], "school"
     row["starts_at"] = row["starts_at"].astimezone(JAPAN)
     row["ends_at"] = row["ends_at"] and row["ends_at"].astimezone(JAPAN)
-    return LedgerRow.model_construct(
-        revision=row["revision"],
-        portal_company_id=row["advertiser_id"],
-        advertiser_status=row["status"],
-        portal_contract_id=row["contract_id"],
-        contract_school_count=row["size"],
-        ad=StoredAd.model_construct(**row),
-    )
+    return {
+        "revision": row["revision"],
+        "portalCompanyId": row["advertiser_id"],
+        "advertiserStatus": row["status"],
+        "portalContractId": row["contract_id"],
+        "contractSchoolCount": row["size"],
+        "ad": {on_the_wire: row[column] for column, on_the_wire in _AD_FIELDS},
+    }
 
 
-def _cursor_after(ad: StoredAd) -> str:
-    return ad.portal_placement_id.hex + ad.v2_school_id.hex
+def _cursor_after(row: dict[str, Any]) -> str:
+    return f"{row['portal_placement_id'].hex}{row['school_id'].hex}"
 
 
 def _read_cursor(cursor: str) -> tuple[UUID, UUID]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Values = Mapping[str, Any]
 # Called with the number of rows read since the last call.
 Progress = Callable[[int], object]
+Repair = Callable[[Finding], str | None]
 
 
 class UnreadableError(Exception):
@@ -107,6 +108,10 @@ class Reconciler(ABC):
         do no harm. Only a later run closes it.
         """
         raise NotRepairedError(_("This needs a person."))
+
+    def repairer(self, findings: Sequence[Finding]) -> Repair:
+        """What mends each of a batch. Override it where one reading can serve them all."""
+        return self.repair
 
     def kind(self, name: str) -> FindingKind:
         """A kind that has since been retired still shows, under its stored name."""

@@ -1,6 +1,8 @@
 """Asking a reconciler to mend findings, and keeping what came of each."""
 
 from collections.abc import Iterable
+from itertools import groupby, islice
+from operator import attrgetter
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,27 +12,40 @@ from delivery.models import Finding, FindingNote
 from delivery.reconciliation.base import (
     NotRepairedError,
     Reconciler,
+    Repair,
     UnreadableError,
     load_reconcilers,
 )
 from delivery.reconciliation.recording import storable
 from portal.admin.actions import Outcome
-from portal.db_errors import DATABASE_ERRORS, classify
+from portal.db_errors import classify
 from portal.models import User
+
+BATCH = 100
+_subject = attrgetter("subject")
 
 
 def repair_findings(findings: Iterable[Finding], *, by: User | None) -> Outcome:
     """One that cannot be repaired does not stop the others. Only a later run closes any."""
     reconcilers = load_reconcilers()
     outcome = Outcome()
+    for subject, of_subject in groupby(sorted(findings, key=_subject), key=_subject):
+        while batch := list(islice(of_subject, BATCH)):
+            _repair_batch(batch, reconcilers[subject], outcome, by=by)
+    return outcome
+
+
+def _repair_batch(
+    findings: list[Finding], reconciler: Reconciler, outcome: Outcome, *, by: User | None
+) -> None:
+    repair = reconciler.repairer([one for one in findings if not _obstacle(one, reconciler)])
     for finding in findings:
-        reconciler = reconcilers[finding.subject]
-        obstacle = _obstacle(finding, reconciler) or _attempt(finding, reconciler, by=by)
-        if obstacle:
+        if finding.state == Finding.State.OPEN:  # Someone may have accepted it meanwhile.
+            finding.refresh_from_db(fields=["state", "repaired_at"])
+        if obstacle := _obstacle(finding, reconciler) or _attempt(finding, repair, by=by):
             outcome.skipped.append((finding, obstacle))
         else:
             outcome.done += 1
-    return outcome
 
 
 def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:
@@ -42,12 +57,12 @@ def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:
     return None
 
 
-def _attempt(finding: Finding, reconciler: Reconciler, *, by: User | None) -> str | None:
+def _attempt(finding: Finding, repair: Repair, *, by: User | None) -> str | None:
     try:
-        done = reconciler.repair(finding)
+        done = repair(finding)
     except (NotRepairedError, UnreadableError) as error:
         reason = str(error)
-    except DATABASE_ERRORS as error:
+    except Exception as error:  # noqa: BLE001 - it is logged and noted, and the others go on
         reason = classify(error).message
     else:
         with transaction.atomic():

@@ -9,6 +9,7 @@ from delivery.models import Finding, Run
 from delivery.reconciliation import triage
 from delivery.reconciliation.base import Observation, UnreadableError
 from delivery.reconciliation.command import ReconcileCommand
+from delivery.reconciliation.repairs import repair_findings
 from delivery.reconciliation.runs import fail_abandoned_runs, open_finding, reconcile
 from tests.concurrency import in_background, wait_until_blocked
 from tests.factories import AdvertiserFactory, UserFactory
@@ -169,3 +170,24 @@ def test_the_command_prints_both_sides_and_exits_by_the_verdict(shelf, capsys):
     with pytest.raises(SystemExit, match="1"):
         call_command(Command())
     assert "No answer." in capsys.readouterr().err
+
+
+def test_a_repair_that_crashes_is_noted_and_stops_no_other(shelf):
+    shelf.differ("a"), shelf.differ("b")
+    reconcile("stock")
+    del shelf.differences["a"]  # Its repair now raises KeyError.
+
+    outcome = repair_findings(Finding.objects.order_by("key"), by=None)
+
+    assert (outcome.done, shelf.differences) == (1, {})
+    assert Finding.objects.get(key="a").notes.get().action == "not_repaired"
+
+
+def test_a_finding_accepted_since_it_was_listed_is_not_repaired(shelf):
+    shelf.differ("a")
+    reconcile("stock")
+    listed = list(Finding.objects.all())
+    triage.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
+
+    assert repair_findings(listed, by=None).done == 0
+    assert set(shelf.differences) == {"a"}

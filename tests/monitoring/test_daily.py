@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -5,15 +6,16 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from delivery.models import Attempt, DailyRun, Heartbeat, OutboxItem, Run
+from delivery.models import Attempt, DailyRun, Finding, Heartbeat, OutboxItem, Run
 from delivery.outbox.pruning import prune_attempts
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.publishing.results import WRONG_AD_COUNT
+from delivery.receiver.models import Ad
 from portal.models import Contract
 from tests.admin.pages import url_of
 from tests.billing.factories import issued_invoice
 from tests.delivering import command, drain, shown_at, states_of
-from tests.factories import PlacementFactory
+from tests.factories import PlacementFactory, UserFactory
 from tests.monitoring.faults import failing
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -68,6 +70,49 @@ def test_a_failed_step_stops_no_other_and_is_alerted(settings, slack, admin_clie
     settings.DAILY_STEPS = working
     daily()
     assert "Cleared" in slack.texts[1]
+
+
+def lost_ad():
+    UserFactory(is_superuser=True, email="owner@example.com")
+    placement = house_ad(ends_on=None)
+    drain()
+    Ad.objects.all().delete()
+    return placement
+
+
+def test_a_repair_is_delivered_and_proved_in_the_same_run_and_calls_nobody(smtp, slack):
+    placement = lost_ad()
+
+    status, steps = daily("--repair")
+
+    assert (status, len(shown_at(placement))) == (0, 1), steps
+    runs = Run.objects.filter(subject="ads").order_by("pk")
+    assert [run.status for run in runs] == ["findings", "clean"]
+    assert (Finding.objects.get().state, smtp.messages, slack.texts) == ("closed", [], [])
+
+
+def test_two_at_once_send_one_digest_one_reminder_and_one_alert(smtp, slack):
+    placement = lost_ad()
+    invoice = issued_invoice(issued_on=days_ago(40), due_on=days_ago(20))
+    drain()
+    smtp.messages.clear()
+
+    def run(_number):
+        try:
+            return daily()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(run, range(2)))
+
+    assert [status for status, _steps in results] == [3, 3], results
+    assert (Finding.objects.get().kind, shown_at(placement)) == ("missing", set())
+    digests = [mail for mail in smtp.messages if mail["To"] == "owner@example.com"]
+    [reminder] = [mail for mail in smtp.messages if mail not in digests]
+    assert [placement.code in mail.get_content() for mail in digests] == [True]
+    assert invoice.number in reminder["Subject"]
+    assert sum("open findings" in text for text in slack.texts) == 1
 
 
 def test_daily_reports_a_dead_worker_but_not_its_own_lateness(slack):

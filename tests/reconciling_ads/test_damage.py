@@ -11,6 +11,7 @@ from delivery.outbox.replay import discard, replay
 from delivery.publishing.connect import connect_schools
 from delivery.receiver.models import AdvertiserRecord, ContractSchool, PlacementRecord
 from delivery.reconciliation.base import describe
+from delivery.reconciliation.repairs import repair_findings
 from tests.delivering import drain, edit, items_of, seconds_shown
 from tests.factories import PlacementFactory, SchoolFactory, UserFactory, placement_on_loop
 from tests.partner import receive, rejected, rejecting
@@ -137,17 +138,46 @@ def test_a_wrong_record_of_what_was_confirmed_is_not_clean():
     assert_all_closed()
 
 
-def test_a_repair_never_overwrites_a_receiver_that_is_ahead_by_itself():
+@pytest.mark.parametrize("lead", [1, 2, 50])
+def test_a_repair_never_overwrites_a_receiver_that_is_ahead_by_itself(lead):
     placement = delivered()
-    PlacementRecord.objects.update(revision=50)
+    PlacementRecord.objects.update(revision=F("revision") + lead)
     ads_of(placement).update(duration_sec=9)
 
-    for _ in range(2):
-        reconcile("--repair")
+    for _ in range(3):
+        assert reconcile("--repair")["repaired"] == 0
         drain()
 
     assert seconds_shown(placement) == {9}
     replay([OutboxItem.objects.dead().get().pk], by=None)
+    assert_all_closed()
+
+
+def test_a_refused_placement_is_repaired_once_and_not_every_day(partner):
+    partner.script = rejecting(lambda item: rejected(item, "policy", retryable=False))
+    placement = delivered()
+
+    for _ in range(3):
+        said = reconcile("--repair")
+        drain()
+
+    assert items_of(placement).count() == 2
+    assert "replay its outbox item" in said["warnings"][0]
+    partner.behave()
+    replay([items_of(placement).last().pk], by=None)
+    assert_all_closed()
+
+
+def test_one_reading_of_the_ledger_serves_many_repairs(partner):
+    for _ in range(3):
+        ads_of(delivered()).delete()
+    reconcile()
+    answer, asked = partner.other, []
+    partner.other = lambda *request: asked.append(request[1]) or answer(*request)
+
+    assert repair_findings(Finding.objects.all(), by=None).done == 3
+
+    assert asked == ["ledger"]
     assert_all_closed()
 
 

@@ -1,6 +1,7 @@
 """The reconciler of ads, as runs and reports know it."""
 
 import logging
+from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -9,9 +10,9 @@ from delivery.models import Finding, Run
 from delivery.reconciliation.ads.kinds import KINDS
 from delivery.reconciliation.ads.ledger import InconsistentLedgerError
 from delivery.reconciliation.ads.looks import reading_receiver
-from delivery.reconciliation.ads.repairs import send_again
+from delivery.reconciliation.ads.repairs import Resender
 from delivery.reconciliation.ads.survey import Survey
-from delivery.reconciliation.base import Comparison, Progress, Reconciler
+from delivery.reconciliation.base import Comparison, Progress, Reconciler, Repair
 
 logger = logging.getLogger(__name__)
 
@@ -51,5 +52,5 @@ class AdReconciler(Reconciler):
         counts = {"ours": run.ours_count, "theirs": run.theirs_count, "to_fix": run.open_count}
         return message % {name: f"{count:,}" for name, count in (run.figures | counts).items()}
 
-    def repair(self, finding: Finding) -> str:
-        return send_again(finding)
+    def repairer(self, findings: Sequence[Finding]) -> Repair:
+        return Resender(findings).send_again

@@ -1,70 +1,132 @@
 """Mends by sending a new revision: the receiver would call the old one a duplicate."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from delivery.models import Finding
+from delivery.models import Finding, OutboxItem
+from delivery.models.publications import AD
 from delivery.protocol import MAX_LEDGER_PLACEMENTS
 from delivery.publishing.results import RECEIVER_AHEAD
 from delivery.publishing.revisions import republish
 from delivery.reconciliation.ads import kinds
+from delivery.reconciliation.ads.booked import read_booked
 from delivery.reconciliation.ads.differences import differences, extra_rows
-from delivery.reconciliation.ads.looks import Look, look_at, reading_receiver
-from delivery.reconciliation.base import NotRepairedError
+from delivery.reconciliation.ads.looks import Look, look_at, reading_receiver, stood_still
+from delivery.reconciliation.base import NotRepairedError, UnreadableError
 from portal.models import Placement
+from portal.sales_lock import selling
 
 
-def send_again(finding: Finding) -> str:
-    """Looks afresh first, so that a stale finding or a second click sends nothing."""
+class Resender:
+    """Looks afresh, once for all its findings, so that a stale one sends nothing."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self.placements = _placements_of({UUID(finding.key) for finding in findings})
+
+    def send_again(self, finding: Finding) -> str:
+        if isinstance(looks := self._looks, UnreadableError):
+            raise looks
+        about = UUID(finding.key)
+        ids = self.placements[about]
+        with selling():  # So that of two repairs at once, the second sees the first's revision.
+            now = read_booked(ids)
+            at_rest = [
+                look
+                for look in map(looks.get, ids)
+                if look
+                and not look.booked.in_flight
+                and stood_still(look.booked, now[look.booked.id])
+            ]
+            ready = _ready(finding, at_rest)
+            republish({look.booked.id: 0 for look in ready})
+            if not _is_ahead(ready[0]):
+                return _("A new revision is queued.")
+            _stop_for_a_person(ready[0])
+        raise NotRepairedError(_ahead())
+
+    @cached_property
+    def _looks(self) -> dict[UUID, Look] | UnreadableError:
+        """A failure is kept too, or a receiver that is down would be waited for each time."""
+        ids = sorted({each for placements in self.placements.values() for each in placements})
+        looks: dict[UUID, Look] = {}
+        try:
+            with reading_receiver() as transport:
+                for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
+                    looks |= look_at(transport, ids[start : start + MAX_LEDGER_PLACEMENTS])
+        except UnreadableError as error:
+            return error
+        return looks
+
+
+def _placements_of(records: set[UUID]) -> dict[UUID, list[UUID]]:
+    """A contract or an advertiser is sent with its placements. Any other id is a placement's."""
+    wanted = Q(contract__in=records) | Q(contract__advertiser__in=records)
+    rows = Placement.objects.on_air().filter(wanted).order_by("pk")
+    carriers: dict[UUID, list[UUID]] = {record: [] for record in records}
+    for placement, *owners in rows.values_list("pk", "contract", "contract__advertiser"):
+        for owner in records.intersection(owners):
+            carriers[owner].append(placement)
+    return {record: placements or [record] for record, placements in carriers.items()}
+
+
+def _ready(finding: Finding, at_rest: Sequence[Look]) -> list[Look]:
+    """The placements to send, of which there is at least one."""
     about = UUID(finding.key)
-    looks = _look_at_all(_placements_of(about))
-    at_rest = [look for look in looks if not look.booked.in_flight]
     if not at_rest:
         raise NotRepairedError(_("A new revision is already waiting in the outbox."))
     found = {(each.kind, each.about) for look in at_rest for each in differences(*look)}
     if (finding.kind, about) not in found:
         raise NotRepairedError(_("It is no longer so. The next run closes the finding."))
-    obstacles = {look.booked.id: _obstacle(look) for look in at_rest}
-    ready = [look for look in at_rest if not obstacles[look.booked.id]]
+    obstacles = [_obstacle(look, finding) for look in at_rest]
+    ready = [look for look, obstacle in zip(at_rest, obstacles, strict=True) if not obstacle]
     if not ready:
-        raise NotRepairedError(obstacles[at_rest[0].booked.id])
-    if finding.kind == kinds.DIFFERENT:
-        ready = ready[:1]  # Any one of an advertiser's placements carries its record.
-    republish({look.booked.id: 0 for look in ready})
-    if any(row.revision > look.booked.revision for look in ready for row in look.rows):
-        return _(
-            "A new revision is queued, but the receiver holds a later one than ours. If the item "
-            "stops, check that the placement is right, and replay it."
-        )
-    return _("A new revision is queued.")
+        raise NotRepairedError(obstacles[0])
+    # Any one of an advertiser's placements carries its record.
+    return ready[:1] if finding.kind == kinds.DIFFERENT else ready
 
 
-def _placements_of(about: UUID) -> list[UUID]:
-    of_record = Placement.objects.on_air().filter(Q(contract=about) | Q(contract__advertiser=about))
-    if Placement.objects.filter(pk=about).exists():
-        return [about]
-    return list(of_record.values_list("pk", flat=True)) or [about]
-
-
-def _look_at_all(ids: list[UUID]) -> list[Look]:
-    looks: list[Look] = []
-    with reading_receiver() as transport:
-        for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
-            looks += look_at(transport, ids[start : start + MAX_LEDGER_PLACEMENTS]).values()
-    return looks
-
-
-def _obstacle(look: Look) -> str | None:
+def _obstacle(look: Look, finding: Finding) -> str | None:
     # The revision would either be refused for leaving that ad out, or remove it unseen.
     if extra_rows(*look):
         return _(
             "The receiver also has extra ads of this placement. Removing them sends it again too."
         )
-    if look.booked.item_reason == RECEIVER_AHEAD:
-        return _(
-            "The receiver holds a later revision than ours. Check that the placement is right, "
-            "and replay its outbox item."
-        )
+    is_only_a_carrier = finding.key != str(look.booked.id)
+    if look.booked.item_reason == RECEIVER_AHEAD or (is_only_a_carrier and _is_ahead(look)):
+        return _ahead()
+    # Or a daily repair would send a refused placement for ever, and leave a dead item each time.
+    if look.booked.item_state == "dead" and (finding.repaired_at or is_only_a_carrier):
+        return _("Its delivery has stopped. Mend the cause, and replay its outbox item.")
     return None
+
+
+def _is_ahead(look: Look) -> bool:
+    return any(row.revision > look.booked.revision for row in look.rows)
+
+
+def _stop_for_a_person(look: Look) -> None:
+    """Sent, it would pass for a duplicate at a receiver that is just one revision ahead."""
+    held = max(row.revision for row in look.rows)
+    detail = _("The receiver holds revision %(theirs)s, and our latest is %(ours)s.")
+    queued = OutboxItem.objects.filter(
+        kind=AD, key=str(look.booked.id), revision__gt=look.booked.revision
+    )
+    queued.update(
+        state=OutboxItem.State.DEAD,
+        reason=RECEIVER_AHEAD,
+        detail=detail % {"theirs": held, "ours": look.booked.revision},
+        facts={"receiver_revision": held},
+        finished_at=Now(),
+    )
+
+
+def _ahead() -> str:
+    return _(
+        "The receiver holds a later revision than ours. Check that the placement is right, "
+        "and replay its outbox item."
+    )
