@@ -3,13 +3,19 @@
 import uuid
 from datetime import date, timedelta
 
+from django.utils import timezone
+
 from billing.balances import open_invoices
 from billing.models import Issuer
 from billing.month import issue_month
+from billing.reconciliation.kinds import SUBJECT
 from billing.reminders import send_reminders
 from billing.transfers import enter_transfer
+from delivery.reconciliation.chart import DAYS
+from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
 from portal.models import Advertiser, Contract, Fee
+from portal.models.contracts import BillingTiming
 
 _BANK_FEE = 440
 
@@ -29,6 +35,24 @@ def add_sample_issuer() -> None:
     )
 
 
+def stage_books_and_runs() -> None:
+    """The books, and a month of real runs up to yesterday. Only the runs' dates are made up.
+
+    Nothing is due until the first of this month, and then only the contracts billed in advance.
+    """
+    now = timezone.localtime()
+    days = [now - timedelta(days=days_ago) for days_ago in range(DAYS - 1, 0, -1)]
+    with rebooking():
+        Contract.objects.update(billing_timing=BillingTiming.ARREARS)
+    for day in days:
+        if day.month != now.month:
+            reconcile(SUBJECT, at=day)
+    stage_books(today=now.date())
+    for day in days:
+        if day.month == now.month:
+            reconcile(SUBJECT, at=day)
+
+
 def stage_books(*, today: date) -> None:
     """Bill three advertisers for the last two months, and leave this month for the visitor.
 
@@ -40,7 +64,7 @@ def stage_books(*, today: date) -> None:
     with rebooking():
         Fee.objects.filter(contract__in=contracts).update(starts_on=first_month)
         Contract.objects.filter(pk__in=[each.pk for each in contracts]).update(
-            starts_on=first_month
+            starts_on=first_month, billing_timing=BillingTiming.ADVANCE
         )
     for month in (first_month, last_month):
         issue_month(month, by=None, today=month)

@@ -1,7 +1,8 @@
 """Adds connecting to the portal's list of schools, since the portal knows nothing of delivery."""
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -13,6 +14,7 @@ from delivery.outbox.failures import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
 from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
+from portal.admin.display import Tone, badge
 from portal.admin.schools import SchoolAdmin
 from portal.models import School
 
@@ -22,6 +24,17 @@ admin.site.unregister(School)
 @admin.register(School)
 class ConnectingSchoolAdmin(SchoolAdmin):
     actions = ("connect", *SchoolAdmin.actions)  # type: ignore[assignment]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[School]:
+        its_id = Cast(OuterRef("signage_id"), TextField())
+        refusals = _dead_of_unknown_schools().filter(detail__contains=its_id)
+        return super().get_queryset(request).annotate(was_refused=Exists(refusals))
+
+    def connection_badge(self, school: School) -> str:
+        """An id alone proves nothing once the receiver has said that it does not know it."""
+        if getattr(school, "was_refused", False):
+            return badge(_("Refused as unknown"), Tone.BAD)
+        return super().connection_badge(school)
 
     @confirmed_action(
         description=_("Connect to the receiver"),
@@ -38,13 +51,19 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
             refusal = _("No school was connected. %(cause)s %(detail)s") % words
             raise ActionFailedError(refusal) from failure
-        self._point_to_dead_items(request)
-        return Outcome(len(connected.changed) + len(connected.unchanged))
+        done = len(connected.changed) + len(connected.unchanged)
+        return Outcome(done, next_step=_link_to_dead_items(request))
 
-    def _point_to_dead_items(self, request: HttpRequest) -> None:
-        """A school that keeps its id publishes nothing, so what died of it must be replayed."""
-        dead = OutboxItem.objects.dead().filter(reason=Reason.UNKNOWN_SCHOOL)
-        if request.user.has_perm("delivery.view_outboxitem") and dead.exists():
-            url = outbox_url(state="dead", cause=Reason.UNKNOWN_SCHOOL)
-            text = _("Next, replay the ads that failed for an unknown school.")
-            self.message_user(request, format_html('<a href="{}">{}</a>', url, text))
+
+def _dead_of_unknown_schools() -> QuerySet[OutboxItem]:
+    return OutboxItem.objects.dead().filter(reason=Reason.UNKNOWN_SCHOOL)
+
+
+def _link_to_dead_items(request: HttpRequest) -> str:
+    """A school that keeps its id publishes nothing, so what died of it must be replayed."""
+    dead = _dead_of_unknown_schools()
+    if not (request.user.has_perm("delivery.view_outboxitem") and dead.exists()):
+        return ""
+    url = outbox_url(state="dead", cause=Reason.UNKNOWN_SCHOOL)
+    text = _("Next, replay the ads that failed for an unknown school.")
+    return format_html('<a href="{}">{}</a>', url, text)

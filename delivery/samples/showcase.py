@@ -1,6 +1,15 @@
 """What the demo opens on: delivered ads, a month of reports, a creative to review and a failure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from delivery.daily.runner import Day, run_daily
+from delivery.models import AlertRecipient
 from delivery.protocol import site_id_for
+from delivery.receiver import verdicts
+from delivery.receiver.models import Ad
 from delivery.samples.drift import deliver, stage_month_of_runs
 from delivery.samples.sales import CODE_PREFIX, add_schools
 from portal.booking import rebooking
@@ -12,7 +21,34 @@ def stage_showcase(placements: list[Placement]) -> None:
     with rebooking():
         _sell_at_unregistered_school(like=placements[0])
         _submit_creative(like=placements[-1])
-    deliver()
+    with _expecting_a_refusal():
+        deliver()
+    _show_unbooked_ad(of=placements[0], beside=placements[-1])
+
+
+def stage_this_morning() -> None:
+    AlertRecipient.objects.get_or_create(email="alerts@example.com")
+    run_daily(Day(today=timezone.localdate()))
+
+
+@contextmanager
+def _expecting_a_refusal() -> Iterator[None]:
+    """The receiver's log of it would read as a demo that failed to start."""
+    verdicts.logger.disabled = True
+    try:
+        yield
+    finally:
+        verdicts.logger.disabled = False
+
+
+def _show_unbooked_ad(*, of: Placement, beside: Placement) -> None:
+    """The receiver shows one placement's ad at a school of another's loop."""
+    if of.loop == beside.loop:
+        return
+    ad = Ad.objects.filter(portal_placement=of.pk).earliest("school__code")
+    ad.pk = None
+    ad.school = Ad.objects.filter(portal_placement=beside.pk).earliest("school__code").school
+    ad.save(force_insert=True)
 
 
 def _sell_at_unregistered_school(*, like: Placement) -> None:

@@ -29,10 +29,11 @@ ROWS_FIELD = "_confirmed_rows"
 
 @dataclass
 class Outcome:
-    """How many rows an action dealt with, and each row it left alone with the reason."""
+    """How many rows an action dealt with, and each row it left alone and why, and what is next."""
 
     done: int = 0
     skipped: list[tuple[object, "StrOrPromise"]] = field(default_factory=list)
+    next_step: str = ""
 
 
 class ActionFailedError(Exception):
@@ -101,6 +102,8 @@ def report(model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: Ou
         model_admin.message_user(
             request, _("Skipped %(rows)s: %(reason)s") % words, messages.WARNING
         )
+    if outcome.next_step:
+        model_admin.message_user(request, outcome.next_step)
 
 
 def _ids_of(rows: QuerySet[Any]) -> list[str]:

@@ -57,12 +57,13 @@ class SchoolAdmin(SalesAdmin[School]):
 
     @admin.display(description=_("state"), ordering="signage_id")
     def state(self, school: School) -> str:
-        badges = [
-            badge(_("Connected"), Tone.GOOD) if school.signage_id else badge(_("Not connected"))
-        ]
+        badges = [self.connection_badge(school)]
         if school.listed_as_closed or school.closed_on:
             badges.append(badge(_("Closed"), Tone.BAD))
         return format_html_join(" ", "{}", zip(badges))
+
+    def connection_badge(self, school: School) -> str:
+        return badge(_("Connected"), Tone.GOOD) if school.signage_id else badge(_("Not connected"))
 
     @admin.display(description=_("loops"))
     def in_loops(self, school: School) -> str:

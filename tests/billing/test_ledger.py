@@ -14,6 +14,7 @@ from billing.month import issue_month
 from billing.payments import MoneyRefusedError, allocate, book_payment, issue_receipt, shares_of
 from billing.statements import statement_of
 from billing.transfers import enter_transfer, refund_transfer
+from delivery.models import Run
 from portal.models import Advertiser
 from tests.billing.factories import billable_contract, issued_invoice
 from tests.concurrency import run_together
@@ -173,3 +174,7 @@ def test_the_demo_opens_on_paid_and_overdue_invoices(transactional_db):
     statuses = [status(each, timezone.localdate()) for each in Invoice.objects.all()]
     assert (len(statuses), statuses.count("paid")) == (6, 3)
     assert "overdue" in statuses
+    assert Run.objects.filter(subject="payments").count() == 30
+    assert Run.objects.filter(subject="payments").latest("started_at").open_count == 3
+    checks = command("status")[1]["checks"]
+    assert {"daily_age_seconds", "failed_daily_steps"} <= {c["name"] for c in checks if c["ok"]}

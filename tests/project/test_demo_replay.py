@@ -25,10 +25,12 @@ def test_the_demos_dead_item_is_delivered_once_its_school_is_connected(home, bar
         page.locator("#searchbar").fill(school.rpartition("(")[2].rstrip(")"))
         page.get_by_role("button", name="Search").click()
         expect(rows).to_have_count(1)
+        expect(rows.locator(".badge")).to_have_text("Refused as unknown")
         rows.get_by_role("checkbox").check()
         page.locator("select[name=action]").select_option(label="Connect to the receiver")
         page.get_by_role("button", name="Go").click()
         page.get_by_role("button", name="Confirm").click()
+        expect(page.locator(".messagelist li")).to_contain_text(["Done: 1.", "Next, replay"])
         page.get_by_role("link", name="Next, replay").click()
         rows.get_by_role("link", name="#").click()
         page.get_by_role("button", name="Replay").click()
@@ -41,3 +43,4 @@ def test_the_demos_dead_item_is_delivered_once_its_school_is_connected(home, bar
         page.locator(".about a").click()
         expect(page.locator("#delivery")).to_contain_text("Has the current revision")
         assert "Traceback" not in server.output
+        assert "SQLSTATE" not in server.output

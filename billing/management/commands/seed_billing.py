@@ -2,11 +2,10 @@ from argparse import SUPPRESS
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.models import Invoice
-from billing.samples import add_sample_issuer, stage_books
+from billing.samples import add_sample_issuer, stage_books_and_runs
 from delivery.samples.sales import RealDataError, refuse_real_data
 from portal.commands import Report, ReportingCommand
 
@@ -25,5 +24,5 @@ class Command(ReportingCommand):
             raise CommandError(message) from None
         add_sample_issuer()
         if options["showcase"] and not Invoice.objects.exists():
-            stage_books(today=timezone.localdate())
+            stage_books_and_runs()
         return Report({}, "")

@@ -6,11 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.outbox.failures import RequestFailedError
-from delivery.reconciliation.base import load_reconcilers
-from delivery.reconciliation.runs import reconcile
-from delivery.samples.drift import deliver
 from delivery.samples.sales import RealDataError, add_placements
-from delivery.samples.showcase import stage_showcase
+from delivery.samples.showcase import stage_showcase, stage_this_morning
 from portal.commands import Report, ReportingCommand
 from portal.models import Booking
 
@@ -41,9 +38,7 @@ class Command(ReportingCommand):
             stage_showcase(placements)
         call_command("seed_billing", showcase=options["showcase"])
         if options["showcase"]:
-            deliver()
-            for subject in load_reconcilers():
-                reconcile(subject)
+            stage_this_morning()
         counts = {"placements": len(placements), "bookings": bookings}
         text = _("Made %(placements)d placements with %(bookings)d bookings.")
         return Report(counts, text % counts)

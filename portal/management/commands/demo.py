@@ -15,6 +15,7 @@ from portal.project.postgres.cluster import cluster_at
 from portal.project.schema import migrate
 
 USERNAME = "demo"
+EMAIL = "demo@example.com"
 
 
 class Command(serve.Command):
@@ -45,6 +46,7 @@ class Command(serve.Command):
         if options["reset"] or loading.exists():
             delete_demo_data()
         migrate()
+        password = make_login()  # First, so that the sample findings have an owner to write to.
         if not Advertiser.objects.exists():
             self.say(_("Loading sample data. One delivery fails on purpose, for you to replay."))
             loading.touch()
@@ -52,7 +54,7 @@ class Command(serve.Command):
         loading.unlink(missing_ok=True)
         return [
             _("Username: %(username)s") % {"username": USERNAME},
-            _("Password: %(password)s") % {"password": make_login()},
+            _("Password: %(password)s") % {"password": password},
         ]
 
 
@@ -65,8 +67,9 @@ def delete_demo_data() -> None:
 def make_login() -> str:
     """Make sure that the printed login works, whatever was done to the user in the last run."""
     password = keep_first(settings.KEIJI_HOME / "password", secrets.token_hex(10))
+    rights = {"is_active": True, "is_staff": True, "is_superuser": True}
     user, _created = User.objects.update_or_create(
-        username=USERNAME, defaults={"is_active": True, "is_staff": True, "is_superuser": True}
+        username=USERNAME, defaults=rights, create_defaults={**rights, "email": EMAIL}
     )
     if not user.check_password(password):  # Setting it again would sign the browser out.
         user.set_password(password)
