@@ -116,7 +116,7 @@ INSTALLED_APPS = [
     "billing",
     "pghistory",
     "pgtrigger",
-    "django.contrib.admin",
+    "portal.project.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
