@@ -3,6 +3,7 @@ from portal.models.contracts import Contract, Fee
 from portal.models.creatives import Creative
 from portal.models.placements import Booking, Placement
 from portal.models.schools import Loop, LoopSchool, School
+from portal.models.swaps import Swap
 from portal.models.users import User
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "LoopSchool",
     "Placement",
     "School",
+    "Swap",
     "User",
 ]

@@ -58,7 +58,7 @@ class Contract(CodedRecord):
         _("billing cycle"), choices=BillingCycle, default=BillingCycle.MONTHLY, db_default=1
     )
     billing_timing = models.CharField(
-        _("billed"),
+        _("billing timing"),
         max_length=10,
         choices=BillingTiming,
         default=BillingTiming.ADVANCE,
@@ -69,6 +69,15 @@ class Contract(CodedRecord):
         null=True,
         blank=True,
         help_text=_("For a contract brought in from elsewhere: days up to this are not billed."),
+    )
+    renews = models.OneToOneField(
+        "self",
+        models.PROTECT,
+        verbose_name=_("renewal of"),
+        null=True,
+        blank=True,
+        editable=False,
+        related_name="renewal",
     )
     # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
     version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)

@@ -33,6 +33,9 @@ if DEMO:
         "METRICS_KEYS", "PARTNER_API_KEYS", "OUTBOX_RETRY_SECONDS", "OUTBOX_LEASE_SECONDS"
     )
 
+# For a team of one, as the demo's single login is.
+ALLOW_SELF_APPROVAL = _env.read("ALLOW_SELF_APPROVAL", parse.flag, DEMO)
+
 _public_url = _env.read("BASE_URL", parse.origin, "")
 BASE_URL = _public_url or last_address(KEIJI_HOME)
 BASE_URL_IS_SET = bool(_public_url)
