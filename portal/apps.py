@@ -3,7 +3,10 @@ from typing import Any
 from django.apps import AppConfig
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
+from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
+
+from portal.access.roles import sync_groups
 
 
 class PortalConfig(AppConfig):
@@ -13,6 +16,9 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         connection_created.connect(_ignore_no_triggers)
+        # Permissions are made app by app, so they are all there only after the last one's turn.
+        *_others, last = (app for app in self.apps.get_app_configs() if app.models_module)
+        post_migrate.connect(sync_groups, sender=last)
 
 
 def _ignore_no_triggers(connection: BaseDatabaseWrapper, **_signal: Any) -> None:

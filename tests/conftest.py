@@ -14,6 +14,7 @@ from portal.project.postgres.cluster import NAME, PORT, cluster_at
 pytest_plugins = [
     "tests.quick_flush",
     "tests.browser",
+    "tests.roles",
     "tests.partner",
     "tests.smtp",
     "tests.stripe_stand_in",
