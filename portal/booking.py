@@ -8,9 +8,10 @@ from datetime import date
 from django.db import connection
 from django.utils import timezone
 
-from portal.models import Booking
+from portal.models import Booking, LoopSchool, Placement, School
 from portal.models.booking_rule import mismatches_sql
 from portal.models.placements import WithdrawalReason
+from portal.planner import replan_after_bulk_write
 from portal.sales_lock import selling
 
 # A booking that was only waiting for its school to be connected takes the new id. One that has
@@ -55,6 +56,8 @@ def sync_bookings() -> BookingChanges:
         cursor.execute(_MEND_EXISTING, values)
         was_withdrawn = [row[0] for row in cursor.fetchall()]
         cursor.execute(_ADD_MISSING, values)
+        rows = cursor.rowcount + len(was_withdrawn)
+        replan_after_bulk_write(Booking, LoopSchool, Placement, School, rows=rows)
         return BookingChanges(
             added=cursor.rowcount,
             withdrawn=was_withdrawn.count(True),
