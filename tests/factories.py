@@ -61,6 +61,7 @@ class SchoolFactory(DjangoModelFactory):
     code = factory.Sequence(lambda n: f"Z1{n:011}")
     name = factory.Sequence(lambda n: f"見本第{n}高等学校")
     prefecture = 21
+    rotation_seconds = 3600
     signage_id = factory.LazyAttribute(lambda school: site_id_for(school.code))
 
     @factory.post_generation

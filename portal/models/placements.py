@@ -78,6 +78,12 @@ class Placement(CodedRecord):
             "It goes on air once confirmed, with an active contract and approved creative."
         ),
     )
+    held_until = models.DateField(
+        _("held until"),
+        null=True,
+        blank=True,
+        help_text=_("The last day on which a hold keeps its seconds. Leave empty for 14 days."),
+    )
     starts_on = models.DateField(_("first day"))
     ends_on = models.DateField(
         _("last day"), null=True, blank=True, help_text=_("Leave empty for no end.")

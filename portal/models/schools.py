@@ -8,6 +8,8 @@ from portal.models.prefectures import PREFECTURES
 from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
 
+LONGEST_ROTATION = 3600
+
 
 @with_history()
 class School(Record):
@@ -43,6 +45,12 @@ class School(Record):
         blank=True,
         help_text=_("Empty until the school is connected. Its ads wait until then."),
     )
+    rotation_seconds = models.SmallIntegerField(
+        _("seconds for sale"),
+        null=True,
+        blank=True,
+        help_text=_("How many seconds of ads one turn of this school's rotation can hold."),
+    )
 
     class Meta:
         verbose_name = _("school")
@@ -59,6 +67,11 @@ class School(Record):
                 "school_code_form",
                 models.Q(code__regex=r"^[A-Z0-9]{13}$"),
                 _("A school code is 13 capital letters and digits."),
+            ),
+            check(
+                "school_rotation_in_range",
+                models.Q(rotation_seconds__range=(0, LONGEST_ROTATION)),
+                _("A school has from 0 to 3,600 seconds for sale."),
             ),
             check("school_name_given", ~models.Q(name=""), _("A school needs a name.")),
             check(
