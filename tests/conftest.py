@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from django.conf import settings as django_settings
 from django.db import connection
+from django.utils import translation
 
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 
@@ -48,6 +49,13 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
 def media_root(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "media"
     return settings.MEDIA_ROOT
+
+
+@pytest.fixture(autouse=True)
+def default_language():
+    """A request leaves its language active in the thread."""
+    yield
+    translation.deactivate()
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ if OWNS_TEST_HOME:
     Path(os.environ["KEIJI_TEST_HOME"]).chmod(0o711)
 os.environ["KEIJI_HOME"] = os.environ["KEIJI_TEST_HOME"]
 os.environ["KEIJI_ENV_FILE"] = os.devnull
+os.environ["KEIJI_LANGUAGE"] = "en"  # Real processes inherit it.
 
 _real = vars(import_module("portal.project.settings"))
 globals().update({name: value for name, value in _real.items() if name.isupper()})

@@ -94,6 +94,12 @@ def folder(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
+def language(text: str) -> str:
+    if text.lower() not in {"ja", "en"}:
+        raise ValueError("must be ja or en")
+    return text.lower()
+
+
 def flag(text: str) -> bool:
     if text.lower() not in {"1", "0", "true", "false"}:
         raise ValueError("must be 1 or 0")

@@ -30,7 +30,11 @@ if DEMO:
     # The demo has a home of its own, and sees no setting that could lead to a real system.
     KEIJI_HOME = parse.usable_home(KEIJI_HOME / "demo")
     _env.keep_only(
-        "METRICS_KEYS", "PARTNER_API_KEYS", "OUTBOX_RETRY_SECONDS", "OUTBOX_LEASE_SECONDS"
+        "KEIJI_LANGUAGE",
+        "METRICS_KEYS",
+        "PARTNER_API_KEYS",
+        "OUTBOX_RETRY_SECONDS",
+        "OUTBOX_LEASE_SECONDS",
     )
 
 # For a team of one, as the demo's single login is.
@@ -132,6 +136,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "portal.project.language.ChosenLanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -156,7 +161,12 @@ TEMPLATES = [
     },
 ]
 
-LANGUAGE_CODE = "en"
+LANGUAGES = [("ja", "日本語"), ("en", "English")]
+LANGUAGE_CODE = _env.read("KEIJI_LANGUAGE", parse.language, "ja")
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+# Here, the catalogue also outranks Django's own.
+LOCALE_PATHS = [_here.parent / "locale"]
+FORMAT_MODULE_PATH = "portal.formats"
 TIME_ZONE = "Asia/Tokyo"
 
 # Database

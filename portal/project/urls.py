@@ -1,11 +1,13 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.urls")),
     path("", include("delivery.monitoring.urls")),
+    path("language", set_language, name="set_language"),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
     path("billing/", include("billing.urls")),
