@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from typing import Any
 
 from django.db import connection
 from django.utils import timezone
@@ -16,7 +16,7 @@ from portal.sales_lock import selling
 
 # A booking that was only waiting for its school to be connected takes the new id. One that has
 # gone out under an id keeps it and is withdrawn, so that the receiver is told to remove that ad.
-_MEND_EXISTING = f"""
+_MEND_EXISTING = """
     UPDATE portal_booking booking SET
         signage_id = CASE WHEN reason IS NULL THEN mended.signage_id ELSE booking.signage_id END,
         withdrawn_on = CASE WHEN reason IS NOT NULL THEN %(today)s END,
@@ -25,18 +25,25 @@ _MEND_EXISTING = f"""
         SELECT booking_id, signage_id, COALESCE(
             left_out_because, CASE WHEN booked_signage_id IS NOT NULL THEN %(reconnected)s END
         ) AS reason
-        FROM ({mismatches_sql(scope="true")}) mismatch
+        FROM ({mismatches}) mismatch
     ) mended
     WHERE booking.id = mended.booking_id
     RETURNING reason IS NOT NULL
-"""  # noqa: S608
+"""
 
-_ADD_MISSING = f"""
-    INSERT INTO {Booking._meta.db_table}
+_ADD_MISSING = """
+    INSERT INTO portal_booking
         (placement_id, school_id, signage_id, booked_on, withdrawn_because)
     SELECT placement_id, school_id, signage_id, %(today)s, ''
-    FROM ({mismatches_sql(scope="true")}) mismatch
-"""  # noqa: S608
+    FROM ({mismatches}) mismatch
+"""
+
+_TAKE_RECHECKS = """
+    WITH taken AS (DELETE FROM portal_recheck RETURNING placement_id, school_id)
+    SELECT array_agg(DISTINCT placement_id) FILTER (WHERE placement_id IS NOT NULL),
+           array_agg(DISTINCT school_id) FILTER (WHERE school_id IS NOT NULL)
+    FROM taken
+"""
 
 
 @dataclass
@@ -47,22 +54,35 @@ class BookingChanges:
 
 
 def sync_bookings() -> BookingChanges:
-    """Bring all bookings in line with the placements, loops and schools."""
-    values: dict[str, date | str] = {
-        "today": timezone.localdate(),
-        "reconnected": WithdrawalReason.RECONNECTED.value,
-    }
-    with selling(), connection.cursor() as cursor:
-        cursor.execute(_MEND_EXISTING, values)
+    """Bring all bookings in line with the placements, loops and schools, as of today."""
+    changes = BookingChanges()
+    with selling():
+        _mend(changes, scope="true")
+    return changes
+
+
+def _follow_rechecks(changes: BookingChanges) -> None:
+    """Only what triggers noted, so that a save costs what it touches."""
+    with connection.cursor() as cursor:
+        cursor.execute(_TAKE_RECHECKS)
+        placements, schools = cursor.fetchone()
+    # One after the other: joined by OR, neither could use its index.
+    if placements:
+        _mend(changes, scope="placement_id = ANY (%(ids)s::uuid[])", ids=placements)
+    if schools:
+        _mend(changes, scope="school_id = ANY (%(ids)s::bigint[])", ids=schools)
+
+
+def _mend(changes: BookingChanges, *, scope: str, **values: Any) -> None:
+    values |= {"today": timezone.localdate(), "reconnected": WithdrawalReason.RECONNECTED.value}
+    mismatches = mismatches_sql(scope=scope)
+    with connection.cursor() as cursor:
+        cursor.execute(_MEND_EXISTING.format(mismatches=mismatches), values)
         was_withdrawn = [row[0] for row in cursor.fetchall()]
-        cursor.execute(_ADD_MISSING, values)
-        rows = cursor.rowcount + len(was_withdrawn)
-        replan_after_bulk_write(Booking, LoopSchool, Placement, School, rows=rows)
-        return BookingChanges(
-            added=cursor.rowcount,
-            withdrawn=was_withdrawn.count(True),
-            connected=was_withdrawn.count(False),
-        )
+        cursor.execute(_ADD_MISSING.format(mismatches=mismatches), values)
+        changes.added += cursor.rowcount
+    changes.withdrawn += was_withdrawn.count(True)
+    changes.connected += was_withdrawn.count(False)
 
 
 @contextmanager
@@ -74,4 +94,4 @@ def rebooking() -> Iterator[BookingChanges]:
     changes = BookingChanges()
     with selling():
         yield changes
-        vars(changes).update(vars(sync_bookings()))
+        _follow_rechecks(changes)

@@ -14,6 +14,7 @@ from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
+from portal.booking import sync_bookings
 from portal.endings import end_what_has_run_out
 
 
@@ -21,6 +22,12 @@ def end_expired(day: Day) -> Done:
     ended = end_what_has_run_out(today=day.today)
     detail = _("Placements ended: %(placements)d. Contracts ended: %(contracts)d.")
     return Done(sum(ended), detail % ended._asdict())
+
+
+def close_schools(day: Day) -> Done:
+    """A closing day arrives without any write, so no trigger has noted it."""
+    count = sync_bookings().withdrawn
+    return Done(count, _("Bookings withdrawn at closed schools: %(count)d.") % {"count": count})
 
 
 def publish_fees(day: Day) -> Done:

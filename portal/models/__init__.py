@@ -2,6 +2,7 @@ from portal.models.advertisers import Advertiser, Category
 from portal.models.contracts import Contract, Fee
 from portal.models.creatives import Creative
 from portal.models.placements import Booking, Placement
+from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
 from portal.models.swaps import Swap
 from portal.models.users import User
@@ -10,6 +11,8 @@ __all__ = [
     "Advertiser",
     "Booking",
     "Category",
+    "CategoryBan",
+    "ClosedPeriod",
     "Contract",
     "Creative",
     "Fee",
@@ -19,4 +22,5 @@ __all__ = [
     "School",
     "Swap",
     "User",
+    "Veto",
 ]

@@ -1,3 +1,4 @@
+import pgtrigger
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +10,8 @@ from portal.models.base import (
     status_constraint,
     with_history,
 )
-from portal.rules import check, unique
+from portal.models.booking_rule import moves_placements
+from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
 
 
@@ -96,7 +98,18 @@ class Advertiser(CodedRecord):
             status_constraint("advertiser", AdvertiserStatus),
             check("advertiser_name_given", ~models.Q(name=""), _("An advertiser needs a name.")),
         )
-        triggers = (takes_sales_lock(),)
+        triggers = (
+            takes_sales_lock(),
+            *moves_placements(
+                """ARRAY(
+                    SELECT own.id FROM portal_placement own
+                    JOIN portal_contract contract ON contract.id = own.contract_id
+                    WHERE contract.advertiser_id = NEW.id
+                )""",
+                operation=pgtrigger.Update,
+                condition=changed("category_id"),
+            ),
+        )
 
     def __str__(self) -> str:
         return f"{self.name} ({self.code})"

@@ -3,54 +3,77 @@
 from typing import Any
 
 import pgtrigger
+from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from portal.rules import Rule
 
-_MISMATCHES = """
-    SELECT * FROM (
-        SELECT placement.id AS placement_id, placement.code, placement.status,
-               school.id AS school_id, school.signage_id,
-               booking.id AS booking_id, booking.signage_id AS booked_signage_id,
-               CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status
-                    WHEN NOT pair.targeted THEN 'not_targeted'
-               END AS left_out_because
+_PAIRS = """
+    SELECT placement.id AS placement_id, placement.code, placement.status,
+           school.id AS school_id, school.signage_id, school.closed_on,
+           booking.id AS booking_id, booking.signage_id AS booked_signage_id,
+           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status
+                WHEN NOT pair.targeted THEN 'not_targeted'
+                WHEN COALESCE(school.closed_on <= {today}, school.listed_as_closed)
+                    THEN 'school_closed'
+                WHEN EXISTS (
+                    SELECT FROM portal_veto veto
+                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id
+                ) THEN 'vetoed'
+                WHEN EXISTS (
+                    SELECT FROM portal_categoryban ban
+                    WHERE ban.school_id = school.id AND ban.category_id = (
+                        SELECT advertiser.category_id FROM portal_contract contract
+                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id
+                        WHERE contract.id = placement.contract_id
+                    )
+                ) THEN 'category_banned'
+           END AS left_out_because
+    FROM (
+        SELECT placement_id, school_id, bool_or(targeted) AS targeted
         FROM (
-            SELECT placement_id, school_id, bool_or(targeted) AS targeted
-            FROM (
-                SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted
-                FROM portal_placement WHERE status IN ('held', 'confirmed')
-                UNION ALL
-                SELECT looped.id, member.school_id, true
-                FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)
-                WHERE looped.status IN ('held', 'confirmed')
-                UNION ALL
-                SELECT placement_id, school_id, false
-                FROM portal_booking WHERE withdrawn_on IS NULL
-            ) candidate
-            WHERE {scope}
-            GROUP BY placement_id, school_id
-        ) pair
-        JOIN portal_placement placement ON placement.id = pair.placement_id
-        JOIN portal_school school ON school.id = pair.school_id
-        LEFT JOIN portal_booking booking
-            ON booking.placement_id = pair.placement_id AND booking.school_id = pair.school_id
-            AND booking.withdrawn_on IS NULL
-    ) compared
-    WHERE CASE WHEN booking_id IS NULL THEN left_out_because IS NULL
-               ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id
-          END
+            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted
+            FROM portal_placement WHERE status IN ('held', 'confirmed')
+            UNION ALL
+            SELECT looped.id, member.school_id, true
+            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)
+            WHERE looped.status IN ('held', 'confirmed')
+            UNION ALL
+            SELECT placement_id, school_id, false
+            FROM portal_booking WHERE withdrawn_on IS NULL
+        ) candidate
+        WHERE {scope}
+        GROUP BY placement_id, school_id
+    ) pair
+    JOIN portal_placement placement ON placement.id = pair.placement_id
+    JOIN portal_school school ON school.id = pair.school_id
+    LEFT JOIN portal_booking booking
+        ON booking.placement_id = pair.placement_id AND booking.school_id = pair.school_id
+        AND booking.withdrawn_on IS NULL
 """
 
 
-def mismatches_sql(*, scope: str) -> str:
+def pairs_sql(*, scope: str, today: str = "%(today)s") -> str:
+    """Each placement with each school that it aims at or is booked at, and why it is left out."""
+    return _PAIRS.format(scope=scope, today=today)
+
+
+def mismatches_sql(*, scope: str, today: str = "%(today)s") -> str:
     """Pairs of placement and school whose live booking is missing, unwanted or misaddressed."""
-    return _MISMATCHES.format(scope=scope)
+    return f"""
+        SELECT * FROM ({pairs_sql(scope=scope, today=today)}) compared
+        WHERE CASE
+            WHEN booking_id IS NULL THEN left_out_because IS NULL
+            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id
+        END
+    """  # noqa: S608
 
 
 def bookings_match(*, scope: str, **trigger: Any) -> Rule:
     # A cancelled or ended placement is off air whatever its bookings say, so it is exempt:
-    # no rule of ours may hold up a removal.
+    # no rule of ours may hold up a removal. A school with a closing day may have its booking or
+    # not: a rule that read the clock would refuse sound writes from midnight until `daily` ran.
+    mismatches = mismatches_sql(scope=scope, today="'-infinity'::date")
     return Rule(
         name="bookings_match_targets",
         message=_(
@@ -58,10 +81,48 @@ def bookings_match(*, scope: str, **trigger: Any) -> Rule:
             "primary school and its loop give. Make the change in the admin, which updates the "
             "bookings with it."
         ),
-        offender=(
-            f"SELECT code FROM ({mismatches_sql(scope=scope)}) mismatch "  # noqa: S608
-            "WHERE status IN ('held', 'confirmed')"
-        ),
+        offender=f"""
+            SELECT code FROM ({mismatches}) mismatch
+            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR closed_on IS NULL)
+        """,  # noqa: S608
         timing=pgtrigger.Deferred,
         **trigger,
     )
+
+
+class Recheck(models.Model):
+    """A placement or a school whose bookings may be out of date. `booking.py` empties the table."""
+
+    placement_id = models.UUIDField(null=True)
+    school_id = models.BigIntegerField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.placement_id or self.school_id)
+
+
+def moves_placements(ids: str, **trigger: Any) -> tuple[pgtrigger.Trigger, Rule]:
+    """The triggers for a write that can change where the placements in the SQL array are booked."""
+    return _moves("placement_id", ids, trigger)
+
+
+def moves_schools(ids: str, **trigger: Any) -> tuple[pgtrigger.Trigger, Rule]:
+    """The triggers for a write that can change what the schools in the SQL array are booked for."""
+    return _moves("school_id", ids, trigger)
+
+
+def _moves(column: str, ids: str, trigger: dict[str, Any]) -> tuple[pgtrigger.Trigger, Rule]:
+    # Made together, so that nothing the rule looks at can escape `rebooking()`.
+    note = pgtrigger.Trigger(
+        name="note_recheck",
+        when=pgtrigger.After,
+        func=f"""
+            INSERT INTO portal_recheck ({column})
+            SELECT DISTINCT id FROM unnest({ids}) id WHERE id IS NOT NULL;
+            RETURN NULL;
+        """,  # noqa: S608
+        **trigger,
+    )
+    return note, bookings_match(scope=f"{column} = ANY ({ids})", **trigger)

@@ -13,6 +13,7 @@ from portal.models.base import (
     with_history,
     years_constraint,
 )
+from portal.models.booking_rule import moves_placements
 from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
 
@@ -116,6 +117,11 @@ class Contract(CodedRecord):
             ),
             contract_rules.creative_of_same_advertiser(
                 scope="contract.id = NEW.id",
+                operation=pgtrigger.Update,
+                condition=changed("advertiser_id"),
+            ),
+            *moves_placements(
+                "ARRAY(SELECT id FROM portal_placement WHERE contract_id = NEW.id)",
                 operation=pgtrigger.Update,
                 condition=changed("advertiser_id"),
             ),

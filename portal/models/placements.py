@@ -13,7 +13,7 @@ from portal.models.base import (
     with_history,
     years_constraint,
 )
-from portal.models.booking_rule import bookings_match
+from portal.models.booking_rule import bookings_match, moves_placements
 from portal.models.contracts import Contract
 from portal.models.creatives import Creative
 from portal.models.schools import Loop, School
@@ -50,7 +50,7 @@ class Placement(CodedRecord):
         models.PROTECT,
         verbose_name=_("primary school"),
         related_name="primary_placements",
-        help_text=_("Always shows the ad, whether or not it is in the loop."),
+        help_text=_("Shows the ad whether or not it is in the loop."),
     )
     loop = models.ForeignKey(
         Loop,
@@ -123,9 +123,7 @@ class Placement(CodedRecord):
                 field="creative",
                 operation=pgtrigger.Insert | pgtrigger.Update,
             ),
-            bookings_match(
-                scope="placement_id = NEW.id", operation=pgtrigger.Insert | pgtrigger.Update
-            ),
+            *moves_placements("ARRAY[NEW.id]", operation=pgtrigger.Insert | pgtrigger.Update),
         )
 
     def __str__(self) -> str:
@@ -134,6 +132,9 @@ class Placement(CodedRecord):
 
 class WithdrawalReason(models.TextChoices):
     NOT_TARGETED = "not_targeted", _("The school is no longer in the loop or the primary school")
+    SCHOOL_CLOSED = "school_closed", _("The school has closed")
+    VETOED = "vetoed", _("The school vetoed this placement")
+    CATEGORY_BANNED = "category_banned", _("The school bans the advertiser's category")
     CANCELLED = "cancelled", _("The placement was cancelled")
     ENDED = "ended", _("The placement ended")
     RECONNECTED = "reconnected", _("The school's ID at the receiver changed")

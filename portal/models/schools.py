@@ -1,9 +1,11 @@
+from datetime import date
+
 import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from portal.models.base import CodedRecord, Record, code_constraints, with_history
-from portal.models.booking_rule import bookings_match
+from portal.models.booking_rule import moves_schools
 from portal.models.prefectures import PREFECTURES
 from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
@@ -38,7 +40,12 @@ class School(Record):
     address = models.CharField(_("address"), max_length=300, blank=True)
     # The ministry marks some schools closed without giving a day.
     listed_as_closed = models.BooleanField(_("listed as closed"), default=False, db_default=False)
-    closed_on = models.DateField(_("closed on"), null=True, blank=True)
+    closed_on = models.DateField(
+        _("closed on"),
+        null=True,
+        blank=True,
+        help_text=_("The school shows no ads from this day on. It may be in the future."),
+    )
     signage_id = models.UUIDField(
         _("ID at the receiver"),
         null=True,
@@ -82,16 +89,19 @@ class School(Record):
         )
         triggers = (
             takes_sales_lock(),
-            bookings_match(
-                scope="school_id = NEW.id",
+            *moves_schools(
+                "ARRAY[NEW.id]",
                 operation=pgtrigger.Update,
-                condition=changed("signage_id"),
+                condition=changed("signage_id", "listed_as_closed", "closed_on"),
             ),
         )
 
     def __str__(self) -> str:
         # Hundreds of schools share a name.
         return f"{self.name} ({self.code})"
+
+    def is_closed(self, *, on: date) -> bool:
+        return self.closed_on <= on if self.closed_on else self.listed_as_closed
 
 
 @with_history()
@@ -129,8 +139,8 @@ class LoopSchool(Record):
         )
         triggers = (
             takes_sales_lock(),
-            bookings_match(
-                scope="school_id IN (NEW.school_id, OLD.school_id)",
+            *moves_schools(
+                "ARRAY[NEW.school_id, OLD.school_id]",
                 operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
             ),
         )

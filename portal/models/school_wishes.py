@@ -1,0 +1,105 @@
+"""A school's say in what it shows, and when."""
+
+import pgtrigger
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from portal.models.advertisers import Category
+from portal.models.base import Record, period_constraint, with_history
+from portal.models.booking_rule import moves_placements, moves_schools
+from portal.models.placements import Placement
+from portal.models.schools import School
+from portal.rules import check, unique
+from portal.sales_lock import takes_sales_lock
+
+_ANY_WRITE = pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete
+
+
+@with_history()
+class CategoryBan(Record):
+    school = models.ForeignKey(
+        School, models.CASCADE, verbose_name=_("school"), related_name="bans"
+    )
+    category = models.ForeignKey(
+        Category, models.PROTECT, verbose_name=_("category"), related_name="bans"
+    )
+
+    class Meta:
+        verbose_name = _("banned category")
+        verbose_name_plural = _("banned categories")
+        constraints = (
+            unique(
+                "category_ban_once",
+                ["school", "category"],
+                _("The school already bans this category."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            *moves_schools("ARRAY[NEW.school_id, OLD.school_id]", operation=_ANY_WRITE),
+        )
+
+    def __str__(self) -> str:
+        return str(self.category)
+
+
+@with_history()
+class Veto(Record):
+    """A school refuses one placement. Deleting the veto books the school again."""
+
+    school = models.ForeignKey(
+        School, models.CASCADE, verbose_name=_("school"), related_name="vetoes"
+    )
+    placement = models.ForeignKey(
+        Placement, models.CASCADE, verbose_name=_("placement"), related_name="vetoes"
+    )
+    reason = models.CharField(_("reason"), max_length=200, help_text=_("Only staff see this."))
+
+    class Meta:
+        verbose_name = _("veto")
+        verbose_name_plural = _("vetoes")
+        ordering = ("-id",)
+        constraints = (
+            unique(
+                "veto_once",
+                ["placement", "school"],
+                _("The school has already vetoed this placement."),
+            ),
+            check("veto_reason_given", ~models.Q(reason=""), _("A veto needs a reason.")),
+        )
+        triggers = (
+            takes_sales_lock(),
+            *moves_placements("ARRAY[NEW.placement_id, OLD.placement_id]", operation=_ANY_WRITE),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.placement} @ {self.school}"
+
+
+@with_history()
+class ClosedPeriod(Record):
+    """Days without pupils, such as a holiday. Ads stay booked. Periods may overlap."""
+
+    school = models.ForeignKey(
+        School, models.CASCADE, verbose_name=_("school"), related_name="closed_periods"
+    )
+    name = models.CharField(_("name"), max_length=60, blank=True)
+    starts_on = models.DateField(_("first day"))
+    ends_on = models.DateField(_("last day"))
+
+    class Meta:
+        verbose_name = _("closed period")
+        verbose_name_plural = _("closed periods")
+        ordering = ("starts_on",)
+        constraints = (
+            period_constraint("closed_period"),
+            check(
+                "closed_period_years_plausible",
+                models.Q(starts_on__gte="2000-01-01", ends_on__lte="2099-12-31"),
+                _("Dates must be between 2000 and 2099."),
+            ),
+        )
+        triggers = (takes_sales_lock(),)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.starts_on} – {self.ends_on}".strip()
