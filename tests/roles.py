@@ -1,24 +1,16 @@
 """Staff in the ready-made groups: sales, review, accounting, operations and read_only."""
 
 import pytest
-from django.apps import apps
-from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group
-from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 
-from portal.access.roles import ROLES, sync_groups
+from portal.access.roles import ROLES
 from portal.models import User
 
 
 @pytest.fixture
 def role_user(db):
     """`role_user("sales")` is the same person each time; give a `username` for a colleague."""
-    if not Group.objects.filter(name=ROLES["sales"]).exists():  # A flush has taken them.
-        ContentType.objects.clear_cache()
-        for app in apps.get_app_configs():
-            create_permissions(app, verbosity=0)
-        sync_groups()
 
     def user_in(role, *, username=None):
         name = username or role

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models.functions import Lower, Now
 from django.utils.translation import gettext_lazy as _
 
-from portal.models.base import Record
+from portal.models.base import Record, with_history
 
 
 class Heartbeat(models.Model):
@@ -37,6 +37,7 @@ class DailyRun(models.Model):
         return _("Daily run %(number)s") % {"number": self.pk}
 
 
+@with_history()
 class AlertRecipient(Record):
     email = models.EmailField(_("mail address"))
     is_active = models.BooleanField(_("receives alerts"), default=True)

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from portal.models import Advertiser
+from portal.models.base import with_history
 from portal.rules import check, unique
 
 
@@ -218,6 +219,7 @@ class FindingNote(models.Model):
         return self.get_action_display()
 
 
+@with_history()
 class DefaultOwner(models.Model):
     """Who gets a kind of finding when its advertiser has no account owner."""
 

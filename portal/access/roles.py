@@ -42,9 +42,6 @@ GRANTS: dict[str, dict[str, str]] = {
     "portal.loop": _SCHOOLS,
     "portal.loopschool": _SCHOOLS,
     "portal.user": {},
-    "portal.membership": {},
-    "portal.userpermission": {},
-    "portal.grouppermission": {},
     "delivery": _SYSTEM,
     "delivery.adremoval": {"operations": "add"},
     "delivery.alertrecipient": _SYSTEM | {"operations": EDIT},
@@ -55,7 +52,6 @@ GRANTS: dict[str, dict[str, str]] = {
     "delivery.finding": _BOOKS
     | {"sales": "view manage", "accounting": _TRIAGE, "operations": _TRIAGE},
     "receiver": _SYSTEM,
-    "receiver.site": _SYSTEM | {"operations": EDIT},
     "billing": _BOOKS,
     "billing.charge": _BOOKS | {"accounting": EDIT},
     "billing.document": _BOOKS | {"accounting": "view send"},

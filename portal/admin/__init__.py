@@ -1,1 +1,10 @@
-from portal.admin import advertisers, contracts, creatives, loops, placements, schools, users  # noqa: F401
+from portal.admin import (  # noqa: F401
+    advertisers,
+    contracts,
+    creatives,
+    lockouts,
+    loops,
+    placements,
+    schools,
+    users,
+)

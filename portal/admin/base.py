@@ -42,7 +42,8 @@ class BaseAdmin(admin.ModelAdmin[M]):
         self, request: HttpRequest, object_id: str, extra_context: Context = None
     ) -> HttpResponse:
         response = super().history_view(request, object_id, extra_context)
-        if isinstance(response, TemplateResponse) and hasattr(self.model, "pgh_event_model"):
+        tracked = self.history_parts or hasattr(self.model, "pgh_event_model")
+        if isinstance(response, TemplateResponse) and tracked:
             context = response.context_data or {}
             context["page"], context["entries"] = history_page(
                 context["object"], parts=self.history_parts, number=request.GET.get("page")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.apps import apps
 from django.contrib.admin.utils import display_for_field
 from django.contrib.auth import get_user_model
 from django.core.paginator import Page, Paginator
@@ -38,11 +39,10 @@ class Entry:
 def history_page(
     record: Model, *, parts: Sequence[str], number: str | None
 ) -> tuple[Page[Any], list[Entry]]:
-    """Newest first. `parts` names the reverse relations whose rows count as the record's own."""
-    sources = [_events(type(record)).filter(pgh_obj_id=record.pk)]
-    for part in parts:
-        relation: Any = record._meta.get_field(part)
-        sources.append(_events(relation.related_model).filter(**{relation.field.name: record.pk}))
+    """Newest first. `parts` names the other rows that count as the record's own."""
+    sources = [_events_of_part(record, part) for part in parts]
+    if hasattr(record, "pgh_event_model"):
+        sources.insert(0, _events(type(record)).filter(pgh_obj_id=record.pk))
     first, *others = (
         events.annotate(source=Value(index)).values_list("pgh_created_at", "source", "pgh_id")
         for index, events in enumerate(sources)
@@ -58,13 +58,23 @@ def history_page(
     return page, [_entry(event, previous, names, record) for event, previous in pairs]
 
 
+def _events_of_part(record: Model, part: str) -> QuerySet[Any]:
+    """A part is a reverse relation, or "app.Model.field" where there is none."""
+    label, _dot, name = part.rpartition(".")
+    if label:
+        return _events(apps.get_model(label)).filter(**{name: record.pk})
+    relation: Any = record._meta.get_field(name)
+    return _events(relation.related_model).filter(**{relation.field.name: record.pk})
+
+
 def _events(model: Any) -> QuerySet[Any]:
     events: QuerySet[Any] = model.pgh_event_model.objects.all()
     return events
 
 
 def _with_previous(event_model: Any, ids: list[int]) -> dict[int, tuple[Any, Any]]:
-    earlier = event_model.objects.filter(pgh_obj=OuterRef("pgh_obj"), pk__lt=OuterRef("pk"))
+    row = "pgh_obj" if hasattr(event_model, "pgh_obj") else "id"
+    earlier = event_model.objects.filter(**{row: OuterRef(row)}, pk__lt=OuterRef("pk"))
     events = (
         event_model.objects.filter(pk__in=ids)
         .select_related("pgh_context")

@@ -3,11 +3,15 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
+from portal.access import codes
+from portal.access.roles import ROLES
+from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, Context
 from portal.admin.display import relative_time
 from portal.models import User
@@ -21,8 +25,41 @@ def _is_superuser(request: HttpRequest) -> bool:
 
 @admin.register(User)
 class UserAdmin(ClassifiedAdmin[User], auth_admin.UserAdmin[User]):
-    list_display = ("username", "email", "is_active", "is_staff", "is_superuser", "signed_in")
+    list_display = ("username", "email", "roles", "is_active", "uses_codes", "signed_in")
     readonly_fields = ("last_login", "date_joined")
+    add_fieldsets = ((None, {"fields": ("username", "email", "password1", "password2", "groups")}),)
+    history_parts = ("portal.Membership.user", "portal.UserPermission.user")
+    actions = ("turn_codes_off",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.is_staff = True  # The admin is all there is to sign in to.
+        super().save_model(request, obj, form, change)
+
+    @admin.display(description=_("groups"))
+    def roles(self, user: User) -> str:
+        names = [_("Superuser")] if user.is_superuser else user.groups.all()
+        return ", ".join(map(str, names))
+
+    @confirmed_action(
+        description=_("Turn off one-time codes"),
+        permissions=["change"],
+        explanation=_("For a lost phone. They will sign in with their password alone."),
+    )
+    def turn_codes_off(self, request: HttpRequest, rows: QuerySet[User]) -> Outcome:
+        outcome = Outcome()
+        for user in rows:
+            if not _may_manage(request, user):
+                outcome.skipped.append((user, _("They have a permission that you lack.")))
+            elif not user.uses_codes:
+                outcome.skipped.append((user, _("They do not use one-time codes.")))
+            else:
+                codes.turn_off(user)
+                outcome.done += 1
+        return outcome
 
     @admin.display(description=_("last signed in"), ordering="last_login")
     def signed_in(self, user: User) -> str:
@@ -58,3 +95,19 @@ def _may_manage(request: HttpRequest, user: User | None) -> bool:
 @admin.register(Group)
 class GroupAdmin(ClassifiedAdmin[Group], auth_admin.GroupAdmin):
     empty_hint = _("No groups yet. A group gives the same permissions to several users.")
+    history_parts = (
+        "portal.TrackedGroup.pgh_obj",
+        "portal.GroupPermission.group",
+        "portal.Membership.group",
+    )
+
+    def has_change_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
+        return super().has_change_permission(request, obj) and not _is_ready_made(obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and not _is_ready_made(obj)
+
+
+def _is_ready_made(group: Group | None) -> bool:
+    """The next migrate would undo an edit to one of these."""
+    return group is not None and group.name in ROLES.values()

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -60,6 +61,7 @@ OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds,
 OUTBOX_HANDLERS = [
     "delivery.publishing.handler.AdHandler",
     "delivery.outbox.mail.PlainMailHandler",
+    "delivery.password_reset.mail.ResetMailHandler",
     "delivery.reconciliation.digests.DigestHandler",
     "delivery.monitoring.handlers.AlertMailHandler",
     "delivery.monitoring.handlers.SlackHandler",
@@ -122,6 +124,10 @@ INSTALLED_APPS = [
     "delivery",
     "delivery.receiver",
     "billing",
+    "axes",
+    "django_otp",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "pghistory",
     "pgtrigger",
     "portal.project.apps.ConsoleConfig",
@@ -144,6 +150,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "pghistory.middleware.HistoryMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "portal.project.urls"
 WSGI_APPLICATION = "portal.project.wsgi.application"
@@ -214,6 +221,26 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+PASSWORD_RESET_TIMEOUT = 3600
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By name alone: behind a proxy or an office's router, everybody has the same address.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]  # It asks for the address.
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "portal.access.sign_in.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["code"]
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+OTP_TOTP_ISSUER = "Keiji"
+# The lockout limits guesses. A second limit would refuse a right code without saying why.
+OTP_TOTP_THROTTLE_FACTOR = OTP_STATIC_THROTTLE_FACTOR = 0
 
 _host = urlsplit(BASE_URL).hostname or ""
 ALLOWED_HOSTS = [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1", "[::1]"]

@@ -3,11 +3,15 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
+from portal.access.code_page import code_page
+
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.urls")),
     path("", include("delivery.monitoring.urls")),
     path("language", set_language, name="set_language"),
+    path("admin/codes/", admin.site.admin_view(code_page), name="one_time_codes"),
+    path("admin/password_reset/", include("delivery.password_reset.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
     path("billing/", include("billing.urls")),

@@ -1,0 +1,58 @@
+"""Failed sign-ins, and unlocking. No page shows the secrets behind one-time codes."""
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django_otp.plugins.otp_static import admin as static_admin
+from django_otp.plugins.otp_totp import admin as totp_admin
+
+from portal.access.sign_in import SignInForm
+from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.base import ReadOnlyAdmin
+from portal.admin.display import relative_time
+
+admin.site.login_form = SignInForm
+admin.site.login_template = "admin/access/sign_in.html"
+# Importing these modules has registered them.
+admin.site.unregister([static_admin.StaticDevice, totp_admin.TOTPDevice])
+
+
+@admin.register(AccessAttempt)
+class FailedSignInAdmin(ReadOnlyAdmin[AccessAttempt]):
+    list_display = fields = ("username", "is_locked", "failures_since_start", "last", "user_agent")
+    search_fields = ("username",)
+    ordering = ("-attempt_time",)
+    actions = ("unlock",)
+    empty_hint = _("Nobody has failed to sign in lately.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AccessAttempt]:
+        since = timezone.now() - settings.AXES_COOLOFF_TIME
+        recent = super().get_queryset(request).filter(attempt_time__gte=since)
+        same_name = recent.filter(username=OuterRef("username")).order_by().values("username")
+        total = same_name.annotate(total=Sum("failures_since_start")).values("total")
+        return recent.annotate(failures=Subquery(total))
+
+    @admin.display(description=_("locked"), boolean=True, ordering="failures")
+    def is_locked(self, attempt: AccessAttempt) -> bool:
+        return bool(attempt.failures >= settings.AXES_FAILURE_LIMIT)
+
+    @admin.display(description=_("last failure"), ordering="attempt_time")
+    def last(self, attempt: AccessAttempt) -> str:
+        return relative_time(attempt.attempt_time)
+
+    def has_unlock_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("axes.delete_accessattempt")
+
+    @confirmed_action(
+        description=_("Unlock"),
+        permissions=["unlock"],
+        explanation=_("Every failed sign-in under these usernames is forgotten."),
+    )
+    def unlock(self, request: HttpRequest, rows: QuerySet[AccessAttempt]) -> Outcome:
+        usernames = [row.username for row in rows]
+        AccessAttempt.objects.filter(username__in=usernames).delete()
+        return Outcome(done=len(usernames))
