@@ -38,7 +38,7 @@ def find_declared(*, table: str | None, name: str | None, subject: str = "") -> 
             return Declared(str(constraint.get_violation_error_message()), field)
     for owner, trigger in pgtrigger.registered():
         if isinstance(trigger, Rule) and (owner._meta.db_table, trigger.name) == (table, name):
-            return Declared(str(trigger.message) % {"subject": subject}, trigger.field)
+            return Declared(trigger.explain(subject), trigger.field)
     return None
 
 

@@ -1,5 +1,6 @@
 """Rules that span rows or tables, kept by triggers that fail like named constraints."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pgtrigger
@@ -16,7 +17,8 @@ class Rule(pgtrigger.Trigger):
     """Refuses a write when the query `offender` returns a row.
 
     The query gives one text value that says what is at fault. It travels in the error's HINT,
-    which the server never translates, and fills `%(subject)s` in the message.
+    which the server never translates, and fills `%(subject)s` in the message. `before` and `after`
+    are statements to run around the query, and `declare` names their variables.
     """
 
     def __init__(
@@ -27,6 +29,9 @@ class Rule(pgtrigger.Trigger):
         offender: str,
         field: str | None = None,
         sqlstate: str = CHECK_VIOLATION,
+        declare: Sequence[tuple[str, str]] = (),
+        before: str = "",
+        after: str = "",
         **trigger: Any,
     ) -> None:
         self.message = message
@@ -34,17 +39,20 @@ class Rule(pgtrigger.Trigger):
         trigger.setdefault("when", pgtrigger.After)
         super().__init__(
             name=name,
-            declare=[("subject", "text")],
+            declare=[("subject", "text"), *declare],
             func=f"""
-                FOR subject IN {offender} LOOP
+                {before}FOR subject IN {offender} LOOP
                     RAISE EXCEPTION USING
                         ERRCODE = '{sqlstate}', CONSTRAINT = '{name}', TABLE = TG_TABLE_NAME,
                         MESSAGE = 'rule {name} is broken', HINT = subject;
-                END LOOP;
+                END LOOP;{after}
                 RETURN COALESCE(NEW, OLD);
             """,
             **trigger,
         )
+
+    def explain(self, subject: str) -> str:
+        return str(self.message) % {"subject": subject}
 
 
 def changed(*columns: str) -> pgtrigger.Condition:

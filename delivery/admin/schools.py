@@ -1,5 +1,6 @@
 """Adds connecting to the portal's list of schools, since the portal knows nothing of delivery."""
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -14,11 +15,25 @@ from delivery.outbox.failures import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
 from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
-from portal.admin.display import Tone, badge
+from portal.admin.display import Tone, badge, name_some
 from portal.admin.schools import SchoolAdmin
 from portal.models import School
+from portal.models.schools import LONGEST_ROTATION
 
 admin.site.unregister(School)
+
+
+class ConnectForm(forms.Form):
+    rotation_seconds = forms.IntegerField(
+        label=_("Seconds for sale"),
+        min_value=0,
+        max_value=LONGEST_ROTATION,
+        required=False,
+        help_text=_(
+            "How many seconds of ads one turn of the rotation can hold. Needed for schools that "
+            "have no figure yet; the others keep theirs."
+        ),
+    )
 
 
 @admin.register(School)
@@ -43,10 +58,17 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             "schools will go out. Connecting a school again is safe."
         ),
         permissions=["change"],
+        form=ConnectForm,
     )
-    def connect(self, request: HttpRequest, schools: QuerySet[School]) -> Outcome:
+    def connect(
+        self, request: HttpRequest, schools: QuerySet[School], *, rotation_seconds: int | None
+    ) -> Outcome:
+        unmeasured = [school for school in schools if school.rotation_seconds is None]
+        if unmeasured and rotation_seconds is None:
+            refusal = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
+            raise ActionFailedError(refusal % {"schools": name_some(unmeasured)})
         try:
-            connected = connect_schools(schools)
+            connected = connect_schools(schools, rotation_seconds=rotation_seconds)
         except RequestFailedError as failure:
             words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
             refusal = _("No school was connected. %(cause)s %(detail)s") % words

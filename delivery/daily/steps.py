@@ -14,8 +14,10 @@ from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
+from portal.admin.display import name_some
 from portal.booking import sync_bookings
 from portal.endings import end_what_has_run_out
+from portal.holds import cancel_expired_holds
 
 
 def end_expired(day: Day) -> Done:
@@ -28,6 +30,13 @@ def close_schools(day: Day) -> Done:
     """A closing day arrives without any write, so no trigger has noted it."""
     count = sync_bookings().withdrawn
     return Done(count, _("Bookings withdrawn at closed schools: %(count)d.") % {"count": count})
+
+
+def expire_holds(day: Day) -> Done:
+    codes = cancel_expired_holds(today=day.today)
+    if not codes:
+        return Done(0, _("No hold has expired."))
+    return Done(len(codes), _("Expired holds cancelled: %(codes)s.") % {"codes": name_some(codes)})
 
 
 def publish_fees(day: Day) -> Done:

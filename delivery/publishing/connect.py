@@ -19,9 +19,10 @@ class Connected:
     unchanged: list[School]
 
 
-def connect_schools(schools: Iterable[School]) -> Connected:
+def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None = None) -> Connected:
     """Register the schools and keep their ids, which publishes the ads that waited for them.
 
+    `rotation_seconds` goes to the schools that have none yet.
     Raises RequestFailedError, with nothing changed here. Registering again is safe.
     """
     names = {school.code: school.name for school in schools}
@@ -33,7 +34,11 @@ def connect_schools(schools: Iterable[School]) -> Connected:
             same = school.signage_id == ids[school.code]
             (connected.unchanged if same else connected.changed).append(school)
             school.signage_id = ids[school.code]
-        School.objects.bulk_update(connected.changed, ["signage_id"], batch_size=1000)
+            if school.rotation_seconds is None:
+                school.rotation_seconds = rotation_seconds
+        School.objects.bulk_update(
+            connected.changed, ["signage_id", "rotation_seconds"], batch_size=1000
+        )
     return connected
 
 

@@ -26,6 +26,7 @@ from portal.models import (
 CODE_PREFIX = "SAMPLE-"
 SCHOOLS_PER_LOOP = 3
 PLACEMENTS_PER_LOOP = 10
+ROTATION_SECONDS = 120
 _BATCH = 2000
 
 # Category, kind of company, title, monthly fee and the picture's colour.
@@ -67,7 +68,13 @@ def add_schools(count: int) -> list[School]:
     """No code of the ministry's starts with Z. Call this under the sales lock."""
     first = School.objects.filter(code__startswith="Z0").count() + 1
     schools = (
-        School(code=f"Z0{n:011}", name=f"見本第{n}高等学校", kind=School.Kind.HIGH, prefecture=21)
+        School(
+            code=f"Z0{n:011}",
+            name=f"見本第{n}高等学校",
+            kind=School.Kind.HIGH,
+            prefecture=21,
+            rotation_seconds=ROTATION_SECONDS,
+        )
         for n in range(first, first + count)
     )
     return School.objects.bulk_create(schools, batch_size=_BATCH)

@@ -4,7 +4,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from portal.models import contract_rules
+from portal.models import contract_rules, rotation_rule
 from portal.models.base import (
     CodedRecord,
     code_constraints,
@@ -115,6 +115,8 @@ class Placement(CodedRecord):
         )
         triggers = (
             takes_sales_lock(),
+            rotation_rule.every_hold_expires(),
+            rotation_rule.checks_larger_placement(),
             contract_rules.placement_inside_contract(
                 scope="placement.id = NEW.id", operation=pgtrigger.Insert | pgtrigger.Update
             ),
@@ -190,6 +192,7 @@ class Booking(models.Model):
         )
         triggers = (
             takes_sales_lock(),
+            rotation_rule.checks_new_bookings(),
             Rule(
                 name="booking_keeps_its_address",
                 message=_(

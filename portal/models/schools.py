@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.models.base import CodedRecord, Record, code_constraints, with_history
 from portal.models.booking_rule import moves_schools
 from portal.models.prefectures import PREFECTURES
+from portal.models.rotation_rule import checks_smaller_rotation
 from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
 
@@ -80,6 +81,11 @@ class School(Record):
                 models.Q(rotation_seconds__range=(0, LONGEST_ROTATION)),
                 _("A school has from 0 to 3,600 seconds for sale."),
             ),
+            check(
+                "school_connected_with_seconds",
+                models.Q(signage_id__isnull=True) | models.Q(rotation_seconds__isnull=False),
+                _("A connected school needs its seconds for sale."),
+            ),
             check("school_name_given", ~models.Q(name=""), _("A school needs a name.")),
             check(
                 "school_prefecture_known",
@@ -89,6 +95,7 @@ class School(Record):
         )
         triggers = (
             takes_sales_lock(),
+            checks_smaller_rotation(),
             *moves_schools(
                 "ARRAY[NEW.id]",
                 operation=pgtrigger.Update,

@@ -80,6 +80,7 @@ RECONCILERS: list[str] = [
 DAILY_STEPS = {
     "end_expired": "delivery.daily.steps.end_expired",
     "close_schools": "delivery.daily.steps.close_schools",
+    "expire_holds": "delivery.daily.steps.expire_holds",
     "publish_fees": "delivery.daily.steps.publish_fees",
     "deliver": "delivery.daily.steps.deliver",
     "reconcile_ads": "delivery.daily.steps.reconcile_ads",

@@ -1,0 +1,89 @@
+"""How many seconds are still for sale, counted exactly as the rule against overselling counts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.db import connection
+
+from portal.models import LoopSchool, School
+from portal.models.rotation_rule import Shortage, shortages_sql, stretches_sql
+
+_SCHOOLS = "%(schools)s::bigint[]"
+_PEAKS = f"""
+    {stretches_sql(schools=_SCHOOLS, today="%(today)s::date")}
+    SELECT school_id, month, max(used)
+    FROM stretch JOIN unnest(%(months)s::date[]) month
+        ON starts_on < month + interval '1 month' AND stops_on > month
+    GROUP BY school_id, month
+"""  # noqa: S608
+
+
+class Room(NamedTuple):
+    """A school on its fullest day of a month."""
+
+    school: School
+    used: int
+
+    @property
+    def free(self) -> int | None:
+        """None while the school's seconds for sale are not known."""
+        limit = self.school.rotation_seconds
+        return None if limit is None else limit - self.used
+
+
+Rooms = dict[date, Room]
+
+
+def next_month(day: date) -> date:
+    return (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+
+
+def school_rooms(
+    schools: Collection[School], *, months: Sequence[date], today: date
+) -> dict[int, Rooms]:
+    """By school id, then by the month's first day. Days before today do not count."""
+    values = {"schools": [school.pk for school in schools], "months": list(months), "today": today}
+    with connection.cursor() as cursor:
+        cursor.execute(_PEAKS, values)  # type: ignore[arg-type]
+        peaks = {(school_id, month): used for school_id, month, used in cursor}
+    return {
+        school.pk: {month: Room(school, peaks.get((school.pk, month), 0)) for month in months}
+        for school in schools
+    }
+
+
+def loop_rooms(
+    loop_ids: Collection[object], *, months: Sequence[date], today: date
+) -> dict[object, Rooms]:
+    """Each loop's tightest school in each month. A loop with no open school is left out."""
+    members = LoopSchool.objects.filter(loop__in=loop_ids, school__listed_as_closed=False)
+    members = members.exclude(school__closed_on__lte=today)
+    schools = defaultdict(list)
+    for member in members.select_related("school").order_by("school__code"):
+        schools[member.loop_id].append(member.school)
+    everyone = {school for each in schools.values() for school in each}
+    rooms = school_rooms(everyone, months=months, today=today)
+    return {
+        loop_id: {
+            month: min((rooms[school.pk][month] for school in its_schools), key=_tightness)
+            for month in months
+        }
+        for loop_id, its_schools in schools.items()
+    }
+
+
+def _tightness(room: Room) -> tuple[bool, int]:
+    return room.free is None, room.free or 0
+
+
+def shortages(school_ids: Collection[int]) -> list[Shortage]:
+    """Every one of these schools that the commit would refuse, for callers that list them all.
+
+    Call it in the transaction that made the change, after the bookings have followed.
+    """
+    with connection.cursor() as cursor:
+        query = f"{shortages_sql(schools=_SCHOOLS)} ORDER BY school.code"
+        cursor.execute(query, {"schools": list(school_ids)})
+        return [Shortage(**facts) for _code, facts in cursor]
