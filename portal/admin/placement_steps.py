@@ -1,0 +1,107 @@
+"""What is done to a placement after it is booked: confirming it and swapping its creative."""
+
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.contrib.admin.widgets import AdminDateWidget
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from portal import swapping
+from portal.admin.actions import Outcome, RowsForm, confirmed_action
+from portal.admin.buttons import ButtonAdmin
+from portal.admin.display import name_some
+from portal.models import Creative, Placement
+from portal.switching import confirm_holds
+
+
+class CreativeChoice(forms.ModelChoiceField[Creative]):
+    def label_from_instance(self, creative: Creative) -> str:
+        return f"{creative.title} ({creative.get_status_display()})"
+
+
+class SwapForm(RowsForm):
+    creative = CreativeChoice(Creative.objects.none(), label=_("New creative"))
+    day = forms.DateField(
+        label=_("Shown from"),
+        required=False,
+        widget=AdminDateWidget,
+        help_text=_("Leave empty to swap now."),
+    )
+
+    def fit_to(self, rows: QuerySet[Any]) -> None:
+        theirs = Creative.objects.filter(advertiser__in=rows.values("contract__advertiser"))
+        choice: Any = self.fields["creative"]
+        choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
+
+    def clean_day(self) -> date | None:
+        day: date | None = self.cleaned_data["day"]
+        if day and day < timezone.localdate():
+            raise forms.ValidationError(_("That day has passed. Leave it empty to swap now."))
+        return None if day == timezone.localdate() else day
+
+
+class PlacementSteps(ButtonAdmin[Placement]):
+    actions = ("confirm_hold", "swap_creative", "cancel_swaps")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if placement := context["original"]:
+            swaps = context["swaps"] = list(placement.swaps.select_related("creative"))
+            fitting = {
+                "confirm_hold": placement.status == Placement.Status.HELD,
+                "swap_creative": placement.status in swapping.RUNNING,
+                "cancel_swaps": bool(swaps),
+            }
+            context["buttons"] = self.buttons(request, placement, filter(fitting.get, fitting))
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        description=_("Confirm the hold"),
+        permissions=["change"],
+        explanation=_(
+            "A confirmed placement keeps its seconds. It goes on air once its contract is active "
+            "and its creative is approved."
+        ),
+    )
+    def confirm_hold(self, request: HttpRequest, rows: QuerySet[Placement]) -> Outcome:
+        done, others = confirm_holds(rows)
+        outcome = Outcome(done, [(each, _("It is not on hold.")) for each in others])
+        confirmed = rows.filter(status=Placement.Status.CONFIRMED)
+        if waiting := list(confirmed.exclude(pk__in=Placement.objects.on_air())):
+            outcome.next_step = _(
+                "Not on air until the contract is active and the creative approved: %(codes)s"
+            ) % {"codes": name_some(waiting)}
+        return outcome
+
+    @confirmed_action(
+        description=_("Swap the creative"),
+        permissions=["change"],
+        explanation=_(
+            "A swap on a later day is made by that day's daily run. If the new creative is not "
+            "approved by then, the old one stays on the screens until it is."
+        ),
+        form=SwapForm,
+    )
+    def swap_creative(
+        self, request: Any, rows: QuerySet[Placement], *, creative: Creative, day: date | None
+    ) -> Outcome:
+        if day is None:
+            return _counted(swapping.swap_now(rows, creative=creative))
+        return _counted(swapping.plan_swap(rows, creative=creative, day=day, by=request.user))
+
+    @confirmed_action(
+        description=_("Cancel planned swaps"),
+        permissions=["change"],
+        explanation=_("Each placement keeps the creative that it has now."),
+    )
+    def cancel_swaps(self, request: HttpRequest, rows: QuerySet[Placement]) -> Outcome:
+        return _counted(swapping.cancel_swaps(rows))
+
+
+def _counted(swapped: swapping.Swapped) -> Outcome:
+    return Outcome(swapped.done, list(swapped.skipped))

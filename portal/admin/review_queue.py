@@ -1,0 +1,131 @@
+"""The creatives that wait for review, each as a screen will show it."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Least
+from django.http import Http404, HttpResponse, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from portal import review
+from portal.admin.lists import count_of
+from portal.db_errors import DATABASE_ERRORS, classify
+from portal.media import asset_path
+from portal.models import Creative, Placement, Swap
+from portal.swapping import RUNNING
+
+PER_PAGE = 10  # Each card loads its file.
+SHARP_WIDTH, SHARP_HEIGHT = 1280, 720
+
+
+def screen(creative: Creative, *, small: bool = False) -> str:
+    markup = (
+        '<video class="{size}" src="{path}" aria-label="{title}" preload="metadata" {controls}>'
+        "</video>"
+        if creative.media_type == "video"
+        else '<img class="{size}" src="{path}" alt="{title}" loading="lazy">'
+    )
+    return format_html(
+        markup,
+        size="screen screen-small" if small else "screen",
+        path=asset_path(str(creative.file)),
+        title=creative.title,
+        controls="" if small else "controls",
+    )
+
+
+def as_on_screen(creative: Creative) -> str:
+    """The file on a 16:9 screen with its caption, and what will look wrong there."""
+    context = {
+        "creative": creative,
+        "picture": screen(creative),
+        "has_bars": abs(creative.width * 9 / (creative.height * 16) - 1) > 0.02,
+        "is_blurred": creative.width < SHARP_WIDTH and creative.height < SHARP_HEIGHT,
+    }
+    return render_to_string("admin/portal/creative/screen.html", context)
+
+
+def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpResponse:
+    may_review = request.user.has_perm("portal.review_creative")
+    if not model_admin.has_view_permission(request):
+        raise PermissionDenied
+    if request.method == "POST":
+        if not may_review:
+            raise PermissionDenied
+        if _decide(request):
+            return HttpResponseRedirect(request.get_full_path())
+    page = Paginator(_waiting(), PER_PAGE).get_page(request.GET.get("page"))
+    cards = [
+        {
+            "creative": creative,
+            "screen": as_on_screen(creative),
+            "fingerprint": review.fingerprint(creative),
+            "not_theirs_to_approve": review.needs_someone_else(creative, by=request.user),
+            "reason": request.POST.get("reason", "") if _is_posted(creative, request) else "",
+        }
+        for creative in page
+    ]
+    context = {
+        **model_admin.admin_site.each_context(request),
+        "title": _("Review queue"),
+        "opts": model_admin.opts,
+        "page": page,
+        "cards": cards,
+        "may_review": may_review,
+    }
+    return TemplateResponse(request, "admin/portal/creative/queue.html", context)
+
+
+def _waiting() -> QuerySet[Any]:
+    """What is needed on a screen soonest comes first."""
+    placements = Placement.objects.filter(status__in=RUNNING)
+    starts = placements.filter(creative=OuterRef("pk")).order_by("starts_on").values("starts_on")
+    swaps = Swap.objects.filter(creative=OuterRef("pk")).order_by("due_on").values("due_on")
+    return (
+        Creative.objects.filter(status=Creative.Status.SUBMITTED)
+        .select_related("advertiser__category", "submitted_by")
+        .annotate(
+            needed_on=Least(Subquery(starts[:1]), Subquery(swaps[:1])),
+            in_use=count_of(placements, per="creative"),
+        )
+        .order_by(F("needed_on").asc(nulls_last=True), "pk")
+    )
+
+
+def _is_posted(creative: Creative, request: Any) -> bool:
+    return bool(request.POST.get("creative") == str(creative.pk))
+
+
+def _decide(request: Any) -> bool:
+    """False if the reviewer should try again, with what they typed."""
+    posted, pk = request.POST, request.POST.get("creative", "")
+    if not (pk.isascii() and pk.isdigit() and len(pk) < 19):
+        raise Http404
+    chosen = list(Creative.objects.filter(pk=pk))
+    try:
+        if posted.get("verdict") == "approve":
+            outcome = review.approve(chosen, by=request.user, seen={posted.get("seen", "")})
+            done = _("“%(title)s” was approved.")
+        else:
+            outcome = review.reject(chosen, by=request.user, reason=posted.get("reason", ""))
+            done = _("“%(title)s” was rejected.")
+    except review.ReasonMissingError as error:
+        messages.error(request, str(error))
+        return False
+    except DATABASE_ERRORS as error:
+        messages.error(request, classify(error).message)
+        return False
+    if not chosen:
+        messages.warning(request, _("It has been deleted."))
+    for creative in outcome.done:
+        messages.success(request, done % {"title": creative.title})
+    for creative, why in outcome.skipped:
+        words = {"rows": creative, "reason": why}
+        messages.warning(request, _("Skipped %(rows)s: %(reason)s") % words)
+    return True
