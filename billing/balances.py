@@ -32,6 +32,7 @@ class ContractBilling(models.TextChoices):
     UNBILLED = "unbilled", _("Unbilled")
     BILLED = "billed", _("Billed")
     PAID = "paid", _("Paid")
+    CREDITED = "credited", _("Credited in full")
 
 
 def sum_of(rows: QuerySet[Any], column: str, *, per: str) -> Coalesce:
@@ -80,10 +81,12 @@ def with_billing_status(contracts: QuerySet[Contract]) -> QuerySet[Any]:
         billed_months__contract=OuterRef("pk"), billed_months__voided_by=None
     )
     owed = with_balance(invoices).filter(outstanding__gt=0)
+    paid = with_balance(invoices).filter(allocated__gt=0)
     return contracts.annotate(
         billing_status=Case(
             When(Exists(owed), then=Value(ContractBilling.BILLED.value)),
-            When(Exists(invoices), then=Value(ContractBilling.PAID.value)),
+            When(Exists(paid), then=Value(ContractBilling.PAID.value)),
+            When(Exists(invoices), then=Value(ContractBilling.CREDITED.value)),
             default=Value(ContractBilling.UNBILLED.value),
         )
     )

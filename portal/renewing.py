@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
 from portal.booking import rebooking
-from portal.models import Contract, Creative, Placement, User
+from portal.models import Contract, Creative, Placement, User, Veto
 
 _DAY = timedelta(days=1)
 
@@ -82,7 +82,7 @@ def renew(
             )
         new = _next_contract(old, terms=terms, by=by)
         chosen = renewable_placements(old).filter(pk__in=[each.pk for each in placements])
-        originals = chosen.select_related("creative").prefetch_related("swaps__creative")
+        originals = chosen.select_related("creative").prefetch_related("swaps__creative", "vetoes")
         for original, code in zip(originals, free_placement_codes(new), strict=False):
             _copy(original, code=code, contract=new, by=by)
     return new
@@ -115,7 +115,7 @@ def _next_contract(old: Contract, *, terms: Terms, by: User | None) -> Contract:
 
 def _copy(original: Placement, *, code: str, contract: Contract, by: User | None) -> None:
     agreed = contract.status == Contract.Status.ACTIVE
-    Placement.objects.create(
+    copy = Placement.objects.create(
         code=code,
         contract=contract,
         primary_school_id=original.primary_school_id,
@@ -127,6 +127,11 @@ def _copy(original: Placement, *, code: str, contract: Contract, by: User | None
         seconds=original.seconds,
         display_order=original.display_order,
         created_by=by,
+    )
+    # A school that refused the ad has not changed its mind because the contract was renewed.
+    Veto.objects.bulk_create(
+        Veto(placement=copy, school_id=veto.school_id, reason=veto.reason, created_by=by)
+        for veto in original.vetoes.all()
     )
 
 

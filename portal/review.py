@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -40,7 +41,9 @@ def approve(
     creatives: Iterable[Creative], *, by: User | None, seen: Collection[str] | None = None
 ) -> Outcome:
     """`seen` holds the fingerprints of what the reviewer was shown; anything else is skipped."""
-    return _move(creatives, to=Status.APPROVED, seen=seen, **_verdict(by=by, reason=""))
+    return _move(
+        creatives, to=Status.APPROVED, seen=seen, approver=by, **_verdict(by=by, reason="")
+    )
 
 
 def reject(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
@@ -50,6 +53,17 @@ def reject(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Ou
 def revoke(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
     """Take approved creatives off every screen, for good."""
     return _move(creatives, to=Status.REVOKED, **_verdict(by=by, reason=_required(reason)))
+
+
+def needs_someone_else(creative: Creative, *, by: User | None) -> str:
+    """Why this person's approval would not be a second pair of eyes, if it would not."""
+    if by is None or settings.ALLOW_SELF_APPROVAL:
+        return ""
+    if creative.status == Status.DRAFT:  # Or its author could skip the rule by never submitting.
+        return _("It has not been submitted. One person submits it, and another approves it.")
+    if creative.submitted_by_id == by.pk:
+        return _("You submitted it, so someone else must approve it.")
+    return ""
 
 
 def return_to_draft(creative: Creative) -> None:
@@ -80,6 +94,7 @@ def _move(
     *,
     to: Status,
     seen: Collection[str] | None = None,
+    approver: User | None = None,
     **changes: object,
 ) -> Outcome:
     chosen = {creative.pk: creative for creative in creatives}
@@ -87,7 +102,8 @@ def _move(
     with selling():
         current = Creative.objects.in_bulk(chosen)
         for pk, creative in chosen.items():
-            if obstacle := _obstacle(current.get(pk), to=to, seen=seen):
+            obstacle = _obstacle(current.get(pk), to=to, seen=seen)
+            if obstacle := obstacle or needs_someone_else(current[pk], by=approver):
                 outcome.skipped.append((creative, obstacle))
         moved = Creative.objects.filter(pk__in=chosen).exclude(
             pk__in=[creative.pk for creative, _why in outcome.skipped]

@@ -56,7 +56,7 @@ def make_due_swaps(*, today: date) -> Swapped:
     with selling():
         due.exclude(placement__status__in=RUNNING).delete()
         latest = due.order_by("placement_id", "-due_on").distinct("placement_id")
-        for swap in latest.select_related("placement__contract", "creative"):
+        for swap in latest.select_related("placement__contract", "placement__creative", "creative"):
             if obstacle := _obstacle(swap.placement, creative=swap.creative, day=None):
                 result.skipped.append((swap.placement, obstacle))
                 continue
@@ -71,7 +71,7 @@ def _sort(
     placements: QuerySet[Placement], *, creative: Creative, day: date | None
 ) -> tuple[list[object], list[tuple[Placement, str]]]:
     creative = Creative.objects.get(pk=creative.pk)
-    rows: Iterable[Placement] = placements.select_related("contract")
+    rows: Iterable[Placement] = placements.select_related("contract", "creative")
     obstacles = {each: _obstacle(each, creative=creative, day=day) for each in rows}
     return (
         [each.pk for each, obstacle in obstacles.items() if not obstacle],
@@ -86,8 +86,12 @@ def _obstacle(placement: Placement, *, creative: Creative, day: date | None) -> 
         return _("The creative belongs to another advertiser.")
     if creative.status == Creative.Status.REVOKED:
         return _("The creative has been revoked.")
-    if day is None and creative.status != Creative.Status.APPROVED:
+    if day is None and _is_approved(placement.creative) and not _is_approved(creative):
         return _("The creative is not approved yet, so the placement keeps the one it has.")
     if day and placement.ends_on and placement.ends_on < day:
         return _("It ends before that day.")
     return ""
+
+
+def _is_approved(creative: Creative | None) -> bool:
+    return creative is not None and creative.status == Creative.Status.APPROVED

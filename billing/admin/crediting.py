@@ -18,7 +18,7 @@ from billing.balances import with_balance
 from billing.books_lock import bookkeeping
 from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
 from billing.issuing import IssuerError, NewLine
-from billing.models import CreditNote, Invoice
+from billing.models import Account, CreditNote, Invoice
 from portal.admin.display import link_to, record_url
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
@@ -146,6 +146,7 @@ def credit_view(
             done = _("Return invoice {number} was issued for ¥{yen}.")
             words = {"number": link_to(note), "yen": f"{note.total:,}"}
             messages.success(request, format_html(str(done), **words))
+            _mention_money_left_over(request, invoice)
             return HttpResponseRedirect(record_url(Invoice, invoice.pk))
     context = {
         **model_admin.admin_site.each_context(request),
@@ -155,3 +156,15 @@ def credit_view(
         "form": form,
     }
     return TemplateResponse(request, "admin/billing/invoice/credit.html", context)
+
+
+def _mention_money_left_over(request: HttpRequest, before: Any) -> None:
+    """A credit frees what had been paid beyond what is still owed."""
+    after = with_balance(Invoice.objects.all()).get(pk=before.pk)
+    if (freed := before.allocated - after.allocated) > 0:
+        left = _(
+            "¥{yen} that was paid on this invoice is now left over. Apply it to another invoice "
+            'or refund it, from <a href="{url}">the statement</a>.'
+        )
+        statement = record_url(Account, before.advertiser_id)
+        messages.warning(request, format_html(str(left), yen=f"{freed:,}", url=statement))

@@ -29,7 +29,7 @@ admin.site.unregister([Advertiser, Contract])
 
 
 class ContractBillingFilter(admin.SimpleListFilter):
-    title = _("billing")
+    title = _("payment status")
     parameter_name = "billing"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
@@ -61,7 +61,7 @@ class BilledContractAdmin(ContractAdmin):
             context["invoices"] = with_balance(invoices).order_by("-created_at")[:INVOICES_SHOWN]
         return super().render_change_form(request, context, *args, **kwargs)
 
-    @admin.display(description=_("billing"), ordering="billing_status")
+    @admin.display(description=_("payment status"), ordering="billing_status")
     def billing(self, contract: Any) -> str:
         return billing_badge(ContractBilling(contract.billing_status))
 

@@ -3,8 +3,10 @@
 from django import template
 
 from billing.admin import money_display
+from billing.final_bill import final_bill
 from billing.wording import yen
 
 register = template.Library()
 register.filter(yen)
 register.filter(money_display.invoice_badge)
+register.simple_tag(final_bill)

@@ -18,6 +18,7 @@ from portal.admin.display import name_some
 from portal.booking import sync_bookings
 from portal.endings import end_what_has_run_out
 from portal.holds import cancel_expired_holds
+from portal.swapping import make_due_swaps
 
 
 def end_expired(day: Day) -> Done:
@@ -37,6 +38,16 @@ def expire_holds(day: Day) -> Done:
     if not codes:
         return Done(0, _("No hold has expired."))
     return Done(len(codes), _("Expired holds cancelled: %(codes)s.") % {"codes": name_some(codes)})
+
+
+def swap_creatives(day: Day) -> Done:
+    swapped = make_due_swaps(today=day.today)
+    detail = _("Creatives swapped: %(count)d.") % {"count": swapped.done}
+    if not swapped.skipped:
+        return Done(swapped.done, detail)
+    stuck = [f"{placement}: {why}" for placement, why in swapped.skipped]
+    waiting = _("Swaps that could not be made: %(swaps)s") % {"swaps": name_some(stuck)}
+    return Done(swapped.done, f"{detail} {waiting}", StepStatus.ATTENTION)
 
 
 def publish_fees(day: Day) -> Done:

@@ -40,6 +40,13 @@ class ActionFailedError(Exception):
     """Nothing was done. The confirmation page comes back with this message."""
 
 
+class RowsForm(forms.Form):
+    """A form whose choices depend on the chosen rows."""
+
+    def fit_to(self, rows: QuerySet[Any]) -> None:
+        raise NotImplementedError
+
+
 class ReasonForm(forms.Form):
     reason = forms.CharField(
         label=gettext_lazy("Reason"), max_length=1000, widget=forms.Textarea({"rows": 3})
@@ -77,6 +84,8 @@ def confirmed_action(
             # Not `chosen`: by now the list's filter may match other rows than were shown.
             rows = model_admin.get_queryset(request).filter(pk__in=ids)
             answers = form(request.POST if confirmed else None)
+            if isinstance(answers, RowsForm):
+                answers.fit_to(rows)
             if answers.is_valid() and _carry_out(act, model_admin, request, rows, answers, ids):
                 return None
             page = {"title": description, "explanation": explanation, "action": act.__name__}

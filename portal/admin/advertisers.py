@@ -5,7 +5,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from portal import switching
+from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import SalesAdmin
+from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import link_to_list, status_badge
 from portal.admin.lists import count_of
 from portal.models import Advertiser, Category, Contract, Creative
@@ -27,7 +30,8 @@ class CategoryAdmin(SalesAdmin[Category]):
 
 
 @admin.register(Advertiser)
-class AdvertiserAdmin(SalesAdmin[Advertiser]):
+class AdvertiserAdmin(ButtonAdmin[Advertiser], SalesAdmin[Advertiser]):
+    actions = ("pause", "resume")
     list_display = (
         "code",
         "name",
@@ -67,6 +71,32 @@ class AdvertiserAdmin(SalesAdmin[Advertiser]):
                 n_creatives=count_of(Creative.objects.all(), per="advertiser"),
             )
         )
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if advertiser := context["original"]:
+            step = "resume" if advertiser.status == Advertiser.Status.PAUSED else "pause"
+            context["buttons"] = self.buttons(request, advertiser, [step])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        description=_("Pause"),
+        permissions=["change"],
+        explanation=_("A paused advertiser's ads are not played. They stay booked and billed."),
+    )
+    def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> Outcome:
+        done, others = switching.pause(rows)
+        return Outcome(done, [(each, _("It is already paused.")) for each in others])
+
+    @confirmed_action(
+        description=_("Resume"),
+        permissions=["change"],
+        explanation=_("The advertiser's ads are played again wherever they are on air."),
+    )
+    def resume(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> Outcome:
+        done, others = switching.resume(rows)
+        return Outcome(done, [(each, _("It is not paused.")) for each in others])
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, advertiser: Advertiser) -> str:

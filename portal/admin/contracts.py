@@ -1,15 +1,21 @@
+from functools import partial
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils import timezone
+from django.utils.formats import localize
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
+from portal.admin.contract_pages import TO_END, TO_RENEW, end_view, renew_view
 from portal.admin.display import NOTHING, link_to, link_to_list, status_badge
 from portal.admin.lists import count_of
 from portal.models import Contract, Fee, Placement
+from portal.renewing import obstacle_to_renewing
 
 
 class FeeInline(admin.TabularInline[Fee, Contract]):
@@ -26,8 +32,7 @@ class ContractAdmin(SalesAdmin[Contract]):
         "code",
         "advertiser_link",
         "state",
-        "starts_on",
-        "ends_on",
+        "period",
         "fee_today",
         "placement_count",
     )
@@ -47,10 +52,21 @@ class ContractAdmin(SalesAdmin[Contract]):
         "billed_through",
         "note",
     )
-    readonly_fields = saved_fields = ("placement_count", "id")
+    readonly_fields = saved_fields = ("placement_count", "renewals", "id")
     inlines = (FeeInline,)
     history_parts = ("fees",)
     empty_hint = _("No contracts yet. Add an advertiser first, then its contract with a fee.")
+
+    def get_urls(self) -> list[URLPattern]:
+        pages = [
+            path(
+                f"<uuid:pk>/{name}/",
+                self.admin_site.admin_view(partial(view, self)),
+                name=f"portal_contract_{name}",
+            )
+            for name, view in {"renew": renew_view, "end": end_view}.items()
+        ]
+        return [*pages, *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Contract]:
         fees = Fee.objects.filter(contract=OuterRef("pk"), starts_on__lte=timezone.localdate())
@@ -69,7 +85,19 @@ class ContractAdmin(SalesAdmin[Contract]):
         if (contract := context["original"]) and request.user.has_perm("portal.view_placement"):
             placements = contract.placements.select_related("primary_school", "loop", "creative")
             context["placements"] = placements[: self.list_per_page]
+        if contract:
+            may, is_active = request.user.has_perms, contract.status == Contract.Status.ACTIVE
+            context["may_renew"] = may(TO_RENEW) and not obstacle_to_renewing(contract)
+            context["may_end"] = may(TO_END) and is_active
         return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("renewals"))
+    def renewals(self, contract: Contract) -> str:
+        before, after = contract.renews, getattr(contract, "renewal", None)
+        if not (before or after):
+            return NOTHING
+        chain = (before and link_to(before), contract.code, after and link_to(after))
+        return format_html_join(" → ", "{}", ((each,) for each in chain if each))
 
     @admin.display(description=_("advertiser"), ordering="advertiser__name")
     def advertiser_link(self, contract: Contract) -> str:
@@ -78,6 +106,11 @@ class ContractAdmin(SalesAdmin[Contract]):
     @admin.display(description=_("status"), ordering="status")
     def state(self, contract: Contract) -> str:
         return status_badge(contract)
+
+    @admin.display(description=_("period"), ordering="ends_on")
+    def period(self, contract: Contract) -> str:
+        days = (localize(day) if day else "" for day in (contract.starts_on, contract.ends_on))
+        return format_html('<span class="day">{} –</span> <span class="day">{}</span>', *days)
 
     @admin.display(description=_("monthly fee today"), ordering="yen_today")
     def fee_today(self, contract: Any) -> str:

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -7,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.template.response import TemplateResponse
-from django.utils.html import format_html
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from portal import review
@@ -15,7 +16,7 @@ from portal.admin import display
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
-from portal.media import asset_path
+from portal.admin.review_queue import as_on_screen, queue_view, screen
 from portal.models import Creative, Placement, User
 
 _STEP_OF_ACTION = {
@@ -43,6 +44,10 @@ class CreativeAdmin(SalesAdmin[Creative]):
     autocomplete_fields = ("advertiser",)
     actions = tuple(_STEP_OF_ACTION)
     empty_hint = _("No creatives yet. Add an advertiser, then upload its image or video here.")
+
+    def get_urls(self) -> list[URLPattern]:
+        queue = self.admin_site.admin_view(partial(queue_view, self))
+        return [path("queue/", queue, name="portal_creative_queue"), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Creative]:
         current = Q(placements__status__in=["held", "confirmed"])
@@ -102,11 +107,13 @@ class CreativeAdmin(SalesAdmin[Creative]):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         if creative := context["original"]:
+            user = _user(request)
             context["review_steps"] = [
                 (name, self.get_action(name)[2])  # type: ignore[index]
                 for name in self.get_actions(request)
                 if name in _STEP_OF_ACTION
                 and creative.status in review.STEPS[_STEP_OF_ACTION[name]]
+                and not (name == "approve" and review.needs_someone_else(creative, by=user))
             ]
             if creative.status in review.FROZEN:
                 context["show_save"] = context["show_save_and_continue"] = False
@@ -162,11 +169,11 @@ class CreativeAdmin(SalesAdmin[Creative]):
 
     @admin.display(description=_("preview"))
     def thumbnail(self, creative: Creative) -> str:
-        return _screen(creative, small=True)
+        return screen(creative, small=True)
 
     @admin.display(description=_("preview"))
     def preview(self, creative: Creative) -> str:
-        return _screen(creative, small=False)
+        return as_on_screen(creative)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, creative: Creative) -> str:
@@ -184,22 +191,6 @@ class CreativeAdmin(SalesAdmin[Creative]):
         return display.link_to_list(
             Placement, creative.in_use, creative=creative.pk, status__in="held,confirmed"
         )
-
-
-def _screen(creative: Creative, *, small: bool) -> str:
-    markup = (
-        '<video class="{size}" src="{path}" aria-label="{title}" preload="metadata" {controls}>'
-        "</video>"
-        if creative.media_type == "video"
-        else '<img class="{size}" src="{path}" alt="{title}" loading="lazy">'
-    )
-    return format_html(
-        markup,
-        size="screen screen-small" if small else "screen",
-        path=asset_path(str(creative.file)),
-        title=creative.title,
-        controls="" if small else "controls",
-    )
 
 
 def _user(request: HttpRequest) -> User:

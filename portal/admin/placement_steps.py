@@ -1,20 +1,22 @@
-"""What is done to a placement after it is booked: confirming it and swapping its creative."""
+"""A placement's steps: booked from its contract, confirmed, and given another creative."""
 
+import uuid
 from datetime import date
 from typing import Any
 
 from django import forms
 from django.contrib.admin.widgets import AdminDateWidget
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal import swapping
 from portal.admin.actions import Outcome, RowsForm, confirmed_action
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.display import name_some
-from portal.models import Creative, Placement
+from portal.admin.display import name_some, record_url
+from portal.models import Contract, Creative, Placement
+from portal.renewing import free_placement_codes
 from portal.switching import confirm_holds
 
 
@@ -46,6 +48,16 @@ class SwapForm(RowsForm):
 
 class PlacementSteps(ButtonAdmin[Placement]):
     actions = ("confirm_hold", "swap_creative", "cancel_swaps")
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        initial = super().get_changeform_initial_data(request)
+        contract = _booking_under(request)
+        return (_usual_booking(contract) if contract else {}) | initial
+
+    def response_post_save_add(self, request: HttpRequest, obj: Placement) -> HttpResponseRedirect:
+        if _booking_under(request) and request.user.has_perm("portal.view_contract"):
+            return HttpResponseRedirect(record_url(Contract, obj.contract_id))
+        return super().response_post_save_add(request, obj)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -101,6 +113,27 @@ class PlacementSteps(ButtonAdmin[Placement]):
     )
     def cancel_swaps(self, request: HttpRequest, rows: QuerySet[Placement]) -> Outcome:
         return _counted(swapping.cancel_swaps(rows))
+
+
+def _booking_under(request: HttpRequest) -> Contract | None:
+    """The contract from whose page the form was opened."""
+    try:
+        return Contract.objects.filter(pk=uuid.UUID(request.GET.get("contract", ""))).first()
+    except ValueError:
+        return None
+
+
+def _usual_booking(contract: Contract) -> dict[str, Any]:
+    approved = Creative.objects.filter(
+        advertiser=contract.advertiser_id, status=Creative.Status.APPROVED
+    )
+    return {
+        "code": next(free_placement_codes(contract)),
+        "starts_on": contract.starts_on,
+        "ends_on": contract.ends_on,
+        # Of several, a guess could put the wrong ad on the screens.
+        "creative": approved.get().pk if approved.count() == 1 else None,
+    }
 
 
 def _counted(swapped: swapping.Swapped) -> Outcome:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.admin.base import ReadOnlyAdmin, SalesAdmin
 from portal.admin.display import Tone, badge, link_to, link_to_list, status_badge
 from portal.admin.lists import count_of
+from portal.admin.placement_steps import PlacementSteps
 from portal.models import Advertiser, Booking, Contract, Creative, Placement
 
 
@@ -27,7 +28,7 @@ class OnAirFilter(admin.SimpleListFilter):
 
 
 @admin.register(Placement)
-class PlacementAdmin(SalesAdmin[Placement]):
+class PlacementAdmin(PlacementSteps, SalesAdmin[Placement]):
     list_display = (
         "code",
         "advertiser",

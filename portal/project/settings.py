@@ -81,6 +81,7 @@ DAILY_STEPS = {
     "end_expired": "delivery.daily.steps.end_expired",
     "close_schools": "delivery.daily.steps.close_schools",
     "expire_holds": "delivery.daily.steps.expire_holds",
+    "swap_creatives": "delivery.daily.steps.swap_creatives",
     "publish_fees": "delivery.daily.steps.publish_fees",
     "deliver": "delivery.daily.steps.deliver",
     "reconcile_ads": "delivery.daily.steps.reconcile_ads",

@@ -133,7 +133,8 @@ def test_the_page_offers_what_the_status_and_the_user_allow(client):
     sign_in(client, "change")
     assert (buttons(client, draft), buttons(client, approved)) == (["submit"], [])
     sign_in(client, "view", "review")
-    assert buttons(client, draft) == ["approve", "reject"]
+    assert buttons(client, draft) == ["reject"]
+    assert buttons(client, CreativeFactory(status="submitted")) == ["approve", "reject"]
     assert buttons(client, approved) == ["revoke"]
 
 
