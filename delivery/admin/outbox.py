@@ -21,6 +21,7 @@ from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.display import NOTHING, status_badge
+from portal.console.widths import fold
 from portal.models import User
 
 
@@ -62,7 +63,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[OutboxItem], search_term: str
     ) -> tuple[QuerySet[OutboxItem], bool]:
-        term = search_term.strip()
+        term = fold(search_term).strip()
         return finding.search(queryset, term) if term else queryset, False
 
     @admin.display(description=_("item"))

@@ -13,6 +13,7 @@ from django.template.response import TemplateResponse
 
 from portal.admin import stale_edits
 from portal.admin.history import history_page
+from portal.console.widths import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 
 if TYPE_CHECKING:
@@ -51,9 +52,13 @@ class BaseAdmin(admin.ModelAdmin[M]):
             response.template_name = "admin/record_history.html"
         return response
 
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        return [ignoring_width(name) for name in super().get_search_fields(request)]
+
     def get_search_results(
         self, request: HttpRequest, queryset: models.QuerySet[M], search_term: str
     ) -> tuple[models.QuerySet[M], bool]:
+        search_term = fold(search_term)
         found, may_repeat = super().get_search_results(request, queryset, search_term)
         try:
             pasted = uuid.UUID(search_term.strip())

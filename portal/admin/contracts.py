@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
 from portal.admin.contract_pages import TO_END, TO_RENEW, end_view, renew_view
+from portal.admin.deadlines import ContractDeadlineFilter
 from portal.admin.display import NOTHING, link_to, link_to_list, status_badge
 from portal.admin.lists import count_of
 from portal.models import Contract, Fee, Placement
@@ -37,7 +38,7 @@ class ContractAdmin(SalesAdmin[Contract]):
         "placement_count",
     )
     list_select_related = ("advertiser",)
-    list_filter = ("status", "billing_cycle", "billing_timing")
+    list_filter = ("status", ContractDeadlineFilter, "billing_cycle", "billing_timing")
     search_fields = ("code", "advertiser__code", "advertiser__name")
     related_id_fields = ("advertiser_id",)
     autocomplete_fields = ("advertiser",)

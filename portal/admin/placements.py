@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import ReadOnlyAdmin, SalesAdmin
+from portal.admin.deadlines import PlacementDeadlineFilter
 from portal.admin.display import Tone, badge, link_to, link_to_list, status_badge
 from portal.admin.lists import count_of
 from portal.admin.placement_steps import PlacementSteps
@@ -39,7 +40,7 @@ class PlacementAdmin(PlacementSteps, SalesAdmin[Placement]):
         "school_count",
     )
     list_select_related = ("contract__advertiser", "primary_school", "loop", "creative")
-    list_filter = (OnAirFilter, "status")
+    list_filter = (OnAirFilter, PlacementDeadlineFilter, "status")
     search_fields = (
         "code",
         "contract__code",

@@ -108,6 +108,14 @@ STATUS_CHECKS = [
     "billing.status_checks.unallocated_payments",
     "billing.status_checks.overdue_invoices",
 ]
+HOME_PARTS = [
+    "delivery.home.tasks",
+    "portal.console.sales.tasks",
+    "portal.console.sales.figures",
+    "billing.home.figures",
+    "portal.console.sales.first_steps",
+    "billing.home.first_steps",
+]
 METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
 SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")
 

@@ -1,0 +1,1 @@
+"""The frame around the admin's pages: home, menu and search."""

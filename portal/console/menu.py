@@ -1,0 +1,130 @@
+"""The menu, by task. Records are named, not imported, so it can list every package's."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page that is not a model's list."""
+
+    title: "StrOrPromise"
+    url_name: str
+    permissions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: "StrOrPromise"
+    entries: tuple[str | Page, ...]
+
+
+SECTIONS = (
+    Section(
+        "selling",
+        _("Selling"),
+        ("portal.advertiser", "portal.contract", "portal.placement", "portal.creative"),
+    ),
+    Section(
+        "schools",
+        _("Schools and loops"),
+        ("portal.school", "portal.loop", "portal.booking"),
+    ),
+    Section(
+        "money",
+        _("Billing and payments"),
+        (
+            Page(
+                _("Issue a month's invoices"),
+                "admin:billing_invoice_issue_month",
+                ("billing.issue_invoice",),
+            ),
+            "billing.invoice",
+            "billing.charge",
+            "billing.payment",
+            "billing.account",
+            "billing.receipt",
+            "billing.creditnote",
+            "billing.refund",
+            "billing.dispute",
+            "billing.document",
+        ),
+    ),
+    Section(
+        "running",
+        _("Delivery and checks"),
+        (
+            "delivery.outboxitem",
+            "delivery.finding",
+            "delivery.run",
+            "delivery.destination",
+            "delivery.dailyrun",
+            "delivery.alert",
+            "billing.stripeevent",
+        ),
+    ),
+    Section(
+        "setup",
+        _("Set-up"),
+        (
+            "billing.issuer",
+            "portal.category",
+            "portal.user",
+            "auth.group",
+            "delivery.alertrecipient",
+            "delivery.defaultowner",
+        ),
+    ),
+)
+
+
+def by_task(apps: list[Entry], request: HttpRequest) -> list[Entry]:
+    """Regroup Django's list of apps. A model that no section names stays under its app."""
+    unplaced = {label_of(model): model for app in apps for model in app["models"]}
+    groups = [_group(section, unplaced, request) for section in SECTIONS]
+    groups += [
+        app | {"models": [model for model in app["models"] if label_of(model) in unplaced]}
+        for app in apps
+        # With a remote receiver, the built-in one's tables say nothing about the screens.
+        if not (app["app_label"] == "receiver" and settings.SIGNAGE_URL)
+    ]
+    return [group for group in groups if group["models"]]
+
+
+def label_of(entry: Entry) -> str:
+    return str(entry["model"]._meta.label_lower)
+
+
+def _group(section: Section, unplaced: dict[str, Entry], request: HttpRequest) -> Entry:
+    entries = (
+        _page(each, request) if isinstance(each, Page) else unplaced.pop(each, None)
+        for each in section.entries
+    )
+    return {
+        "name": section.title,
+        "app_label": section.key,
+        "app_url": f"{reverse('admin:index')}#menu-{section.key}",
+        "models": [entry for entry in entries if entry],
+    }
+
+
+def _page(page: Page, request: HttpRequest) -> Entry | None:
+    if not request.user.has_perms(page.permissions):
+        return None
+    return {
+        "name": page.title,
+        "object_name": page.url_name.removeprefix("admin:"),
+        "admin_url": reverse(page.url_name),
+        "view_only": True,
+    }

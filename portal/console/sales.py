@@ -1,0 +1,77 @@
+"""Sales on the home page."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from django.utils.translation import gettext as _
+
+from portal import deadlines
+from portal.console.home import Figure, FirstStep, Task, list_url
+from portal.models import Advertiser, Contract, Creative, Placement, School, User
+
+
+def tasks(user: User, today: date) -> Iterator[Task]:
+    if user.has_perm("portal.view_creative"):
+        submitted = Creative.Status.SUBMITTED
+        yield Task(
+            _("Creatives to review"),
+            Creative.objects.filter(status=submitted).count(),
+            list_url("portal_creative", status__exact=submitted),
+        )
+    if user.has_perm("portal.view_placement"):
+        yield Task(
+            _("Holds that end within %(days)d days") % {"days": deadlines.HOLD_DAYS},
+            deadlines.holds_ending(today=today).count(),
+            list_url("portal_placement", timing="hold_ending"),
+        )
+        yield Task(
+            _("Placements starting without an approved creative"),
+            deadlines.lacking_a_creative(today=today).count(),
+            list_url("portal_placement", timing="no_creative"),
+        )
+    if user.has_perm("portal.view_contract"):
+        yield Task(
+            _("Contracts that end within %(days)d days, not renewed")
+            % {"days": deadlines.CONTRACT_DAYS},
+            deadlines.contracts_ending(today=today).count(),
+            list_url("portal_contract", timing="ending"),
+        )
+
+
+def figures(user: User, today: date) -> Iterator[Figure]:
+    if user.has_perm("portal.view_placement"):
+        yield Figure(
+            _("Placements showing today"),
+            f"{deadlines.showing(today=today).count():,}",
+            list_url("portal_placement", timing="showing"),
+        )
+    if user.has_perm("portal.view_school"):
+        yield Figure(
+            _("Connected schools"),
+            f"{School.objects.exclude(signage_id=None).count():,}",
+            list_url("portal_school", connected="yes"),
+        )
+    if user.has_perm("portal.view_contract"):
+        active = Contract.Status.ACTIVE
+        yield Figure(
+            _("Active contracts"),
+            f"{Contract.objects.filter(status=active).count():,}",
+            list_url("portal_contract", status__exact=active),
+        )
+
+
+def first_steps(user: User, today: date) -> Iterator[FirstStep]:
+    """Once anything has been confirmed, the way is known."""
+    sold = Placement.objects.exclude(status=Placement.Status.HELD).exists()
+    steps = (
+        (_("Import or add your schools"), School.objects.all()),
+        (_("Connect the schools to the receiver"), School.objects.exclude(signage_id=None)),
+        (_("Add an advertiser"), Advertiser.objects.all()),
+        (_("Add a contract, and make it active"), Contract.objects.filter(status="active")),
+        (_("Upload a creative, and have it approved"), Creative.objects.filter(status="approved")),
+        (_("Book a placement, and confirm it"), Placement.objects.filter(status="confirmed")),
+    )
+    for label, rows in steps:
+        name = rows.model._meta.model_name
+        if user.has_perm(f"portal.view_{name}"):
+            yield FirstStep(label, sold or rows.exists(), list_url(f"portal_{name}"))

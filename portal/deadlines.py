@@ -1,0 +1,45 @@
+"""Sales work that gets worse by waiting. The home page counts it, and the lists filter by it."""
+
+from datetime import date, timedelta
+
+from django.db.models import Q, QuerySet
+
+from portal.models import Advertiser, Contract, Creative, Placement
+
+HOLD_DAYS = 7
+CREATIVE_DAYS = 14
+CONTRACT_DAYS = 60
+
+
+def holds_ending(*, today: date) -> QuerySet[Placement]:
+    last = today + timedelta(HOLD_DAYS)
+    return Placement.objects.filter(status=Placement.Status.HELD, held_until__lte=last)
+
+
+def lacking_a_creative(*, today: date) -> QuerySet[Placement]:
+    """Confirmed, starting soon or started, and with nothing approved to show."""
+    return Placement.objects.filter(
+        _not_over(today),
+        status=Placement.Status.CONFIRMED,
+        starts_on__lte=today + timedelta(CREATIVE_DAYS),
+    ).exclude(creative__status=Creative.Status.APPROVED)
+
+
+def contracts_ending(*, today: date) -> QuerySet[Contract]:
+    """Those that no one has renewed."""
+    return Contract.objects.filter(
+        status=Contract.Status.ACTIVE, ends_on__lte=today + timedelta(CONTRACT_DAYS), renewal=None
+    )
+
+
+def showing(*, today: date) -> QuerySet[Placement]:
+    """On air, and on the screens today."""
+    return (
+        Placement.objects.on_air()
+        .filter(_not_over(today), starts_on__lte=today)
+        .exclude(contract__advertiser__status=Advertiser.Status.PAUSED)
+    )
+
+
+def _not_over(today: date) -> Q:
+    return Q(ends_on=None) | Q(ends_on__gte=today)
