@@ -14,6 +14,8 @@ from portal.models.placements import WithdrawalReason
 from portal.planner import replan_after_bulk_write
 from portal.sales_lock import selling
 
+_TABLES = (Booking, LoopSchool, Placement, School)
+
 # A booking that was only waiting for its school to be connected takes the new id. One that has
 # gone out under an id keeps it and is withdrawn, so that the receiver is told to remove that ad.
 _MEND_EXISTING = """
@@ -66,6 +68,7 @@ def _follow_rechecks(changes: BookingChanges) -> None:
     with connection.cursor() as cursor:
         cursor.execute(_TAKE_RECHECKS)
         placements, schools = cursor.fetchone()
+    replan_after_bulk_write(*_TABLES, rows=len(placements or ()) + len(schools or ()))
     # One after the other: joined by OR, neither could use its index.
     if placements:
         _mend(changes, scope="placement_id = ANY (%(ids)s::uuid[])", ids=placements)
@@ -80,7 +83,9 @@ def _mend(changes: BookingChanges, *, scope: str, **values: Any) -> None:
         cursor.execute(_MEND_EXISTING.format(mismatches=mismatches), values)
         was_withdrawn = [row[0] for row in cursor.fetchall()]
         cursor.execute(_ADD_MISSING.format(mismatches=mismatches), values)
-        changes.added += cursor.rowcount
+        added = cursor.rowcount
+    replan_after_bulk_write(*_TABLES, rows=added + len(was_withdrawn))
+    changes.added += added
     changes.withdrawn += was_withdrawn.count(True)
     changes.connected += was_withdrawn.count(False)
 

@@ -7,4 +7,5 @@ from portal.admin import (  # noqa: F401
     placements,
     schools,
     users,
+    vetoes,
 )

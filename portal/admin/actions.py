@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy
 
 from portal.admin.display import name_some
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.takedowns import TakedownNotAgreedError
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -86,14 +87,35 @@ def confirmed_action(
             answers = form(request.POST if confirmed else None)
             if isinstance(answers, RowsForm):
                 answers.fit_to(rows)
-            if answers.is_valid() and _carry_out(act, model_admin, request, rows, answers, ids):
-                return None
-            page = {"title": description, "explanation": explanation, "action": act.__name__}
+            page: dict[str, Any] = {
+                "title": description,
+                "explanation": explanation,
+                "action": act.__name__,
+            }
+            try:
+                if answers.is_valid() and _carry_out(act, model_admin, request, rows, answers, ids):
+                    return None
+            except TakedownNotAgreedError as question:
+                page["takedown"] = question
             return _ask(model_admin, request, rows, answers, page)
 
         return action
 
     return decorate
+
+
+def asks_before_takedown(act: Act) -> Act:
+    """Goes under `confirmed_action` in a `SalesAdmin`, for an act that may take ads down.
+
+    The act then runs in one transaction that may be rolled back, so it must not use the network.
+    """
+
+    @wraps(act)
+    def guarded(model_admin: Any, request: HttpRequest, *args: Any, **answers: Any) -> Outcome:
+        with model_admin.acting(request):
+            return act(model_admin, request, *args, **answers)
+
+    return guarded
 
 
 def report(model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: Outcome) -> None:

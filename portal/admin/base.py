@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.contrib import admin, messages
@@ -15,12 +15,14 @@ from portal.admin import stale_edits
 from portal.admin.history import history_page
 from portal.console.widths import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
+from portal.takedowns import TakedownNotAgreedError, taking_down_only
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 M = TypeVar("M", bound=models.Model)
 Context = dict[str, Any] | None
+AGREED_FIELD = "_takedown_agreed"
 
 
 class BaseAdmin(admin.ModelAdmin[M]):
@@ -93,6 +95,10 @@ class ClassifiedAdmin(BaseAdmin[M]):
         """The transaction that a save or a delete runs in."""
         return transaction.atomic()
 
+    def asking_first(self, request: HttpRequest) -> AbstractContextManager[object]:
+        """Goes around a write, and may undo it to ask the user something."""
+        return nullcontext()
+
     def changeform_view(
         self,
         request: HttpRequest,
@@ -104,11 +110,13 @@ class ClassifiedAdmin(BaseAdmin[M]):
         context = {"version_seen": seen, **(extra_context or {})}
         if request.method == "POST":
             try:
-                with self._reporting_after_commit(request):
+                with self._reporting_after_commit(request, self.asking_first(request)):
                     stale_edits.refuse_if_changed(self, request, object_id, seen=seen)
                     return super().changeform_view(request, object_id, form_url, context)
             except DATABASE_ERRORS as error:
                 context["problem"] = vars(request)["refusal"] = classify(error)
+            except TakedownNotAgreedError as question:
+                context["takedown"] = vars(request)["refusal"] = question
             for _name, uploads in request.FILES.lists():
                 for upload in uploads:
                     upload.seek(0)
@@ -166,11 +174,13 @@ class ClassifiedAdmin(BaseAdmin[M]):
             held.append((args, kwargs))
 
     @contextmanager
-    def _reporting_after_commit(self, request: HttpRequest) -> Iterator[None]:
+    def _reporting_after_commit(
+        self, request: HttpRequest, around: AbstractContextManager[object] | None = None
+    ) -> Iterator[None]:
         """Write, holding back Django's “was saved successfully” until it is true."""
         vars(request)["held_messages"] = []
         try:
-            with self.writing():
+            with around or nullcontext(), self.writing():
                 yield
         finally:
             held = vars(request).pop("held_messages")
@@ -190,8 +200,17 @@ class SalesAdmin(ClassifiedAdmin[M]):
 
         return rebooking()
 
+    def asking_first(self, request: HttpRequest) -> AbstractContextManager[object]:
+        return taking_down_only(request.POST.get(AGREED_FIELD))
 
-def _refusing(form: type[ModelForm[M]], problem: Problem) -> type[ModelForm[M]]:
+    def acting(self, request: HttpRequest) -> AbstractContextManager[object]:
+        """The transaction of an action that may take ads down."""
+        return self._reporting_after_commit(request, self.asking_first(request))
+
+
+def _refusing(
+    form: type[ModelForm[M]], problem: Problem | TakedownNotAgreedError
+) -> type[ModelForm[M]]:
     def full_clean(self: ModelForm[M]) -> None:
         form.full_clean(self)
         field = problem.field if problem.field in self.fields else None

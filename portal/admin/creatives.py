@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal import review
 from portal.admin import display
-from portal.admin.actions import Outcome, ReasonForm, confirmed_action
+from portal.admin.actions import Outcome, ReasonForm, asks_before_takedown, confirmed_action
 from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
@@ -164,6 +164,7 @@ class CreativeAdmin(SalesAdmin[Creative]):
         explanation=_("A revoked creative comes off every screen. This cannot be undone."),
         form=ReasonForm,
     )
+    @asks_before_takedown
     def revoke(self, request: HttpRequest, rows: QuerySet[Creative], *, reason: str) -> Outcome:
         return _counted(review.revoke(rows, by=_user(request), reason=reason))
 

@@ -1,19 +1,24 @@
+from datetime import date
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import AutocompleteSelect
+from django.contrib.admin.widgets import AdminDateWidget, AutocompleteSelect
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from portal import loops
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.admin.loops import warn_of_primary_schools
-from portal.models import Booking, Loop, LoopSchool, School
+from portal.admin.school_filters import ClosedFilter, OwnSchoolsFilter
+from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
+from portal.own_schools import only_ours
+from portal.school_days import close_schools
 
 
 class ConnectedFilter(admin.SimpleListFilter):
@@ -37,15 +42,34 @@ class ChooseLoopForm(forms.Form):
     )
 
 
+class ClosingForm(forms.Form):
+    day = forms.DateField(
+        label=_("First day without ads"), initial=timezone.localdate, widget=AdminDateWidget
+    )
+
+
+class CategoryBanInline(admin.TabularInline[CategoryBan, School]):
+    model = CategoryBan
+    extra = 0
+
+
+class ClosedPeriodInline(admin.TabularInline[ClosedPeriod, School]):
+    model = ClosedPeriod
+    extra = 0
+
+
 @admin.register(School)
 class SchoolAdmin(SalesAdmin[School]):
     list_display = ("code", "name", "address", "state")
     list_display_links = ("code", "name")
-    list_filter = (ConnectedFilter, "listed_as_closed", "kind", "prefecture")
+    list_filter = (ConnectedFilter, ClosedFilter, "kind", "prefecture", OwnSchoolsFilter)
+    show_full_result_count = False
+    inlines = (CategoryBanInline, ClosedPeriodInline)
+    history_parts = ("bans", "vetoes", "closed_periods")
     search_fields = ("code", "name", "address")
     search_help_text = _("Name, address, school code or ID at the receiver.")
-    readonly_fields = saved_fields = ("in_loops", "ads")
-    actions = ("add_to_loop", "take_out_of_loop")
+    readonly_fields = saved_fields = ("in_loops", "ads", "vetoed")
+    actions = ("add_to_loop", "take_out_of_loop", "close")
     empty_hint = _(
         "No schools yet. Load the ministry's list with “keiji import_sheet schools FILE”, "
         "or add one here."
@@ -55,11 +79,23 @@ class SchoolAdmin(SalesAdmin[School]):
         # A loop's page links to its members. As a sidebar filter, this would list every loop.
         return lookup == "loops" or super().lookup_allowed(lookup, value, request)
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[School], search_term: str
+    ) -> tuple[QuerySet[School], bool]:
+        """A picker offers our own schools, and the ministry's only when none of ours match."""
+        if request.resolver_match and request.resolver_match.url_name == "autocomplete":
+            ours, may_repeat = super().get_search_results(request, only_ours(queryset), search_term)
+            if ours.exists():
+                return ours, may_repeat
+        return super().get_search_results(request, queryset, search_term)
+
     @admin.display(description=_("state"), ordering="signage_id")
     def state(self, school: School) -> str:
         badges = [self.connection_badge(school)]
-        if school.listed_as_closed or school.closed_on:
+        if school.is_closed(on=timezone.localdate()):
             badges.append(badge(_("Closed"), Tone.BAD))
+        elif school.closed_on:
+            badges.append(badge(_("Closing"), Tone.WARNING))
         return format_html_join(" ", "{}", zip(badges))
 
     def connection_badge(self, school: School) -> str:
@@ -72,6 +108,25 @@ class SchoolAdmin(SalesAdmin[School]):
     @admin.display(description=_("live bookings"))
     def ads(self, school: School) -> str:
         return link_to_list(Booking, school.bookings.live().count(), school=school.pk, state="live")
+
+    @admin.display(description=_("vetoes"))
+    def vetoed(self, school: School) -> str:
+        return link_to_list(Veto, school.vetoes.count(), school=school.pk)
+
+    @confirmed_action(
+        description=_("Close for good"),
+        explanation=_(
+            "From that day these schools show no ads. The other schools of their loops carry on. "
+            "For a holiday, add a closed period on the school's page instead."
+        ),
+        permissions=["change"],
+        form=ClosingForm,
+    )
+    @asks_before_takedown
+    def close(self, request: HttpRequest, schools: QuerySet[School], *, day: date) -> Outcome:
+        closed = close_schools(schools, on=day, today=timezone.localdate())
+        reason = _("Already closed.")
+        return Outcome(len(closed), [(each, reason) for each in schools if each.pk not in closed])
 
     def has_change_loop_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("portal.change_loop")
@@ -95,6 +150,7 @@ class SchoolAdmin(SalesAdmin[School]):
         permissions=["change_loop"],
         form=ChooseLoopForm,
     )
+    @asks_before_takedown
     def take_out_of_loop(
         self, request: HttpRequest, schools: QuerySet[School], *, loop: Loop
     ) -> Outcome:

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
+from django.db.models import Count
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from portal.models import School, User
+from portal.booking import rebooking
+from portal.models import Booking, School, User
 from portal.models.prefectures import PREFECTURES
 from portal.sheets import cells
 from portal.sheets.kind import Change, Outcome, SheetKind
@@ -123,6 +125,8 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
     stored: dict[str, dict[str, Any]] = {
         row["code"]: row for row in known.values(*_FIELDS, "signage_id")
     }
+    live = Booking.objects.live().filter(school__in=known)
+    booked = dict(live.values_list("school__code").annotate(Count("pk")))
     writes = []
     for entry in entries:
         old = stored.get(entry.values["code"])
@@ -131,15 +135,16 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
         elif changes := _changes(entry, old):
             outcome.updated += 1
             outcome.changes += changes
-            _warn_if_closing(entry, old, outcome)
+            _warn_if_closing(entry, old, outcome, bookings=booked.get(old["code"], 0))
         else:
             outcome.unchanged += 1
             continue
         kept = {field: old[field] for field in _FIELDS} if old else {}
         writes.append(School(**kept | entry.values, created_by_id=by.pk if by else None))
-    School.objects.bulk_create(
-        writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
-    )
+    with rebooking():
+        School.objects.bulk_create(
+            writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
+        )
 
 
 def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
@@ -150,17 +155,21 @@ def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
     ]
 
 
-def _warn_if_closing(entry: Entry, old: dict[str, Any], remarks: Remarks) -> None:
-    if old["signage_id"] and _is_closed(old | entry.values) and not _is_closed(old):
-        remarks.warn(
-            _("%(name)s is connected, and is now listed as closed. Check its placements.")
-            % {"name": entry.values["name"]},
-            entry.place,
+def _warn_if_closing(entry: Entry, old: dict[str, Any], remarks: Remarks, *, bookings: int) -> None:
+    new = old | entry.values
+    if not (old["signage_id"] or bookings) or _closing(new) == _closing(old):
+        return
+    if _closing(new):
+        warning = _(
+            "%(name)s is now listed as closed. Bookings that end when it closes: %(count)d."
         )
+    else:
+        warning = _("%(name)s was closed, and is now listed as open. Its ads go back on air.")
+    remarks.warn(warning % {"name": new["name"], "count": bookings}, entry.place)
 
 
-def _is_closed(values: dict[str, Any]) -> bool:
-    return bool(values["listed_as_closed"] or values["closed_on"])
+def _closing(values: dict[str, Any]) -> object:
+    return values["closed_on"] or values["listed_as_closed"]
 
 
 SCHOOLS = SheetKind(

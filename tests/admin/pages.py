@@ -47,18 +47,28 @@ def url_of(subject, page=None):
     return reverse(f"{prefix}_{page or 'change'}", args=[subject.pk])
 
 
+def post_agreeing(client, url, values):
+    """Post, and agree if asked whether ads may come down."""
+    page = client.post(url, values, follow=True)
+    if page.context and "takedown" in page.context:
+        agreed = {"_takedown_agreed": page.context["takedown"].token}
+        return client.post(url, values | agreed, follow=True)
+    return page
+
+
 def submit(client, url, **typed):
-    return client.post(url, form_values(client.get(url)) | typed, follow=True)
+    return post_agreeing(client, url, form_values(client.get(url)) | typed)
 
 
 def choose(client, action, rows):
     """Tick rows in their list and press Go. Gives the confirmation page."""
     chosen = {"action": action, "index": 0, "_selected_action": [row.pk for row in rows]}
-    return client.post(url_of(type(rows[0])), chosen, follow=True)
+    everything = "?scope=all" if rows[0]._meta.label == "portal.School" else ""
+    return client.post(url_of(type(rows[0])) + everything, chosen, follow=True)
 
 
 def confirm(client, page, **typed):
-    return client.post(page.wsgi_request.get_full_path(), form_values(page) | typed, follow=True)
+    return post_agreeing(client, page.wsgi_request.get_full_path(), form_values(page) | typed)
 
 
 def run_action(client, action, rows, **typed):

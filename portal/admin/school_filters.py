@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from portal.own_schools import only_ours
+
+
+class OwnSchoolsFilter(admin.SimpleListFilter):
+    """Starts on our own schools, or on all when none of ours match. List it after other filters."""
+
+    title = _("whose")
+    parameter_name = "scope"
+
+    def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
+        super().__init__(request, params, model, model_admin)
+        self.model_admin = model_admin
+        self.scope = self.value()
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("ours", _("Our schools")), ("all", _("All schools"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        ours = only_ours(queryset)
+        if self.scope not in {"ours", "all"}:
+            found, _repeats = self.model_admin.get_search_results(
+                request, ours, request.GET.get("q", "")
+            )
+            self.scope = "ours" if found.exists() else "all"
+        return ours if self.scope == "ours" else queryset
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        for scope, label in self.lookup_choices:
+            yield {
+                "selected": scope == self.scope,
+                "query_string": changelist.get_query_string({self.parameter_name: scope}),
+                "display": label,
+            }
+
+
+class ClosedFilter(admin.SimpleListFilter):
+    title = _("open or closed")
+    parameter_name = "closed"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("no", _("Not closed")), ("soon", _("Closing")), ("yes", _("Closed"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        today = timezone.localdate()
+        closed = Q(closed_on__lte=today) | Q(closed_on=None, listed_as_closed=True)
+        wanted = {"no": ~closed, "soon": Q(closed_on__gt=today), "yes": closed}
+        return queryset.filter(wanted.get(self.value() or "", Q()))

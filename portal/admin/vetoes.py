@@ -1,0 +1,45 @@
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from portal.admin.base import SalesAdmin
+from portal.admin.display import link_to
+from portal.models import Veto
+
+
+class VetoForm(forms.ModelForm[Veto]):
+    def clean(self) -> None:
+        """A veto by a namesake of the intended school would leave the ad up without a word."""
+        super().clean()
+        school, placement = self.cleaned_data.get("school"), self.cleaned_data.get("placement")
+        if not (school and placement) or placement.primary_school_id == school.pk:
+            return
+        if not school.memberships.filter(loop_id=placement.loop_id).exists():
+            message = _(
+                "%(school)s is neither the primary school of %(placement)s nor in its loop."
+            )
+            self.add_error("school", message % {"school": school, "placement": placement})
+
+
+@admin.register(Veto)
+class VetoAdmin(SalesAdmin[Veto]):
+    form = VetoForm
+    fields = ("placement", "school", "reason")
+    autocomplete_fields = ("placement", "school")
+    list_display = ("reason", "placement_link", "school_link", "created_at", "created_by")
+    list_select_related = ("placement", "school", "created_by")
+    search_fields = ("placement__code", "school__code", "school__name", "reason")
+    related_id_fields = ("placement_id",)
+    empty_hint = _("No vetoes yet. When a school refuses an ad, record it on the placement's page.")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Veto | None = None) -> tuple[str, ...]:
+        return ("placement", "school") if obj else ()
+
+    @admin.display(description=_("placement"), ordering="placement__code")
+    def placement_link(self, veto: Veto) -> str:
+        return link_to(veto.placement)
+
+    @admin.display(description=_("school"), ordering="school__code")
+    def school_link(self, veto: Veto) -> str:
+        return link_to(veto.school)
