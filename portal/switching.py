@@ -13,7 +13,7 @@ M = TypeVar("M", bound=Model)
 def confirm_holds(placements: QuerySet[Placement]) -> tuple[int, list[Placement]]:
     """Returns how many were confirmed, and those that were not held."""
     held = Q(status=Placement.Status.HELD)
-    return _switch(placements, held, status=Placement.Status.CONFIRMED, held_until=None)
+    return _switch(placements, held, status=Placement.Status.CONFIRMED)
 
 
 def pause(advertisers: QuerySet[Advertiser]) -> tuple[int, list[Advertiser]]:
