@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -69,7 +70,7 @@ def make_due_swaps(*, today: date) -> Swapped:
 
 def _sort(
     placements: QuerySet[Placement], *, creative: Creative, day: date | None
-) -> tuple[list[object], list[tuple[Placement, str]]]:
+) -> tuple[list[UUID], list[tuple[Placement, str]]]:
     creative = Creative.objects.get(pk=creative.pk)
     rows: Iterable[Placement] = placements.select_related("contract", "creative")
     obstacles = {each: _obstacle(each, creative=creative, day=day) for each in rows}

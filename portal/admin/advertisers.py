@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from portal import switching
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import link_to_list, status_badge
@@ -85,6 +85,7 @@ class AdvertiserAdmin(ButtonAdmin[Advertiser], SalesAdmin[Advertiser]):
         permissions=["change"],
         explanation=_("A paused advertiser's ads are not played. They stay booked and billed."),
     )
+    @asks_before_takedown
     def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> Outcome:
         done, others = switching.pause(rows)
         return Outcome(done, [(each, _("It is already paused.")) for each in others])

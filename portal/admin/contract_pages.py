@@ -51,6 +51,7 @@ class RenewalForm(forms.Form):
     )
     agreed = forms.BooleanField(
         label=_("The advertiser has agreed"),
+        label_suffix="",
         required=False,
         help_text=_(
             "The new contract is then active and its placements are confirmed. Otherwise it is a "
@@ -77,6 +78,7 @@ class EndingForm(forms.Form):
     )
     take_down = forms.BooleanField(
         label=_("Take the ads down now"),
+        label_suffix="",
         required=False,
         help_text=_("The fee is still billed through the last day."),
     )

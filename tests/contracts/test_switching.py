@@ -29,3 +29,10 @@ def test_a_button_cannot_delete(admin_client):
     advertiser = AdvertiserFactory()
     url = f"{url_of(Advertiser)}{advertiser.pk}/do/delete_selected/"
     assert admin_client.post(url, {"post": "yes"}).status_code == 403
+
+
+def test_pausing_first_names_the_ads_that_stop(admin_client):
+    placement = PlacementFactory()
+    page = run_action(admin_client, "pause", [placement.contract.advertiser])
+    assert placement.primary_school.name in page.text
+    assert Advertiser.objects.get().status == "active"
