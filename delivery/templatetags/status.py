@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
@@ -10,12 +11,13 @@ register = template.Library()
 
 
 @register.inclusion_tag("admin/delivery/attention.html")
-def status_panel(user: User) -> dict[str, Any]:
+def status_panel(user: User, *, tasks: Sequence[object] = ()) -> dict[str, Any]:
     """The checks that this user may see, the worst first."""
     results = run_checks(lambda check: user.has_perms(check.permissions))
     concerns = [concern for result in results for concern in result.concerns]
     return {
         "results": results,
+        "has_tasks": bool(tasks),
         "concerns": sorted(concerns, key=lambda concern: concern.tone is not Tone.BAD),
         "moments": [result.moment for result in results if result.moment],
     }

@@ -1,7 +1,7 @@
 """How states, times and records look, on every page alike."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Model
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
+from django.utils.formats import get_format
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
@@ -54,6 +55,13 @@ def relative_time(moment: datetime | None) -> str:
         f"{local:%Y-%m-%d %H:%M:%S %Z}",
         naturaltime(local),
     )
+
+
+def period(first: date, last: date | None) -> str:
+    """Short enough for a list: 2027-04-01 – 2028-03-31, or 2027/04/01～2028/03/31."""
+    written = get_format("DATE_INPUT_FORMATS")[0]
+    days = {"first": first.strftime(written), "last": last.strftime(written) if last else ""}
+    return _("%(first)s – %(last)s") % days
 
 
 def record_url(model: type[Model], pk: Any) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import ReadOnlyAdmin, SalesAdmin
 from portal.admin.deadlines import PlacementDeadlineFilter
-from portal.admin.display import Tone, badge, link_to, link_to_list, status_badge
+from portal.admin.display import Tone, badge, link_to, link_to_list, period, status_badge
 from portal.admin.lists import count_of
 from portal.admin.placement_steps import PlacementSteps
 from portal.models import Advertiser, Booking, Contract, Creative, Placement
@@ -98,7 +98,7 @@ class PlacementAdmin(PlacementSteps, SalesAdmin[Placement]):
 
     @admin.display(description=_("period"), ordering="starts_on")
     def period(self, placement: Placement) -> str:
-        return f"{placement.starts_on} – {placement.ends_on or ''}"
+        return period(placement.starts_on, placement.ends_on)
 
     @admin.display(description=_("schools"), ordering="n_schools")
     def school_count(self, placement: Any) -> str:
