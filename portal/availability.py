@@ -1,9 +1,9 @@
 """How many seconds are still for sale, counted exactly as the rule against overselling counts."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db import connection
 
@@ -43,35 +43,34 @@ def next_month(day: date) -> date:
 def school_rooms(
     schools: Collection[School], *, months: Sequence[date], today: date
 ) -> dict[int, Rooms]:
-    """By school id, then by the month's first day. Days before today do not count."""
+    """By school id, then by the month's first day. Past days and closed schools do not count."""
     values = {"schools": [school.pk for school in schools], "months": list(months), "today": today}
     with connection.cursor() as cursor:
         cursor.execute(_PEAKS, values)  # type: ignore[arg-type]
         peaks = {(school_id, month): used for school_id, month, used in cursor}
     return {
-        school.pk: {month: Room(school, peaks.get((school.pk, month), 0)) for month in months}
+        school.pk: {
+            month: Room(school, peaks.get((school.pk, month), 0))
+            for month in months
+            if not school.is_closed(on=max(month, today))
+        }
         for school in schools
     }
 
 
 def loop_rooms(
-    loop_ids: Collection[object], *, months: Sequence[date], today: date
-) -> dict[object, Rooms]:
-    """Each loop's tightest school in each month. A loop with no open school is left out."""
-    members = LoopSchool.objects.filter(loop__in=loop_ids, school__listed_as_closed=False)
-    members = members.exclude(school__closed_on__lte=today)
-    schools = defaultdict(list)
-    for member in members.select_related("school").order_by("school__code"):
-        schools[member.loop_id].append(member.school)
-    everyone = {school for each in schools.values() for school in each}
-    rooms = school_rooms(everyone, months=months, today=today)
-    return {
-        loop_id: {
-            month: min((rooms[school.pk][month] for school in its_schools), key=_tightness)
-            for month in months
-        }
-        for loop_id, its_schools in schools.items()
-    }
+    loop_ids: Collection[UUID], *, months: Sequence[date], today: date
+) -> dict[UUID, Rooms]:
+    """Each loop's tightest school, in each month in which it has an open one."""
+    members = LoopSchool.objects.filter(loop__in=loop_ids).select_related("school")
+    members = members.order_by("school__code")
+    rooms = school_rooms({member.school for member in members}, months=months, today=today)
+    tightest: dict[UUID, Rooms] = {loop_id: {} for loop_id in loop_ids}
+    for member in members:
+        so_far = tightest[member.loop_id]
+        for month, room in rooms[member.school_id].items():
+            so_far[month] = min(so_far.get(month, room), room, key=_tightness)
+    return tightest
 
 
 def _tightness(room: Room) -> tuple[bool, int]:

@@ -1,4 +1,5 @@
 import unicodedata
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -6,10 +7,12 @@ from django.contrib import admin, messages
 from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from portal import loops
+from portal.admin.availability import availability_page
 from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, link_to, link_to_list, name_some
 from portal.admin.lists import count_of
@@ -90,6 +93,10 @@ class LoopAdmin(SalesAdmin[Loop]):
     readonly_fields = ("id", "school_count", "placement_count", "members_named")
     history_parts = ("members",)
     empty_hint = _("No loops yet. A loop is a set of schools that show the same placements.")
+
+    def get_urls(self) -> list[URLPattern]:
+        grid = self.admin_site.admin_view(partial(availability_page, self.admin_site))
+        return [path("availability/", grid, name="portal_loop_availability"), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Loop]:
         return (
