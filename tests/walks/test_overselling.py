@@ -29,4 +29,3 @@ def test_sales_books_from_the_grid_and_is_refused_for_overselling(role_page):
     expect(page.locator(".messagelist")).to_contain_text("WANTED")
     page.goto(reverse("admin:portal_loop_availability"))
     expect(page.locator("#loops td").nth(1)).to_have_text("Full")
-    page.screenshot(path="/tmp/team/stock_grid.png")
