@@ -24,6 +24,7 @@ from billing.models import Issuer
 from billing.month import Result, issue_bills, issuer_warnings
 from billing.months import parse_month
 from portal.admin.display import name_some
+from portal.admin.fields import TextField
 from portal.db_errors import DATABASE_ERRORS, classify
 
 BILLS_PER_PAGE = 100
@@ -32,7 +33,7 @@ SECONDS_PER_REQUEST = 20
 
 
 class MonthForm(forms.Form):
-    month = forms.CharField(
+    month = TextField(
         label=gettext_lazy("Month"), max_length=20, widget=forms.TextInput({"type": "month"})
     )
 

@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 from billing.issuing import PRINTED_ISSUER_FIELDS, unprintable
 from billing.models import Issuer
 from portal.admin.base import ClassifiedAdmin
+from portal.admin.fields import TextField
 
 
-class RegistrationNumberField(forms.CharField):
+class RegistrationNumberField(TextField):
     """Takes the number as it is pasted: full-width, in groups, or with a small t."""
 
     def __init__(self, **kwargs: Any) -> None:

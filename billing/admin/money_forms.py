@@ -1,7 +1,5 @@
 """The forms that enter a transfer, allocate a payment and refund one."""
 
-import re
-import unicodedata
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -9,7 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import AdminDateWidget, AutocompleteSelect
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.utils import timezone
@@ -17,30 +15,10 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.balances import with_balance
 from billing.models import Invoice, Payment
+from portal.admin.fields import DayField, TextField, YenField
 from portal.models import Advertiser
 
-MOST_YEN = 9_999_999_999
 EARLIEST_DAY = date(2000, 1, 1)
-# A Japanese keyboard's yen key often types a backslash.
-_WRITTEN_YEN = re.compile(r"[¥\\]?\s*(-?\d{1,3}(?:,\d{3})+|-?\d+)\s*円?")
-
-
-class YenField(forms.IntegerField):
-    """Whole yen as a bank's statement writes it: 33000, ¥33,000 or ３３，０００円."""
-
-    widget = forms.TextInput({"inputmode": "numeric", "class": "yen", "autocomplete": "off"})
-    default_error_messages = {"invalid": _("Enter whole yen, such as 33,000.")}
-
-    def __init__(self, *, min_value: int = 1, max_value: int = MOST_YEN, **options: Any) -> None:
-        super().__init__(min_value=min_value, max_value=max_value, **options)
-
-    def to_python(self, value: Any) -> int | None:
-        text = unicodedata.normalize("NFKC", "" if value is None else str(value)).strip()
-        if not text:
-            return None
-        if not (written := _WRITTEN_YEN.fullmatch(text)):
-            raise ValidationError(self.error_messages["invalid"], code="invalid")
-        return super().to_python(written[1].replace(",", ""))
 
 
 def _has_happened(day: date) -> None:
@@ -48,13 +26,11 @@ def _has_happened(day: date) -> None:
         raise ValidationError(_("Enter the day on the bank's statement: from 2000 up to today."))
 
 
-def _bank_day(label: Any) -> forms.DateField:
-    return forms.DateField(
+def _bank_day(label: Any) -> DayField:
+    return DayField(
         label=label,
         initial=timezone.localdate,
         validators=[_has_happened],
-        input_formats=["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日"],
-        widget=AdminDateWidget,
     )
 
 
@@ -113,9 +89,7 @@ class TransferForm(SharesForm):
     payment_id = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
     yen = YenField(label=_("Amount received (yen)"))
     received_on = _bank_day(_("Received on"))
-    reference = forms.CharField(
-        label=_("Payer's name or reference"), max_length=200, required=False
-    )
+    reference = TextField(label=_("Payer's name or reference"), max_length=200, required=False)
     is_another = forms.BooleanField(
         label=_("This is a further transfer, not the same one again"),
         required=False,
@@ -144,7 +118,7 @@ class CardRefundForm(forms.Form):
     # How many refunds the payment had when the page was shown: a form sent twice refunds once.
     refunds_seen = forms.IntegerField(widget=forms.HiddenInput)
     yen = YenField(label=_("Amount to refund (yen)"))
-    reason = forms.CharField(label=_("Reason"), max_length=200)
+    reason = TextField(label=_("Reason"), max_length=200)
 
 
 class BankRefundForm(CardRefundForm):
@@ -152,12 +126,8 @@ class BankRefundForm(CardRefundForm):
 
 
 class PeriodForm(forms.Form):
-    starts_on = forms.DateField(
-        label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
-    )
-    ends_on = forms.DateField(
-        label=_("To"), required=False, widget=forms.DateInput({"type": "date"})
-    )
+    starts_on = DayField(label=_("From"), required=False, widget=forms.DateInput({"type": "date"}))
+    ends_on = DayField(label=_("To"), required=False, widget=forms.DateInput({"type": "date"}))
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("starts_on"), self.cleaned_data.get("ends_on")

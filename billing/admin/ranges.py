@@ -1,6 +1,5 @@
 """List filters from one value to another, both included. Either end may be left open."""
 
-import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -11,22 +10,19 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from portal.admin.fields import DayField, YenField
+
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 
-class TypedDate(forms.DateField):
+class TypedDate(DayField):
     widget = forms.DateInput({"type": "date"})
-    input_formats = ("%Y-%m-%d", "%Y/%m/%d")
 
 
-class TypedYen(forms.IntegerField):
-    widget = forms.TextInput({"inputmode": "numeric"})
-
-    def to_python(self, value: Any) -> int | None:
-        """As people write it: ¥11,000 or １１０００円."""
-        text = unicodedata.normalize("NFKC", value or "")
-        return super().to_python(text.strip("¥円 ").replace(",", ""))
+class TypedYen(YenField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, **options)
 
 
 class Between(admin.ListFilter):

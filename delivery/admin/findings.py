@@ -17,6 +17,7 @@ from delivery.reconciliation.owners import possible_owners
 from delivery.reconciliation.repairs import repair_findings
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.display import Tone, badge, relative_time
+from portal.admin.fields import TextField
 from portal.models import User
 
 State = Finding.State
@@ -39,7 +40,7 @@ class AssignForm(forms.Form):
 
 
 class NoteForm(forms.Form):
-    text = forms.CharField(label=_("Note"), max_length=4000, widget=forms.Textarea({"rows": 3}))
+    text = TextField(label=_("Note"), max_length=4000, widget=forms.Textarea({"rows": 3}))
 
 
 def _user(request: HttpRequest) -> User:

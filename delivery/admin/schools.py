@@ -16,6 +16,7 @@ from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
 from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
 from portal.admin.display import Tone, badge, name_some
+from portal.admin.fields import NumberField
 from portal.admin.schools import SchoolAdmin
 from portal.models import School
 from portal.models.schools import LONGEST_ROTATION
@@ -24,7 +25,7 @@ admin.site.unregister(School)
 
 
 class ConnectForm(forms.Form):
-    rotation_seconds = forms.IntegerField(
+    rotation_seconds = NumberField(
         label=_("Seconds for sale"),
         min_value=0,
         max_value=LONGEST_ROTATION,

@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from portal.admin.display import name_some
+from portal.admin.fields import TextField
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.takedowns import TakedownNotAgreedError
 
@@ -49,7 +50,7 @@ class RowsForm(forms.Form):
 
 
 class ReasonForm(forms.Form):
-    reason = forms.CharField(
+    reason = TextField(
         label=gettext_lazy("Reason"), max_length=1000, widget=forms.Textarea({"rows": 3})
     )
 

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 
 from portal.admin import stale_edits
+from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
 from portal.console.widths import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
@@ -25,7 +26,7 @@ Context = dict[str, Any] | None
 AGREED_FIELD = "_takedown_agreed"
 
 
-class BaseAdmin(admin.ModelAdmin[M]):
+class BaseAdmin(SheetSpellings, admin.ModelAdmin[M]):
     # Shown in place of an empty list: why it is empty, and what to do first.
     empty_hint: "StrOrPromise" = ""
     # Where a pasted UUID is looked for, besides the model's own UUID columns.

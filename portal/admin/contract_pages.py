@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal import renewing
 from portal.admin.display import record_url
+from portal.admin.fields import DayField, NumberField, TextField
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.early_ending import CannotEndError, Ending, end_early, foresee_ending
 from portal.models import Contract, Placement
@@ -34,15 +35,15 @@ class PlacementChoice(forms.ModelMultipleChoiceField[Placement]):
 
 
 class RenewalForm(forms.Form):
-    code = forms.CharField(label=_("Code of the new contract"), max_length=40)
-    starts_on = forms.DateField(label=_("First day"), widget=AdminDateWidget)
-    ends_on = forms.DateField(
+    code = TextField(label=_("Code of the new contract"), max_length=40)
+    starts_on = DayField(label=_("First day"), widget=AdminDateWidget)
+    ends_on = DayField(
         label=_("Last day"),
         required=False,
         widget=AdminDateWidget,
         help_text=_("Leave empty for no end."),
     )
-    monthly_yen = forms.IntegerField(label=_("Monthly fee before tax (yen)"), min_value=0)
+    monthly_yen = NumberField(label=_("Monthly fee before tax (yen)"), min_value=0)
     placements = PlacementChoice(
         Placement.objects.none(),
         label=_("Placements to carry over"),
@@ -71,7 +72,7 @@ class RenewalForm(forms.Form):
 
 
 class EndingForm(forms.Form):
-    last_day = forms.DateField(
+    last_day = DayField(
         label=_("New last day"),
         widget=AdminDateWidget,
         help_text=_("The ads run and the fee is billed through this day."),

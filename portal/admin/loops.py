@@ -15,6 +15,7 @@ from portal import loops
 from portal.admin.availability import availability_page
 from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, link_to, link_to_list, name_some
+from portal.admin.fields import TextField
 from portal.admin.lists import count_of
 from portal.models import Loop, LoopSchool, Placement, School
 
@@ -39,7 +40,7 @@ class LoopForm(forms.ModelForm[Loop]):
         help_text=_("Type part of a name, an address or a code."),
         widget=AutocompleteSelectMultiple(LoopSchool._meta.get_field("school"), admin.site),
     )
-    add_codes = forms.CharField(
+    add_codes = TextField(
         label=_("Or paste school codes"),
         required=False,
         help_text=_("Separated by lines, spaces or commas."),

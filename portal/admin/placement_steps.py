@@ -15,6 +15,7 @@ from portal import swapping
 from portal.admin.actions import Outcome, RowsForm, confirmed_action
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import name_some, record_url
+from portal.admin.fields import DayField
 from portal.models import Contract, Creative, Placement
 from portal.renewing import free_placement_codes
 from portal.switching import confirm_holds
@@ -27,7 +28,7 @@ class CreativeChoice(forms.ModelChoiceField[Creative]):
 
 class SwapForm(RowsForm):
     creative = CreativeChoice(Creative.objects.none(), label=_("New creative"))
-    day = forms.DateField(
+    day = DayField(
         label=_("Shown from"),
         required=False,
         widget=AdminDateWidget,

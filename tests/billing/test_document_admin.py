@@ -42,7 +42,7 @@ def test_date_range_amount_range_and_counterparty_combine(admin_client):
 def test_an_unreadable_range_is_named_and_matches_nothing(admin_client):
     issued_invoice()
     page = admin_client.get(url_of(Document), {"issued_on__gte": "soon"})
-    assert "Enter a valid date" in page.text
+    assert "is not a date" in page.text
     assert page.context["cl"].result_count == 0
 
 

@@ -1,0 +1,101 @@
+"""Form fields that take what a sheet's cell takes, and refuse the rest in the same words."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib.admin.options import BaseModelAdmin
+from django.contrib.admin.widgets import AdminDateWidget
+from django.db import models
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from portal.sheets import amounts, cells
+
+Value = TypeVar("Value")
+
+MOST_YEN = 9_999_999_999
+# Django refuses NUL itself. Tabs and line breaks are ordinary in a note.
+_UNPRINTABLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def _read(typed: Any, reader: Callable[[str], Value]) -> Value | None:
+    try:
+        text = cells.content("" if typed is None else str(typed))
+        return reader(text) if text else None
+    except cells.BadCellError as error:
+        raise forms.ValidationError(str(error), code="invalid") from error
+
+
+def refuse_unprintable(text: str) -> None:
+    if found := _UNPRINTABLE.search(text):
+        raise forms.ValidationError(
+            _("Character %(position)d cannot be printed. Delete it, or type the text again."),
+            code="unprintable",
+            params={"position": found.start() + 1},
+        )
+
+
+class DayField(forms.DateField):
+    widget = AdminDateWidget
+
+    def to_python(self, value: Any) -> date | None:
+        return _read(value, cells.day)
+
+
+class NumberField(forms.IntegerField):
+    """A text box, since a browser's number box drops full-width digits and commas."""
+
+    widget = forms.TextInput({"inputmode": "numeric", "size": 8, "autocomplete": "off"})
+
+    def to_python(self, value: Any) -> int | None:
+        return _read(value, amounts.whole_number)
+
+
+class YenField(NumberField):
+    widget = forms.TextInput({"inputmode": "numeric", "class": "yen", "autocomplete": "off"})
+
+    def __init__(self, *, min_value: int = 1, max_value: int = MOST_YEN, **options: Any) -> None:
+        super().__init__(min_value=min_value, max_value=max_value, **options)
+
+    def to_python(self, value: Any) -> int | None:
+        return _read(value, amounts.yen)
+
+
+class TextField(forms.CharField):
+    default_validators = [refuse_unprintable]
+
+
+class CodeField(TextField):
+    """Stored as a sheet would spell it, or no sheet could match it."""
+
+    def to_python(self, value: Any) -> str | None:
+        return super().to_python(value and cells.tidy(value))
+
+
+class SheetSpellings(BaseModelAdmin[Any]):
+    """Gives a model's admin or inline these fields."""
+
+    def formfield_for_dbfield(
+        self, db_field: "models.Field[Any, Any]", request: HttpRequest, **kwargs: Any
+    ) -> forms.Field | None:
+        options = {} if db_field.choices else _options_for(db_field)
+        field = super().formfield_for_dbfield(db_field, request, **(options | kwargs))
+        if isinstance(field, forms.CharField) and refuse_unprintable not in field.validators:
+            field.validators.append(refuse_unprintable)
+        return field
+
+
+def _options_for(column: "models.Field[Any, Any]") -> dict[str, Any]:
+    if isinstance(column, models.IntegerField) and column.name.endswith("yen"):
+        # The model's own rules say how low an amount may go.
+        return {"form_class": YenField, "widget": YenField.widget, "min_value": -MOST_YEN}
+    if isinstance(column, models.IntegerField):
+        return {"form_class": NumberField, "widget": NumberField.widget}
+    if type(column) is models.DateField:
+        return {"form_class": DayField}
+    if isinstance(column, models.CharField) and column.name == "code":
+        return {"form_class": CodeField}
+    return {}
