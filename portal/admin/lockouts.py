@@ -24,6 +24,7 @@ admin.site.unregister([static_admin.StaticDevice, totp_admin.TOTPDevice])
 @admin.register(AccessAttempt)
 class FailedSignInAdmin(ReadOnlyAdmin[AccessAttempt]):
     list_display = fields = ("username", "is_locked", "failures_since_start", "last", "user_agent")
+    readonly_fields = ("is_locked", "last")
     search_fields = ("username",)
     ordering = ("-attempt_time",)
     actions = ("unlock",)

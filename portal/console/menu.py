@@ -82,6 +82,7 @@ SECTIONS = (
             "portal.category",
             "portal.user",
             "auth.group",
+            "axes.accessattempt",
             "delivery.alertrecipient",
             "delivery.defaultowner",
         ),
