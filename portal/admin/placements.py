@@ -59,7 +59,7 @@ class PlacementAdmin(PlacementSteps, SalesAdmin[Placement]):
         "primary_school",
         "loop",
         "creative",
-        "status",
+        ("status", "held_until"),
         ("starts_on", "ends_on"),
         ("seconds", "display_order"),
         "note",

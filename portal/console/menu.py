@@ -34,7 +34,17 @@ SECTIONS = (
     Section(
         "selling",
         _("Selling"),
-        ("portal.advertiser", "portal.contract", "portal.placement", "portal.creative"),
+        (
+            Page(
+                _("Availability"),
+                "admin:portal_loop_availability",
+                ("portal.view_school", "portal.view_loop", "portal.view_placement"),
+            ),
+            "portal.advertiser",
+            "portal.contract",
+            "portal.placement",
+            "portal.creative",
+        ),
     ),
     Section(
         "schools",
