@@ -14,6 +14,7 @@ from portal import loops
 from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, Tone, badge, link_to, link_to_list
+from portal.admin.fields import DayField, SheetSpellings
 from portal.admin.loops import warn_of_primary_schools
 from portal.admin.school_filters import ClosedFilter, OwnSchoolsFilter
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
@@ -43,17 +44,17 @@ class ChooseLoopForm(forms.Form):
 
 
 class ClosingForm(forms.Form):
-    day = forms.DateField(
+    day = DayField(
         label=_("First day without ads"), initial=timezone.localdate, widget=AdminDateWidget
     )
 
 
-class CategoryBanInline(admin.TabularInline[CategoryBan, School]):
+class CategoryBanInline(SheetSpellings, admin.TabularInline[CategoryBan, School]):
     model = CategoryBan
     extra = 0
 
 
-class ClosedPeriodInline(admin.TabularInline[ClosedPeriod, School]):
+class ClosedPeriodInline(SheetSpellings, admin.TabularInline[ClosedPeriod, School]):
     model = ClosedPeriod
     extra = 0
 

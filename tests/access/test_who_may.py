@@ -60,7 +60,9 @@ def who_may_run(model, action):
 def test_the_table_has_every_page_and_action_and_no_other():
     registry = admin.site._registry
     of_models = {url_name(m, page) for m in registry for page in [*who_may.MODEL_PAGES, "button"]}
-    actions = {label(m): {*actions_of(pages)} - {"delete_selected"} for m, pages in registry.items()}
+    actions = {
+        label(m): {*actions_of(pages)} - {"delete_selected"} for m, pages in registry.items()
+    }
 
     assert set(map(label, registry)) == set(who_may.MODELS)
     assert dict(admin_urls(get_resolver().url_patterns)).keys() - of_models == set(who_may.PAGES)
@@ -109,8 +111,6 @@ def records(transactional_db, stripe, admin_user, settings):
     }
     assert [name for name, record in found.items() if record is None] == []
     return {name: record.pk for name, record in found.items()}
-
-
 
 
 def model_requests(model, pk):

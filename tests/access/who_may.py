@@ -64,7 +64,12 @@ ACTIONS = {
     "portal.advertiser": {"pause": "SA", "resume": "SA"},
     "portal.creative": {"submit": "S", "approve": "R", "reject": "R", "revoke": "R"},
     "portal.placement": {"confirm_hold": "S", "swap_creative": "S", "cancel_swaps": "S"},
-    "portal.school": {"connect": "SO", "add_to_loop": "SO", "take_out_of_loop": "SO", "close": "SO"},
+    "portal.school": {
+        "connect": "SO",
+        "add_to_loop": "SO",
+        "take_out_of_loop": "SO",
+        "close": "SO",
+    },
     "portal.user": {"turn_codes_off": ""},
     "axes.accessattempt": {"unlock": "O"},
     "delivery.destination": {"try_now": "O"},
