@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
+from itertools import islice
 from typing import Generic, TypeVar
 
 from django.utils.text import Truncator
@@ -17,6 +18,9 @@ _UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _OTHER_WIDTH = re.compile(r"[\uff01-\uffee]+")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports stop Excel from dropping leading zeros.
+# Japanese Excel takes the full-width signs for the start of a formula too. A CSV export puts an
+# apostrophe before such text, and one more before text that already has one there.
+FORMULA_LIKE = re.compile(r"'*([\t\r\n]|[\s\x00-\x1f]*[=+\-@＝＋－＠]|#(?=[#A-Z]))")
 
 _ERAS = {"令和": 2018, "R": 2018, "平成": 1988, "H": 1988, "昭和": 1925, "S": 1925}
 _AFTER_DAY = r"日?(?: ?\(\w+\))?(?:[ T][0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.0+)?)?)?"
@@ -59,6 +63,8 @@ def content(cell: str) -> str:
     """A cell's tidied text, unless it shows that the real value was lost on the way."""
     if _UNREADABLE.search(cell):
         raise BadCellError(_("It holds a control character or garbled text. Type it again."))
+    if cell.startswith("'") and FORMULA_LIKE.match(cell):
+        return tidy(cell[1:])
     text = tidy(cell)
     if text == UNCALCULATED:
         raise BadCellError(
@@ -67,6 +73,13 @@ def content(cell: str) -> str:
     if _FORMULA_ERROR.fullmatch(text):
         raise refusal(_("“%(value)s” is a spreadsheet's error, not a value."), text)
     return match[1] if (match := _KEPT_AS_TEXT.fullmatch(text)) else text
+
+
+def in_lines(text: str, *, like: str) -> str:
+    """Puts a cell's line breaks back into its `content`."""
+    words = iter(text.split(" "))
+    lines = (" ".join(islice(words, len(tidy(line).split()))) for line in like.splitlines())
+    return " ".join(["\n".join(lines), *words]).strip()
 
 
 def refusal(message: str, value: str) -> BadCellError:

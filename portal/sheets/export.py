@@ -17,6 +17,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
+from portal.sheets.cells import FORMULA_LIKE
+
 CONTENT_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "csv": "text/csv; charset=utf-8",
@@ -24,8 +26,6 @@ CONTENT_TYPES = {
 MAX_CELL_LENGTH = 32_767  # Excel's limits.
 MAX_NAME_LENGTH = 31
 
-# Japanese Excel takes the full-width signs for the start of a formula too.
-_STARTS_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*[=+\-@＝＋－＠]")
 # What XML cannot carry, and an underscore that Excel would take for the start of such an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _BANNED_IN_NAME = re.compile(r"[\\/*?:\[\]]")
@@ -92,7 +92,7 @@ def _plain(value: object) -> Value:
 
 def _csv_cell(value: object) -> Value:
     plain = _plain(value)
-    return f"'{plain}" if isinstance(plain, str) and _STARTS_FORMULA.match(plain) else plain
+    return f"'{plain}" if isinstance(plain, str) and FORMULA_LIKE.match(plain) else plain
 
 
 def _xlsx_cell(page: Any, value: object) -> Any:
@@ -104,6 +104,6 @@ def _xlsx_cell(page: Any, value: object) -> Any:
         text = text[: MAX_CELL_LENGTH - 1] + "…"
     cell = WriteOnlyCell(page, text)
     cell.data_type = "s"  # openpyxl takes "=…" for a formula and "#N/A" for an error.
-    if _STARTS_FORMULA.match(text):
+    if FORMULA_LIKE.match(text):
         cell.quotePrefix = True  # It stays text when someone edits the cell.
     return cell

@@ -1,23 +1,31 @@
 """Imports a sheet: all of it, or none of it."""
 
-from collections.abc import Callable
 from typing import IO
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
 from portal.sales_lock import selling
+from portal.sheets.advertisers import ADVERTISERS
+from portal.sheets.contracts import CONTRACTS
 from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.loops import LOOPS
+from portal.sheets.placements import PLACEMENTS
 from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
+from portal.sheets.saving import Progress, save_or_explain
 from portal.sheets.schools import SCHOOLS
 from portal.sheets.table import Entry
 
-KINDS = {"schools": SCHOOLS}
-CHUNK_ROWS = 2000
-
-Progress = Callable[[int, int], object]
+# In the order in which they depend on each other.
+KINDS = {
+    "schools": SCHOOLS,
+    "loops": LOOPS,
+    "advertisers": ADVERTISERS,
+    "contracts": CONTRACTS,
+    "placements": PLACEMENTS,
+}
 
 
 def import_sheet(
@@ -26,23 +34,30 @@ def import_sheet(
     *,
     by: User | None = None,
     dry_run: bool = False,
+    previewed: str | None = None,
     progress: Progress = lambda _saved, _total: None,
 ) -> Outcome:
     """An outcome with errors means that nothing was written, and its counts are zero.
 
-    A dry run writes and then rolls back, so it meets every rule that the real one would.
+    A dry run writes and then rolls back, so it meets every rule that the real one would. Given
+    its fingerprint as `previewed`, the real one saves only if it comes to the same.
     """
+    read = Remarks()
+    entries = _parse(kind, file, read)  # Before the lock, which every editor waits for.
     outcome = Outcome()
-    entries = _parse(kind, file, outcome)  # Before the lock, which every editor waits for.
-    if not outcome.errors:
+    if entries and (kind.refers or not read.errors):
         try:
-            _save(kind, entries, outcome, by=by, dry_run=dry_run, progress=progress)
+            with selling():
+                outcome = save_or_explain(kind, entries, by=by, progress=progress)
+                outcome.differs_from_preview = previewed not in (None, outcome.fingerprint)
+                if dry_run or read.errors or outcome.errors or outcome.differs_from_preview:
+                    transaction.set_rollback(True)
         except DATABASE_ERRORS as error:
             problem = classify(error)
             outcome.errors.append(Remark(problem.message, kind=problem.kind))
-    if outcome.errors:
-        return Outcome(errors=_in_order(outcome.errors), warnings=_in_order(outcome.warnings))
-    outcome.warnings = _in_order(outcome.warnings)
+    outcome.warnings = _in_order(read.warnings + outcome.warnings)
+    if errors := read.errors + outcome.errors:
+        return Outcome(errors=_in_order(errors), warnings=outcome.warnings)
     return outcome
 
 
@@ -54,10 +69,10 @@ def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks) -> list[Entry]:
         return []
     for entry in entries:
         kind.check(entry, remarks)
-    return _once_each(entries, remarks)
+    return _once_each(entries, remarks, repeating=kind.repeating)
 
 
-def _once_each(entries: list[Entry], remarks: Remarks) -> list[Entry]:
+def _once_each(entries: list[Entry], remarks: Remarks, *, repeating: tuple[str, ...]) -> list[Entry]:
     firsts: dict[str, Entry] = {}
     for entry in entries:
         if "code" not in entry.values:
@@ -66,8 +81,11 @@ def _once_each(entries: list[Entry], remarks: Remarks) -> list[Entry]:
         if first is entry:
             continue
         words = {"code": entry.values["code"], "place": first.place}
+        shared = first.values.keys() & entry.values.keys() - set(repeating)
         if first.values == entry.values:
             remarks.warn(_("It repeats %(place)s, and counts once.") % words, entry.place)
+        elif repeating and all(_agrees(entry, first, field) for field in shared):
+            first.further.append(entry)
         else:
             remarks.error(
                 _("%(code)s is also in %(place)s, with other values. Keep one of the two.") % words,
@@ -76,23 +94,9 @@ def _once_each(entries: list[Entry], remarks: Remarks) -> list[Entry]:
     return list(firsts.values())
 
 
-def _save(
-    kind: SheetKind,
-    entries: list[Entry],
-    outcome: Outcome,
-    *,
-    by: User | None,
-    dry_run: bool,
-    progress: Progress,
-) -> None:
-    with selling():
-        for start in range(0, len(entries), CHUNK_ROWS):
-            chunk = entries[start : start + CHUNK_ROWS]
-            kind.save(chunk, outcome, by=by)
-            progress(start + len(chunk), len(entries))
-        if dry_run or outcome.errors:
-            connection.check_constraints()  # The deferred ones, which only COMMIT would run.
-            transaction.set_rollback(True)
+def _agrees(further: Entry, first: Entry, field: str) -> bool:
+    """A record's further rows need not say again what its first one does."""
+    return further.values[field] in (first.values[field], "", None)
 
 
 def _in_order(remarks: list[Remark]) -> list[Remark]:

@@ -1,17 +1,18 @@
 """The ministry's school code list, or any sheet with its main columns."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from portal.booking import rebooking
 from portal.models import Booking, School, User
 from portal.models.prefectures import PREFECTURES
 from portal.sheets import cells
 from portal.sheets.kind import Change, Outcome, SheetKind
+from portal.sheets.records import is_same, permissions_for
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 
@@ -132,6 +133,7 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
         old = stored.get(entry.values["code"])
         if old is None:
             outcome.created += 1
+            outcome.additions.append(f"{entry.values['name']} ({entry.values['code']})")
         elif changes := _changes(entry, old):
             outcome.updated += 1
             outcome.changes += changes
@@ -140,18 +142,22 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
             outcome.unchanged += 1
             continue
         kept = {field: old[field] for field in _FIELDS} if old else {}
-        writes.append(School(**kept | entry.values, created_by_id=by.pk if by else None))
-    with rebooking():
-        School.objects.bulk_create(
-            writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
-        )
+        given = {
+            field: new
+            for field, new in entry.values.items()
+            if not (old and is_same(new, stored=old[field]))
+        }
+        writes.append(School(**kept | given, created_by_id=by.pk if by else None))
+    School.objects.bulk_create(
+        writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
+    )
 
 
 def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
     return [
         Change(code=old["code"], column=entry.headings[field], old=old[field], new=new)
         for field, new in entry.values.items()
-        if new != old[field]
+        if not is_same(new, stored=old[field])
     ]
 
 
@@ -172,10 +178,22 @@ def _closing(values: dict[str, Any]) -> object:
     return values["closed_on"] or values["listed_as_closed"]
 
 
+def _rows(schools: QuerySet[School]) -> Iterator[dict[str, object]]:
+    for school in schools.values(*_FIELDS).iterator():
+        kind = school["kind"]
+        yield school | {
+            "prefecture": f"{school['prefecture']:02}({PREFECTURES[school['prefecture']]})",
+            "kind": kind and f"{kind}({_KIND_NAMES[kind][0]})",
+            "listed_as_closed": "9(廃)" if school["listed_as_closed"] else "",
+        }
+
+
 SCHOOLS = SheetKind(
     table=Table(
         _COLUMNS, unused=("設置区分", "属性情報設定年月日", "旧学校調査番号", "移行後の学校コード")
     ),
     check=_check_postal_code,
     save=_save,
+    rows=_rows,
+    permissions=permissions_for(School),
 )

@@ -1,9 +1,11 @@
 """Finds a sheet's header, and reads the rows under it into values, column by column."""
 
 from collections.abc import Callable, Iterator, Sequence
+import dataclasses
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from openpyxl.utils import get_column_letter
 
@@ -20,9 +22,17 @@ class Column:
     required: bool = False
     empty: Any = ""  # What an empty cell means.
     max_length: int | None = None
+    keeps_lines: bool = False
+    hint: Callable[[], str] = str  # What to write in it.
+
+    @property
+    def heading(self) -> str:
+        return self.headings[0 if (get_language() or "").startswith("ja") else 1]
 
     def read(self, cell: str) -> Any:
         text = cells.content(cell)
+        if self.keeps_lines:
+            text = cells.in_lines(text, like=cell)
         if not text and self.required:
             raise cells.BadCellError(_("It cannot be empty."))
         if self.max_length and len(text) > self.max_length:
@@ -40,9 +50,18 @@ class Entry:
     place: Place
     values: dict[str, Any]
     headings: dict[str, str]
+    further: list["Entry"] = dataclasses.field(default_factory=list)  # Later rows of its code.
+
+    @property
+    def rows(self) -> list["Entry"]:
+        return [self, *self.further]
+
+    @property
+    def is_whole(self) -> bool:
+        return all(len(row.values) == len(row.headings) for row in self.rows)
 
     def place_of(self, field: str) -> Place:
-        return replace(self.place, column=self.headings[field])
+        return replace(self.place, column=self.headings.get(field, ""))
 
 
 class Table:
@@ -51,6 +70,9 @@ class Table:
         self.columns = columns
         self._by_key = {cells.key(name): column for column in columns for name in column.headings}
         self._unused = {cells.key(name) for name in unused}
+
+    def heading_of(self, field: str) -> str:
+        return next(column.heading for column in self.columns if column.field == field)
 
     def read(self, file: IO[bytes], remarks: Remarks) -> list[Entry]:
         worksheets = read_worksheets(file, count_headings=self._count_headings)

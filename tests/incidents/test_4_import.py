@@ -5,7 +5,7 @@ from django.db import connection
 
 from portal.db_errors import Kind
 from portal.models import School, User
-from portal.sheets.importing import CHUNK_ROWS
+from portal.sheets.saving import CHUNK_ROWS
 from tests.factories import UserFactory
 from tests.sheets.files import CLOSED, ROWS, counts, load, many
 

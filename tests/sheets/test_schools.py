@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from portal.models import School
-from portal.sheets.importing import CHUNK_ROWS
+from portal.sheets.saving import CHUNK_ROWS
 from tests.factories import SchoolFactory
 from tests.sheets.files import CLOSED, HEADER, OPEN, ROWS, as_csv, counts, edited, load, many
 

@@ -51,14 +51,12 @@ def _describe(outcome: Outcome, *, dry_run: bool) -> str:
         lines += [_("Error: %(text)s") % {"text": error} for error in outcome.errors]
         return "\n".join([*lines, _("Nothing was imported.")])
     counts = _("%(created)d created, %(updated)d updated, %(unchanged)d unchanged.") % vars(outcome)
+    if outcome.booked or outcome.withdrawn:
+        lines.append(_("Bookings: %(booked)d made, %(withdrawn)d withdrawn.") % vars(outcome))
     if not dry_run:
         return "\n".join([*lines, counts])
     lines += [
-        f"{change.code} {change.column}: {_shown(change.old)} → {_shown(change.new)}"
+        f"{change.code} {change.column}: {change.before} → {change.after}"
         for change in outcome.changes
     ]
     return "\n".join([*lines, counts, _("This was a dry run: nothing was saved.")])
-
-
-def _shown(value: object) -> str:
-    return _("(empty)") if value in (None, "") else str(value)

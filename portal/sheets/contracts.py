@@ -1,0 +1,162 @@
+"""Contracts, with a row for each fee. A sheet adds and corrects fees, and never deletes one."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from portal.models import Advertiser, Contract, Fee, User
+from portal.sheets import cells, columns
+from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
+from portal.sheets.table import Column, Entry, Table
+
+_TABLE = Table(
+    (
+        columns.code(Contract, "契約コード", "Contract code", "契約番号"),
+        columns.reference(
+            "advertiser", "広告主コード", "Advertiser code", "広告主", "Advertiser", required=True
+        ),
+        columns.choice(
+            Contract,
+            "status",
+            "状態",
+            "Status",
+            "ステータス",
+            also={"draft": ("下書き",), "active": ("有効", "契約中"), "ended": ("終了",)},
+        ),
+        columns.day(
+            "starts_on", "開始日", "First day", "契約開始日", "Start date", "Starts on", required=True
+        ),
+        columns.day("ends_on", "終了日", "Last day", "契約終了日", "End date", "Ends on"),
+        Column(
+            field="monthly_yen",
+            headings=(
+                "月額（税抜）",
+                "Monthly fee before tax",
+                "月額",
+                "月額料金",
+                "Monthly fee",
+                "Monthly yen",
+            ),
+            parse=cells.yen,
+            empty=None,
+            hint=lambda: _("Whole yen, such as 30000 or ¥30,000. Give each fee a row."),
+        ),
+        columns.day("fee_starts_on", "料金適用日", "Fee applies from", "適用開始日"),
+        columns.choice(
+            Contract,
+            "billing_cycle",
+            "請求サイクル",
+            "Billing cycle",
+            "請求周期",
+            also={
+                1: ("1", "毎月", "Monthly"),
+                3: ("3", "3か月ごと", "3ヶ月ごと", "四半期", "Quarterly"),
+                6: ("6", "6か月ごと", "6ヶ月ごと", "半年"),
+                12: ("12", "12か月ごと", "12ヶ月ごと", "毎年", "Yearly"),
+                0: ("一括", "Once"),
+            },
+        ),
+        columns.choice(
+            Contract,
+            "billing_timing",
+            "請求時期",
+            "Billing timing",
+            also={"advance": ("前払い", "前払", "Advance"), "arrears": ("後払い", "後払", "Arrears")},
+        ),
+        columns.day("billed_through", "請求済み最終日", "Billed elsewhere through"),
+        columns.note(Contract),
+    ),
+    unused=("会社名", "広告主名", "Company name"),
+)
+_FEE_FIELDS = ("monthly_yen", "fee_starts_on")
+
+
+def _listed_fees(batch: Batch[Contract], draft: Draft[Contract]) -> dict[date, int]:
+    listed: dict[date, int] = {}
+    for row in draft.entry.rows if draft.is_sound else ():
+        yen, day = (row.values.get(name) for name in _FEE_FIELDS)
+        if yen is None:
+            if day:
+                batch.refuse(draft, _("This day has no fee beside it."), "fee_starts_on", row)
+            continue
+        try:
+            day = day or _implied_day(draft, yen)
+        except cells.BadCellError as error:
+            batch.refuse(draft, error, "monthly_yen", row)
+            continue
+        if listed.setdefault(day, yen) != yen:
+            cause = _("The contract has another fee from %(day)s in a row above.") % {"day": day}
+            batch.refuse(draft, cause, "monthly_yen", row)
+    return listed
+
+
+def _stored_fees(draft: Draft[Contract]) -> dict[date, Fee]:
+    return {} if draft.is_new else {fee.starts_on: fee for fee in draft.record.fees.all()}
+
+
+def _implied_day(draft: Draft[Contract], yen: int) -> date:
+    """A fee with no day is the first one, or one that the contract has. It never reprices."""
+    stored = _stored_fees(draft)
+    if not stored:
+        return draft.record.starts_on
+    for day, fee in stored.items():
+        if fee.monthly_yen == yen:
+            return day
+    raise cells.BadCellError(
+        _("The contract has another fee. Say when this one starts, in the column “%(name)s”.")
+        % {"name": _TABLE.heading_of("fee_starts_on")}
+    )
+
+
+def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+    stored = Contract.objects.select_related("advertiser").prefetch_related("fees")
+    batch = Batch(stored, entries, outcome, by=by)
+    advertisers = Index(Advertiser.objects.all(), named_in(entries, "advertiser"))
+    batch.fill(_TABLE, apart=_FEE_FIELDS, advertiser=advertisers)
+    listed = {draft.record: _listed_fees(batch, draft) for draft in batch.drafts}
+    added, corrected = [], []
+    for draft in batch.write():
+        fees = _stored_fees(draft)
+        for day, yen in listed[draft.record].items():
+            old = fees.get(day)
+            if old and old.monthly_yen == yen:
+                continue
+            new = Fee(
+                contract=draft.record, starts_on=day, monthly_yen=yen, created_by_id=batch.author_id
+            )
+            draft.note_change("monthly_yen", old=old, new=new)
+            if old:
+                new.pk = old.pk
+                corrected.append(new)
+            else:
+                added.append(new)
+    Fee.objects.bulk_create(added)
+    Fee.objects.bulk_update(corrected, ["monthly_yen"])
+    batch.count()
+
+
+def _rows(contracts: QuerySet[Contract]) -> Iterator[dict[str, object]]:
+    contracts = contracts.select_related("advertiser").prefetch_related("fees")
+    for contract in contracts.iterator(chunk_size=2000):
+        fees = [(fee.monthly_yen, fee.starts_on) for fee in contract.fees.all()]
+        for yen, day in fees or [(None, None)]:  # type: ignore[list-item]
+            yield as_row(
+                contract,
+                _TABLE,
+                advertiser=contract.advertiser.code,
+                monthly_yen=yen,
+                fee_starts_on=day,
+            )
+
+
+CONTRACTS = SheetKind(
+    table=_TABLE,
+    save=_save,
+    rows=_rows,
+    permissions=permissions_for(Contract, Fee),
+    repeating=_FEE_FIELDS,
+    refers=True,
+)

@@ -1,0 +1,106 @@
+"""Saves a sheet's rows, and when the database refuses them, finds out which are at fault.
+
+The rules are the database's, as they are for the forms. It names only the first breach, so the
+rows are halved until each refused one stands alone.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from django.db import DataError, IntegrityError, connection, transaction
+from django.utils.translation import gettext as _
+
+from portal.booking import rebooking
+from portal.db_errors import Problem, classify
+from portal.models import User
+from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.remarks import Remark
+from portal.sheets.table import Entry
+
+CHUNK_ROWS = 2000
+MAX_REFUSALS = 100  # Each takes a few tries to find, and every editor waits meanwhile.
+_REFUSALS = (IntegrityError, DataError)
+
+Progress = Callable[[int, int], object]
+
+
+def save_or_explain(
+    kind: SheetKind, entries: list[Entry], *, by: User | None, progress: Progress
+) -> Outcome:
+    """The caller holds the sales lock, and rolls back if there are errors."""
+    try:
+        return _save(kind, entries, by=by, progress=progress)
+    except _REFUSALS as error:
+        refusal = error
+    search = _Search(kind, by=by)
+    search.among(entries)
+    return search.outcome(refusal)
+
+
+def _save(
+    kind: SheetKind,
+    entries: list[Entry],
+    *,
+    by: User | None,
+    progress: Progress = lambda _saved, _total: None,
+) -> Outcome:
+    outcome = Outcome()
+    with transaction.atomic():  # A savepoint, which a refusal rolls back to.
+        with rebooking() as bookings:
+            for start in range(0, len(entries), CHUNK_ROWS):
+                chunk = entries[start : start + CHUNK_ROWS]
+                kind.save(chunk, outcome, by=by)
+                progress(start + len(chunk), len(entries))
+        connection.check_constraints()  # The deferred ones, which only COMMIT would run.
+    outcome.booked, outcome.withdrawn = bookings.added, bookings.withdrawn
+    return outcome
+
+
+class _Search:
+    """Keeps the rows that pass, so that each row meets the rules with those above it in place."""
+
+    def __init__(self, kind: SheetKind, *, by: User | None) -> None:
+        self._kind, self._by = kind, by
+        self._found = Outcome()
+        self._refused: list[Entry] = []
+
+    def among(self, entries: list[Entry]) -> None:
+        if len(entries) == 1:
+            self._refused += entries
+            return
+        middle = len(entries) // 2
+        for half in (entries[:middle], entries[middle:]):
+            if len(self._refused) < MAX_REFUSALS and self._try(half):
+                self.among(half)
+
+    def outcome(self, refusal_of_all: Exception) -> Outcome:
+        rows: dict[Problem, list[Entry]] = defaultdict(list)
+        for entry in self._refused:
+            if error := self._try([entry]):  # Again, since a row below may have made room.
+                rows[classify(error)].append(entry)
+        self._found.errors += [_remark(problem, entries) for problem, entries in rows.items()]
+        if len(self._refused) >= MAX_REFUSALS:
+            message = _("Checking stopped after %(count)d refused rows. There may be more below.")
+            self._found.errors.append(Remark(message % {"count": MAX_REFUSALS}))
+        elif not rows:
+            problem = classify(refusal_of_all)
+            self._found.errors.append(Remark(problem.message, kind=problem.kind))
+        return self._found
+
+    def _try(self, entries: list[Entry]) -> Exception | None:
+        try:
+            saved = _save(self._kind, entries, by=self._by)
+        except _REFUSALS as error:
+            return error
+        self._found.errors += saved.errors
+        self._found.warnings += saved.warnings
+        return None
+
+
+def _remark(problem: Problem, entries: list[Entry]) -> Remark:
+    first, *others = entries
+    cause = problem.message
+    if others:
+        places = "; ".join(str(entry.place) for entry in others)
+        cause = _("%(cause)s The same goes for %(places)s.") % {"cause": cause, "places": places}
+    return Remark(cause, first.place_of(problem.field or ""), kind=problem.kind)
