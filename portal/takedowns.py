@@ -88,15 +88,25 @@ class TakedownNotAgreedError(Exception):
 
 
 @contextmanager
-def taking_down_only(agreed: str | None) -> Iterator[None]:
-    """A transaction under the sales lock that commits if it takes down no ads, or those agreed."""
+def listing_takedowns() -> Iterator[list[Takedown]]:
+    """A transaction under the sales lock. The list is filled in when the block ends."""
+    ads: list[Takedown] = []
     today = timezone.localdate()
     with selling(), connection.cursor() as cursor:
         cursor.execute(_BEFORE, {"today": today})
         ids, started = cursor.fetchone()
-        yield
+        yield ads
         cursor.execute(_LOST, {"today": today, "ids": ids, "started": started})
-        question = TakedownNotAgreedError([Takedown(*row) for row in cursor.fetchall()])
+        ads += [Takedown(*row) for row in cursor.fetchall()]
+
+
+@contextmanager
+def taking_down_only(agreed: str | None) -> Iterator[None]:
+    """A transaction under the sales lock that commits if it takes down no ads, or those agreed."""
+    with selling():
+        with listing_takedowns() as ads:
+            yield
+        question = TakedownNotAgreedError(ads)
         if question.ads and question.token != agreed:
             connection.check_constraints()  # No one is asked to agree to what would be refused.
             raise question

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, cast
 
 from django.contrib import admin
@@ -28,8 +29,8 @@ from portal.models import User
 class ExplainedList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        for explained in explain(self.result_list):
-            vars(explained.item)["explained"] = explained
+        assert isinstance(self.model_admin, OutboxAdmin)
+        self.model_admin.prepare_rows(self.result_list)
 
 
 @admin.register(OutboxItem)
@@ -56,6 +57,10 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
 
     def has_discard_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("delivery.discard_outboxitem")
+
+    def prepare_rows(self, records: Iterable[OutboxItem]) -> None:
+        for explained in explain(list(records)):
+            vars(explained.item)["explained"] = explained
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return ExplainedList

@@ -11,6 +11,7 @@ from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import link_to_list, status_badge
 from portal.admin.lists import count_of
+from portal.admin.sheets import SheetAdmin
 from portal.models import Advertiser, Category, Contract, Creative
 
 
@@ -30,7 +31,7 @@ class CategoryAdmin(SalesAdmin[Category]):
 
 
 @admin.register(Advertiser)
-class AdvertiserAdmin(ButtonAdmin[Advertiser], SalesAdmin[Advertiser]):
+class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmin[Advertiser]):
     actions = ("pause", "resume")
     list_display = (
         "code",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db import models, transaction
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -14,6 +14,7 @@ from django.template.response import TemplateResponse
 from portal.admin import stale_edits
 from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
+from portal.admin.list_export import ExportingAdmin
 from portal.console.widths import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 from portal.takedowns import TakedownNotAgreedError, taking_down_only
@@ -26,7 +27,7 @@ Context = dict[str, Any] | None
 AGREED_FIELD = "_takedown_agreed"
 
 
-class BaseAdmin(SheetSpellings, admin.ModelAdmin[M]):
+class BaseAdmin(SheetSpellings, ExportingAdmin[M]):
     # Shown in place of an empty list: why it is empty, and what to do first.
     empty_hint: "StrOrPromise" = ""
     # Where a pasted UUID is looked for, besides the model's own UUID columns.

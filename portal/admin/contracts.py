@@ -16,6 +16,7 @@ from portal.admin.deadlines import ContractDeadlineFilter
 from portal.admin.display import NOTHING, link_to, link_to_list, status_badge
 from portal.admin.fields import SheetSpellings
 from portal.admin.lists import count_of
+from portal.admin.sheets import SheetAdmin
 from portal.models import Contract, Fee, Placement
 from portal.renewing import obstacle_to_renewing
 
@@ -29,7 +30,7 @@ class FeeInline(SheetSpellings, admin.TabularInline[Fee, Contract]):
 
 
 @admin.register(Contract)
-class ContractAdmin(SalesAdmin[Contract]):
+class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
     list_display = (
         "code",
         "advertiser_link",

@@ -17,6 +17,7 @@ from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, link_to, link_to_list, name_some
 from portal.admin.fields import TextField
 from portal.admin.lists import count_of
+from portal.admin.sheets import SheetAdmin
 from portal.models import Loop, LoopSchool, Placement, School
 
 # Django refuses a form of more than 1,000 fields. Larger loops are edited from the school list.
@@ -86,7 +87,7 @@ class LoopForm(forms.ModelForm[Loop]):
 
 
 @admin.register(Loop)
-class LoopAdmin(SalesAdmin[Loop]):
+class LoopAdmin(SheetAdmin[Loop], SalesAdmin[Loop]):
     form = LoopForm
     list_display = ("code", "name", "school_count", "placement_count")
     list_display_links = ("code", "name")

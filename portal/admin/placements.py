@@ -11,6 +11,7 @@ from portal.admin.deadlines import PlacementDeadlineFilter
 from portal.admin.display import Tone, badge, link_to, link_to_list, period, status_badge
 from portal.admin.lists import count_of
 from portal.admin.placement_steps import PlacementSteps
+from portal.admin.sheets import SheetAdmin
 from portal.models import Advertiser, Booking, Contract, Creative, Placement
 
 
@@ -29,7 +30,7 @@ class OnAirFilter(admin.SimpleListFilter):
 
 
 @admin.register(Placement)
-class PlacementAdmin(PlacementSteps, SalesAdmin[Placement]):
+class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement]):
     list_display = (
         "code",
         "advertiser",

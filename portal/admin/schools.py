@@ -17,6 +17,7 @@ from portal.admin.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.admin.fields import DayField, SheetSpellings
 from portal.admin.loops import warn_of_primary_schools
 from portal.admin.school_filters import ClosedFilter, OwnSchoolsFilter
+from portal.admin.sheets import SheetAdmin
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
 from portal.own_schools import only_ours
 from portal.school_days import close_schools
@@ -60,7 +61,7 @@ class ClosedPeriodInline(SheetSpellings, admin.TabularInline[ClosedPeriod, Schoo
 
 
 @admin.register(School)
-class SchoolAdmin(SalesAdmin[School]):
+class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
     list_display = ("code", "name", "address", "state")
     list_display_links = ("code", "name")
     list_filter = (ConnectedFilter, ClosedFilter, "kind", "prefecture", OwnSchoolsFilter)

@@ -57,7 +57,7 @@ class SheetAdmin(BaseAdmin[M]):
 
     def export_sheet(self, listed: ChangeList) -> Sheet:
         # Without the list's annotations, which a sheet does not need.
-        chosen = self.model._default_manager.filter(pk__in=listed.queryset.values("pk"))
+        chosen = self.model._default_manager.filter(pk__in=listed.queryset.order_by().values("pk"))
         return self._sheet(self.sheet_kind.rows(chosen.order_by("code")))
 
     def template_view(self, request: HttpRequest, extension: str) -> FileResponse:

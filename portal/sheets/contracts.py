@@ -7,10 +7,20 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Contract, Fee, User
-from portal.sheets import cells, columns
+from portal.planner import replan_after_bulk_write
+from portal.sheets import amounts, cells, columns
 from portal.sheets.kind import Outcome, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
 from portal.sheets.table import Column, Entry, Table
+
+MOST_YEN = 2**31 - 1
+
+
+def _fee(text: str) -> int:
+    if not 0 <= (yen := amounts.yen(text)) <= MOST_YEN:
+        raise cells.refusal(_("“%(value)s” is negative, or too large for a fee."), text)
+    return yen
+
 
 _TABLE = Table(
     (
@@ -27,7 +37,13 @@ _TABLE = Table(
             also={"draft": ("下書き",), "active": ("有効", "契約中"), "ended": ("終了",)},
         ),
         columns.day(
-            "starts_on", "開始日", "First day", "契約開始日", "Start date", "Starts on", required=True
+            "starts_on",
+            "開始日",
+            "First day",
+            "契約開始日",
+            "Start date",
+            "Starts on",
+            required=True,
         ),
         columns.day("ends_on", "終了日", "Last day", "契約終了日", "End date", "Ends on"),
         Column(
@@ -40,7 +56,7 @@ _TABLE = Table(
                 "Monthly fee",
                 "Monthly yen",
             ),
-            parse=cells.yen,
+            parse=_fee,
             empty=None,
             hint=lambda: _("Whole yen, such as 30000 or ¥30,000. Give each fee a row."),
         ),
@@ -64,7 +80,10 @@ _TABLE = Table(
             "billing_timing",
             "請求時期",
             "Billing timing",
-            also={"advance": ("前払い", "前払", "Advance"), "arrears": ("後払い", "後払", "Arrears")},
+            also={
+                "advance": ("前払い", "前払", "Advance"),
+                "arrears": ("後払い", "後払", "Arrears"),
+            },
         ),
         columns.day("billed_through", "請求済み最終日", "Billed elsewhere through"),
         columns.note(Contract),
@@ -135,6 +154,7 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
                 added.append(new)
     Fee.objects.bulk_create(added)
     Fee.objects.bulk_update(corrected, ["monthly_yen"])
+    replan_after_bulk_write(Fee, rows=len(added))
     batch.count()
 
 

@@ -17,6 +17,7 @@ from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
 from portal.sheets.saving import Progress, save_or_explain
 from portal.sheets.schools import SCHOOLS
 from portal.sheets.table import Entry
+from portal.takedowns import listing_takedowns
 
 # In the order in which they depend on each other.
 KINDS = {
@@ -48,7 +49,9 @@ def import_sheet(
     if entries and (kind.refers or not read.errors):
         try:
             with selling():
-                outcome = save_or_explain(kind, entries, by=by, progress=progress)
+                with listing_takedowns() as takedowns:
+                    outcome = save_or_explain(kind, entries, by=by, progress=progress)
+                outcome.takedowns = takedowns
                 outcome.differs_from_preview = previewed not in (None, outcome.fingerprint)
                 if dry_run or read.errors or outcome.errors or outcome.differs_from_preview:
                     transaction.set_rollback(True)
@@ -72,7 +75,9 @@ def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks) -> list[Entry]:
     return _once_each(entries, remarks, repeating=kind.repeating)
 
 
-def _once_each(entries: list[Entry], remarks: Remarks, *, repeating: tuple[str, ...]) -> list[Entry]:
+def _once_each(
+    entries: list[Entry], remarks: Remarks, *, repeating: tuple[str, ...]
+) -> list[Entry]:
     firsts: dict[str, Entry] = {}
     for entry in entries:
         if "code" not in entry.values:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from portal.models import User
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Entry, Table
+from portal.takedowns import Takedown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,14 +42,14 @@ class Outcome(Remarks):
     changes: list[Change] = field(default_factory=list)  # To records that were already there.
     additions: list[str] = field(default_factory=list)  # The names of the new records.
     booked: int = 0
-    withdrawn: int = 0
+    takedowns: list[Takedown] = field(default_factory=list)
     differs_from_preview: bool = False  # Then nothing was saved.
 
     @property
     def fingerprint(self) -> str:
         """Equal for two runs that would change the same things."""
         changes = [(change.code, change.before, change.after) for change in self.changes]
-        effects = (self.created, self.additions, changes, self.booked, self.withdrawn)
+        effects = (self.created, self.additions, changes, self.booked, self.takedowns)
         return hashlib.sha256(repr(effects).encode()).hexdigest()
 
 

@@ -23,7 +23,13 @@ _TABLE = Table(
         ),
         Column(
             field="primary_school",
-            headings=("主掲載校コード", "Primary school code", "Primary school", "学校コード", "School code"),
+            headings=(
+                "主掲載校コード",
+                "Primary school code",
+                "Primary school",
+                "学校コード",
+                "School code",
+            ),
             parse=str.upper,
             required=True,
         ),
@@ -48,9 +54,16 @@ _TABLE = Table(
             },
         ),
         columns.day(
-            "starts_on", "開始日", "First day", "掲載開始日", "Start date", "Starts on", required=True
+            "starts_on",
+            "開始日",
+            "First day",
+            "掲載開始日",
+            "Start date",
+            "Starts on",
+            required=True,
         ),
         columns.day("ends_on", "終了日", "Last day", "掲載終了日", "End date", "Ends on"),
+        columns.day("held_until", "仮押さえ期限", "Held until"),
         columns.number(Placement, "seconds", "秒数", "Seconds", "表示秒数", unit="秒"),
         columns.number(Placement, "display_order", "表示順", "Order in the rotation", "Order"),
         columns.note(Placement),
@@ -94,16 +107,25 @@ def _fill_creatives(batch: Batch[Placement]) -> None:
             batch.refuse(draft, error, "creative")
 
 
+def _fill_holds(batch: Batch[Placement]) -> None:
+    """An empty cell does not prolong a hold, and only a hold has a last day."""
+    for draft in batch.drafts:
+        day = draft.entry.values.get("held_until")
+        if day and draft.record.status == Placement.Status.HELD:
+            draft.set("held_until", day)
+
+
 def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
     batch = Batch(Placement.objects.select_related(*_RELATED), entries, outcome, by=by)
     batch.fill(
         _TABLE,
-        apart=["creative"],
+        apart=["creative", "held_until"],
         contract=Index(Contract.objects.all(), named_in(entries, "contract")),
         primary_school=Index(School.objects.all(), named_in(entries, "primary_school")),
         loop=Index(Loop.objects.all(), named_in(entries, "loop")),
     )
     _fill_creatives(batch)
+    _fill_holds(batch)
     batch.write()
     batch.count()
 

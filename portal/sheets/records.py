@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from portal.models import User
+from portal.planner import replan_after_bulk_write
 from portal.sheets import cells
 from portal.sheets.kind import Change, Outcome
 from portal.sheets.table import Entry, Table
@@ -144,6 +145,7 @@ class Batch(Generic[M]):
         if changed := [draft for draft in sound if draft.changed_fields]:
             names = sorted({name for draft in changed for name in draft.changed_fields})
             manager.bulk_update([draft.record for draft in changed], names)
+        replan_after_bulk_write(self._model, rows=len(sound))
         return sound
 
     def count(self) -> None:

@@ -52,7 +52,7 @@ def _save(
                 kind.save(chunk, outcome, by=by)
                 progress(start + len(chunk), len(entries))
         connection.check_constraints()  # The deferred ones, which only COMMIT would run.
-    outcome.booked, outcome.withdrawn = bookings.added, bookings.withdrawn
+    outcome.booked = bookings.added
     return outcome
 
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from portal.models import Booking, School, User
 from portal.models.prefectures import PREFECTURES
-from portal.sheets import cells
+from portal.sheets import cells, columns
 from portal.sheets.kind import Change, Outcome, SheetKind
 from portal.sheets.records import is_same, permissions_for
 from portal.sheets.remarks import Remarks
@@ -101,6 +101,7 @@ _COLUMNS = (
         parse=cells.day,
         empty=None,
     ),
+    columns.number(School, "rotation_seconds", "販売秒数", "Seconds for sale", "秒数", unit="秒"),
 )
 # Never signage_id: no sheet can connect a school, or cut one off.
 _FIELDS = [column.field for column in _COLUMNS]

@@ -1,8 +1,7 @@
 """Finds a sheet's header, and reads the rows under it into values, column by column."""
 
 from collections.abc import Callable, Iterator, Sequence
-import dataclasses
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 from django.utils.translation import get_language
@@ -29,6 +28,10 @@ class Column:
     def heading(self) -> str:
         return self.headings[0 if (get_language() or "").startswith("ja") else 1]
 
+    @property
+    def other_headings(self) -> list[str]:
+        return [name for name in self.headings if name not in (self.heading, self.field)]
+
     def read(self, cell: str) -> Any:
         text = cells.content(cell)
         if self.keeps_lines:
@@ -50,7 +53,7 @@ class Entry:
     place: Place
     values: dict[str, Any]
     headings: dict[str, str]
-    further: list["Entry"] = dataclasses.field(default_factory=list)  # Later rows of its code.
+    further: list["Entry"] = field(default_factory=list)  # Later rows of its code.
 
     @property
     def rows(self) -> list["Entry"]:

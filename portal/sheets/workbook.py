@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from openpyxl.utils.escape import unescape
 
 from portal.sheets import limits
-from portal.sheets.cells import UNCALCULATED
+from portal.sheets.cells import FORMULA_LIKE, UNCALCULATED
 from portal.sheets.remarks import UnreadableSheetError
 
 
@@ -59,13 +59,13 @@ def _rows(sheet: Any, with_results: Any) -> Iterator[list[str]]:
             if any(cell.data_type == "f" for cell in cells):
                 yield from _calculated_rows(sheet, with_results()[sheet.title], first=number)
                 return
-            yield [_text(cell.value) for cell in cells]
+            yield [_cell_text(cell) for cell in cells]
 
 
 def _calculated_rows(formulas: Any, results: Any, *, first: int) -> Iterator[list[str]]:
     for pair in zip(_all_rows(formulas, first), _all_rows(results, first), strict=True):
         yield [
-            UNCALCULATED if _lacks_result(written, result) else _text(result.value)
+            UNCALCULATED if _lacks_result(written, result) else _cell_text(result)
             for written, result in zip(*pair, strict=True)
         ]
 
@@ -77,6 +77,13 @@ def _lacks_result(written: Any, result: Any) -> bool:
 def _all_rows(sheet: Any, first: int = 1) -> Any:
     sheet.reset_dimensions()  # Some programs declare too small an area, which would hide rows.
     return sheet.iter_rows(min_row=first)
+
+
+def _cell_text(cell: Any) -> str:
+    """A workbook keeps the apostrophe that marks text in the cell's style."""
+    text = _text(cell.value)
+    marked = cell.data_type == "s" and FORMULA_LIKE.match(text) and cell.style_array.quotePrefix
+    return f"'{text}" if marked else text
 
 
 def _text(value: object) -> str:

@@ -87,7 +87,7 @@ def test_queries_grow_with_chunks_and_not_with_rows():
     School.objects.update(name="旧名")
     assert len(statements(many(CHUNK_ROWS))) == one_row
     School.objects.update(name="旧名")
-    assert len(statements(many(CHUNK_ROWS + 1))) == one_row + 2
+    assert len(statements(many(CHUNK_ROWS + 1))) == one_row + 3
 
 
 def run(*arguments):

@@ -51,8 +51,10 @@ def _describe(outcome: Outcome, *, dry_run: bool) -> str:
         lines += [_("Error: %(text)s") % {"text": error} for error in outcome.errors]
         return "\n".join([*lines, _("Nothing was imported.")])
     counts = _("%(created)d created, %(updated)d updated, %(unchanged)d unchanged.") % vars(outcome)
-    if outcome.booked or outcome.withdrawn:
-        lines.append(_("Bookings: %(booked)d made, %(withdrawn)d withdrawn.") % vars(outcome))
+    lines += [
+        _("Ad %(placement_code)s comes down at %(school_name)s (%(school_code)s).") % ad._asdict()
+        for ad in outcome.takedowns
+    ]
     if not dry_run:
         return "\n".join([*lines, counts])
     lines += [
