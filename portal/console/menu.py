@@ -44,6 +44,7 @@ SECTIONS = (
             "portal.contract",
             "portal.placement",
             "portal.creative",
+            Page(_("Review queue"), "admin:portal_creative_queue", ("portal.view_creative",)),
         ),
     ),
     Section(

@@ -47,6 +47,15 @@ def test_a_renewal_holds_what_ran_to_the_end_with_its_vetoes_and_last_creative(a
     assert copy.bookings.live().count() == 2
 
 
+def test_the_new_terms_may_be_written_as_in_a_sheet(admin_client):
+    contract = ContractFactory(ends_on=LAST_DAY)
+    submit(
+        admin_client, url_of(contract, "renew"), monthly_yen="¥40,000", starts_on="令和9年5月1日"
+    )
+    fee = Contract.objects.get(renews=contract).fees.get()
+    assert (fee.starts_on, fee.monthly_yen) == (date(2027, 5, 1), 40_000)
+
+
 def test_a_contract_is_renewed_once(admin_client):
     contract = ContractFactory(ends_on=LAST_DAY)
     submit(admin_client, url_of(contract, "renew"))

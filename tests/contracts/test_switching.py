@@ -1,5 +1,5 @@
 from portal.models import Advertiser, Placement
-from tests.admin.pages import confirm, messages_of, run_action, url_of
+from tests.admin.pages import choose, confirm, form_values, messages_of, run_action, url_of
 from tests.factories import AdvertiserFactory, PlacementFactory
 
 
@@ -33,6 +33,7 @@ def test_a_button_cannot_delete(admin_client):
 
 def test_pausing_first_names_the_ads_that_stop(admin_client):
     placement = PlacementFactory()
-    page = run_action(admin_client, "pause", [placement.contract.advertiser])
+    chosen = choose(admin_client, "pause", [placement.contract.advertiser])
+    page = admin_client.post(url_of(Advertiser), form_values(chosen))
     assert placement.primary_school.name in page.text
     assert Advertiser.objects.get().status == "active"
