@@ -50,7 +50,7 @@ SECTIONS = (
     Section(
         "schools",
         _("Schools and loops"),
-        ("portal.school", "portal.loop", "portal.booking"),
+        ("portal.school", "portal.loop", "portal.veto", "portal.booking"),
     ),
     Section(
         "money",

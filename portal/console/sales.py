@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from portal import deadlines
@@ -12,11 +13,10 @@ from portal.models import Advertiser, Contract, Creative, Placement, School, Use
 
 def tasks(user: User, today: date) -> Iterator[Task]:
     if user.has_perm("portal.view_creative"):
-        submitted = Creative.Status.SUBMITTED
         yield Task(
             _("Creatives to review"),
-            Creative.objects.filter(status=submitted).count(),
-            list_url("portal_creative", status__exact=submitted),
+            Creative.objects.filter(status=Creative.Status.SUBMITTED).count(),
+            reverse("admin:portal_creative_queue"),
         )
     if user.has_perm("portal.view_placement"):
         yield Task(
