@@ -1,7 +1,7 @@
 """Time and queries of the admin's pages, on the demo's data and then on a large installation.
 
 The large one has 60,000 schools, 10,000 placements (each with its own advertiser and contract)
-and a million attempts. Times are the quickest of five requests, as a superuser, without HTTP.
+and a million attempts. Times are the quickest of three requests, as a superuser, without HTTP.
 Exits 1 if a page takes more than three times as long.
 """
 
@@ -21,7 +21,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 SCHOOLS, PLACEMENTS, ITEMS, ATTEMPTS_PER_ITEM = 60_000, 10_000, 250_000, 4
-REPEATS = 5
+REPEATS = 3
 MOST_RATIO = 3
 
 ADD_SCHOOLS = """

@@ -28,6 +28,7 @@ AGREED_FIELD = "_takedown_agreed"
 
 
 class BaseAdmin(SheetSpellings, ExportingAdmin[M]):
+    list_per_page = 50  # Drawing its rows is most of a list's time.
     # Shown in place of an empty list: why it is empty, and what to do first.
     empty_hint: "StrOrPromise" = ""
     # Where a pasted UUID is looked for, besides the model's own UUID columns.
