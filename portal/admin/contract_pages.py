@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal import renewing
 from portal.admin.display import record_url
-from portal.admin.fields import DayField, NumberField, TextField
+from portal.admin.fields import DayField, TextField, YenField
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.early_ending import CannotEndError, Ending, end_early, foresee_ending
 from portal.models import Contract, Placement
@@ -43,7 +43,7 @@ class RenewalForm(forms.Form):
         widget=AdminDateWidget,
         help_text=_("Leave empty for no end."),
     )
-    monthly_yen = NumberField(label=_("Monthly fee before tax (yen)"), min_value=0)
+    monthly_yen = YenField(label=_("Monthly fee before tax (yen)"), min_value=0)
     placements = PlacementChoice(
         Placement.objects.none(),
         label=_("Placements to carry over"),
