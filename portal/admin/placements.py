@@ -53,6 +53,7 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         "creative__title",
     )
     related_id_fields = ("contract_id", "contract__advertiser_id", "loop_id")
+    history_parts = ("vetoes",)
     autocomplete_fields = ("contract", "primary_school", "loop", "creative")
     fields = (
         "code",

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.contrib.auth.models import Permission
 
 from portal import models
+from portal.booking import rebooking
 from tests import factories
 from tests.admin.pages import submit, url_of
 
@@ -39,7 +40,7 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
     advertiser = add(models.Advertiser, code="A", name="見本", category=category)
     fee = {"fees-0-starts_on": day, "fees-0-monthly_yen": 0}
     contract = add(models.Contract, code="C", advertiser=advertiser, starts_on=day, **fee)
-    add(
+    placement = add(
         models.Placement,
         code="P",
         contract=contract,
@@ -47,11 +48,20 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
         loop=loop,
         starts_on=day,
     )
+    assert models.Booking.objects.live().count() == 1
+    add(models.Veto, placement=placement, school=school, reason="見本")
+    rows = {
+        "bans-TOTAL_FORMS": 1,
+        "bans-0-category": category,
+        "closed_periods-TOTAL_FORMS": 1,
+        "closed_periods-0-starts_on": day,
+        "closed_periods-0-ends_on": day,
+    }
+    submit(client, url_of(models.School.objects.get()), **rows)
 
     for model in set(AUDITED) - {models.Creative}:  # Uploads have tests of their own.
         assert model.pgh_event_model.objects.latest("pk").pgh_context.metadata["user"] == person.pk
         assert model is models.User or model.objects.get().created_by == person
-    assert models.Booking.objects.live().count() == 1
 
 
 @pytest.mark.parametrize(
@@ -62,7 +72,14 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
 def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, context):
     with context():
         factories.UserFactory()
-        factories.placement_on_loop(contract__advertiser__category=factories.CategoryFactory())
+        placement = factories.placement_on_loop(
+            contract__advertiser__category=factories.CategoryFactory()
+        )
+        school = placement.primary_school
+        with rebooking():
+            school.vetoes.create(placement=placement, reason="見本")
+            school.bans.create(category=placement.contract.advertiser.category)
+            school.closed_periods.create(starts_on="2026-08-01", ends_on="2026-08-31")
 
     for model in AUDITED:
         assert model.pgh_event_model.objects.exists(), model

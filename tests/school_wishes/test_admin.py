@@ -84,6 +84,18 @@ def test_closing_schools_asks_first_and_skips_the_closed(admin_client, placement
     assert "The school has closed" in admin_client.get(url_of(placement)).text
 
 
+@pytest.mark.parametrize("action", ["pause", "revoke"])
+def test_pausing_and_revoking_ask_first(admin_client, placement, action):
+    record = placement.creative if action == "revoke" else placement.contract.advertiser
+    page = choose(admin_client, action, [record])
+
+    asked = admin_client.post(page.wsgi_request.path, form_values(page) | {"reason": "見本"})
+
+    assert coming_down(asked) == 3
+    assert "Take these ads down" in asked.text
+    assert type(record).objects.get(pk=record.pk).status == record.status
+
+
 def test_a_school_bans_a_category_and_keeps_a_holiday_on_its_page(role_client):
     category = factories.CategoryFactory()
     placement = factories.placement_on_loop(contract__advertiser__category=category)
