@@ -8,6 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.rules import Rule
 
+# OFFSET 0 keeps each lookup on its index. The planner guesses 200 pairs however narrow the scope,
+# and would read whole tables for each row that a trigger checks.
 _PAIRS = """
     SELECT placement.id AS placement_id, placement.code, placement.status,
            school.id AS school_id, school.signage_id, school.closed_on,
@@ -45,11 +47,16 @@ _PAIRS = """
         WHERE {scope}
         GROUP BY placement_id, school_id
     ) pair
-    JOIN portal_placement placement ON placement.id = pair.placement_id
-    JOIN portal_school school ON school.id = pair.school_id
-    LEFT JOIN portal_booking booking
-        ON booking.placement_id = pair.placement_id AND booking.school_id = pair.school_id
-        AND booking.withdrawn_on IS NULL
+    CROSS JOIN LATERAL (
+        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0
+    ) placement
+    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school
+    LEFT JOIN LATERAL (
+        SELECT * FROM portal_booking
+        WHERE placement_id = pair.placement_id AND school_id = pair.school_id
+        AND withdrawn_on IS NULL OFFSET 0
+    ) booking ON true
+    OFFSET 0
 """
 
 
