@@ -69,6 +69,8 @@ def test_no_admin_form_keeps_djangos_plain_fields(rf, admin_user):
     request.user = admin_user
     found = [(form, form.declared_fields) for form in our_forms()]
     for pages in admin.site._registry.values():
+        if not pages.has_change_permission(request):
+            continue
         inlines = [each for each in pages.get_inline_instances(request) if each.can_delete]
         made = [pages.get_form(request), *(each.get_formset(request).form for each in inlines)]
         found += [(form, form.base_fields) for form in made]

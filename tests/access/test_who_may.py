@@ -78,7 +78,9 @@ def records(transactional_db, stripe, admin_user, settings):
     placement = factories.placement_on_loop(2)
     advertiser = placement.contract.advertiser
     with rebooking():
-        Veto.objects.create(placement=placement, school=placement.loop.schools.last())
+        Veto.objects.create(
+            placement=placement, school=placement.loop.schools.last(), reason="Sample"
+        )
     draft = factories.CreativeFactory(status="draft")
     factories.CategoryFactory()
     payment = paid_by_card(stripe, issued_invoice())
@@ -118,8 +120,8 @@ def model_requests(model, pk):
     names = dict(admin_urls(get_resolver().url_patterns))
     for page, column in who_may.MODEL_PAGES.items():
         if name := names.get(url_name(model, page)):
-            of_record = page in {"change", "history", "delete"}
-            url = reverse(name, args=[pk] if of_record else [])
+            arguments = {"changelist": [], "add": [], "export_list": ["csv"]}.get(page, [pk])
+            url = reverse(name, args=arguments)
             yield columns[column], url, None
             if page == "change":
                 yield columns[who_may.CHANGE], url, {}
