@@ -13,7 +13,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from billing.credits import write_off
 from billing.models import Charge, Payment, Refund
-from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination, Finding
+from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
+from delivery.receiver.models import Ad
 from delivery.reconciliation.runs import reconcile
 from portal.admin.buttons import ButtonAdmin
 from portal.booking import rebooking
@@ -75,7 +76,7 @@ def test_the_table_has_every_page_and_action_and_no_other():
 def records(transactional_db, stripe, admin_user, settings):
     """One of everything, since a page may look for its record before it asks who is there."""
     today = date(2026, 5, 1)
-    placement = factories.placement_on_loop(2)
+    placement = factories.placement_on_loop(3)
     advertiser = placement.contract.advertiser
     with rebooking():
         Veto.objects.create(
@@ -95,8 +96,8 @@ def records(transactional_db, stripe, admin_user, settings):
     )
     Charge.objects.create(advertiser=advertiser, description="Sample", yen=1, charged_on=today)
     drain()
+    Ad.objects.first().delete()
     reconcile("ads")
-    Finding.objects.create(subject="ads", kind="missing", key="a", owner=admin_user)
     Destination.objects.get_or_create(name="mail")
     DailyRun.objects.create()
     Alert.objects.create(check_name="dead_items", cause="sample", summary="Sample")
