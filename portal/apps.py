@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
@@ -17,7 +17,7 @@ class PortalConfig(AppConfig):
     def ready(self) -> None:
         connection_created.connect(_ignore_no_triggers)
         # Permissions are made app by app, so they are all there only after the last one's turn.
-        *_others, last = (app for app in self.apps.get_app_configs() if app.models_module)
+        *_others, last = (app for app in apps.get_app_configs() if app.models_module)
         post_migrate.connect(sync_groups, sender=last)
 
 

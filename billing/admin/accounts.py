@@ -91,6 +91,8 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
         self, request: HttpRequest, object_id: str, extra_context: Context = None
     ) -> HttpResponse:
         """The advertiser's history belongs to its own page, under its own permission."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
         raise Http404
 
     def change_view(

@@ -15,7 +15,7 @@ _APP_CODE = re.compile(r"[0-9]{6}")
 
 
 def recovery_codes_left(user: User) -> int:
-    return StaticToken.objects.filter(device__user=user).count()
+    return int(StaticToken.objects.filter(device__user=user).count())
 
 
 @transaction.atomic

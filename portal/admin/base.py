@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -27,7 +28,7 @@ Context = dict[str, Any] | None
 AGREED_FIELD = "_takedown_agreed"
 
 
-class BaseAdmin(SheetSpellings, ExportingAdmin[M]):
+class BaseAdmin(SheetSpellings[M], ExportingAdmin[M]):
     list_per_page = 50  # Drawing its rows is most of a list's time.
     # Shown in place of an empty list: why it is empty, and what to do first.
     empty_hint: "StrOrPromise" = ""
@@ -47,6 +48,8 @@ class BaseAdmin(SheetSpellings, ExportingAdmin[M]):
     def history_view(
         self, request: HttpRequest, object_id: str, extra_context: Context = None
     ) -> HttpResponse:
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied  # Django would first say whether the record exists.
         response = super().history_view(request, object_id, extra_context)
         tracked = self.history_parts or hasattr(self.model, "pgh_event_model")
         if isinstance(response, TemplateResponse) and tracked:

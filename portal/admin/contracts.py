@@ -21,7 +21,7 @@ from portal.models import Contract, Fee, Placement
 from portal.renewing import obstacle_to_renewing
 
 
-class FeeInline(SheetSpellings, admin.TabularInline[Fee, Contract]):
+class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):
     model = Fee
     fields = ("starts_on", "monthly_yen")
 

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.sheets import amounts, cells
 
+M = TypeVar("M", bound=models.Model)
 Value = TypeVar("Value")
 
 MOST_YEN = 9_999_999_999
@@ -39,7 +40,7 @@ def refuse_unprintable(text: str) -> None:
 
 
 class DayField(forms.DateField):
-    widget = AdminDateWidget
+    widget: Any = AdminDateWidget
 
     def to_python(self, value: Any) -> date | None:
         return _read(value, cells.day)
@@ -75,7 +76,7 @@ class CodeField(TextField):
         return super().to_python(value and cells.tidy(value))
 
 
-class SheetSpellings(BaseModelAdmin[Any]):
+class SheetSpellings(BaseModelAdmin[M]):
     """Gives a model's admin or inline these fields."""
 
     def formfield_for_dbfield(

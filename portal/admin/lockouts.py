@@ -39,7 +39,7 @@ class FailedSignInAdmin(ReadOnlyAdmin[AccessAttempt]):
 
     @admin.display(description=_("locked"), boolean=True, ordering="failures")
     def is_locked(self, attempt: AccessAttempt) -> bool:
-        return bool(attempt.failures >= settings.AXES_FAILURE_LIMIT)
+        return bool(vars(attempt)["failures"] >= settings.AXES_FAILURE_LIMIT)
 
     @admin.display(description=_("last failure"), ordering="attempt_time")
     def last(self, attempt: AccessAttempt) -> str:

@@ -50,12 +50,12 @@ class ClosingForm(forms.Form):
     )
 
 
-class CategoryBanInline(SheetSpellings, admin.TabularInline[CategoryBan, School]):
+class CategoryBanInline(SheetSpellings[CategoryBan], admin.TabularInline[CategoryBan, School]):
     model = CategoryBan
     extra = 0
 
 
-class ClosedPeriodInline(SheetSpellings, admin.TabularInline[ClosedPeriod, School]):
+class ClosedPeriodInline(SheetSpellings[ClosedPeriod], admin.TabularInline[ClosedPeriod, School]):
     model = ClosedPeriod
     extra = 0
 
