@@ -84,6 +84,8 @@ class SheetSpellings(BaseModelAdmin[M]):
     ) -> forms.Field | None:
         options = {} if db_field.choices else _options_for(db_field)
         field = super().formfield_for_dbfield(db_field, request, **(options | kwargs))
+        if isinstance(field, forms.UUIDField):  # A CharField whose value is not text.
+            return field
         if isinstance(field, forms.CharField) and refuse_unprintable not in field.validators:
             field.validators.append(refuse_unprintable)
         return field
