@@ -52,7 +52,7 @@ def test_the_same_transfer_on_a_new_form_needs_a_tick(admin_client, invoice):
         ({"yen": "33.5"}, "whole yen"),
         ({"yen": "33,00"}, "whole yen"),
         ({"yen": "0"}, "greater than or equal to 1"),
-        ({"yen": "1", "received_on": "2999-01-01"}, "up to today"),
+        ({"yen": "1", "received_on": "2099-01-01"}, "up to today"),
         ({"yen": "100", "share_INV-000001": "101"}, "¥1 more than"),
         ({"yen": "40000", "share_INV-000001": "33001"}, "at most ¥33,000"),
     ],
