@@ -70,10 +70,10 @@ class ExportingAdmin(admin.ModelAdmin[M]):
 
 def _as_shown(listed: ChangeList) -> Sheet:
     names = [name for name in listed.list_display if name != "action_checkbox"]
-    labels = [label_for_field(name, listed.model, listed.model_admin) for name in names]  # type: ignore[call-overload]
+    labels = [label_for_field(name, listed.model, listed.model_admin) for name in names]
     return Sheet(
         name=str(capfirst(listed.opts.verbose_name_plural)),
-        headings=[capfirst(label) for label in labels],
+        headings=[capfirst(str(label)) for label in labels],
         rows=_rows(listed, names),
         widths=[20] * len(names),
     )

@@ -165,7 +165,7 @@ class Batch(Generic[M]):
 
     def _fill(self, draft: Draft[M], name: str, index: Index[Any] | None) -> None:
         value = draft.entry.values[name]
-        if value is None and not self._model._meta.get_field(name).null:
+        if value is None and not getattr(self._model, name).field.null:
             return  # It must have a value, so it keeps its own or takes the default.
         try:
             draft.set(name, index(value) if index and value else value)
