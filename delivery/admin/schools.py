@@ -66,8 +66,8 @@ class ConnectingSchoolAdmin(SchoolAdmin):
     ) -> Outcome:
         unmeasured = [school for school in schools if school.rotation_seconds is None]
         if unmeasured and rotation_seconds is None:
-            refusal = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
-            raise ActionFailedError(refusal % {"schools": name_some(unmeasured)})
+            question = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
+            raise ActionFailedError(question % {"schools": name_some(unmeasured)})
         try:
             connected = connect_schools(schools, rotation_seconds=rotation_seconds)
         except RequestFailedError as failure:

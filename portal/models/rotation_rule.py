@@ -192,6 +192,8 @@ class NeverOversold(Rule):
         )
 
     def explain(self, subject: str) -> str:
+        if not subject:  # Looked up by name alone, with no error at hand.
+            return super().explain(gettext("A school would be oversold."))
         found = json.loads(subject)
         sentences = [str(Shortage(**facts)) for facts in found["first"]]
         if more := found["count"] - len(sentences):
