@@ -17,7 +17,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.display import Tone
-from portal.admin.fields import DayField, TextField
+from portal.admin.fields import TextField
 from portal.availability import Room, loop_rooms, next_month, school_rooms
 from portal.models import Loop, Placement, School
 from portal.own_schools import only_ours
@@ -31,7 +31,8 @@ LAST_START = date(2099, 1, 1)
 
 class GridForm(forms.Form):
     q = TextField(label=_("Name or code"), required=False, max_length=200)
-    start = DayField(
+    # A month, which DayField would refuse for lacking its day.
+    start = forms.DateField(
         label=_("First month"),
         required=False,
         input_formats=["%Y-%m", "%Y/%m", "%Y年%m月"],
