@@ -19,6 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.admin.display import Tone
 from portal.admin.fields import TextField
 from portal.availability import Room, loop_rooms, next_month, school_rooms
+from portal.console.widths import fold
 from portal.models import Loop, Placement, School
 from portal.own_schools import only_ours
 
@@ -29,16 +30,23 @@ USUAL_SECONDS: int = Placement._meta.get_field("seconds").get_default()
 LAST_START = date(2099, 1, 1)
 
 
+class MonthField(forms.DateField):
+    """A month as its first day. Some browsers have no month picker, so it may be typed."""
+
+    input_formats = ("%Y-%m", "%Y/%m", "%Y年%m月")
+    widget = forms.DateInput({"type": "month"}, format="%Y-%m")
+
+    def to_python(self, value: Any) -> date | None:
+        try:
+            return super().to_python(fold(value or ""))
+        except forms.ValidationError as error:
+            message = _("Give the month as year and month, such as 2027-04.")
+            raise forms.ValidationError(message, code="invalid") from error
+
+
 class GridForm(forms.Form):
     q = TextField(label=_("Name or code"), required=False, max_length=200)
-    # A month, which DayField would refuse for lacking its day.
-    start = forms.DateField(
-        label=_("First month"),
-        required=False,
-        input_formats=["%Y-%m", "%Y/%m", "%Y年%m月"],
-        widget=forms.DateInput({"type": "month"}, format="%Y-%m"),
-        error_messages={"invalid": _("Give the month as year and month, such as 2027-04.")},
-    )
+    start = MonthField(label=_("First month"), required=False)
 
 
 @dataclass(frozen=True)

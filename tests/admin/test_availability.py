@@ -66,7 +66,12 @@ def test_the_grid_leaves_out_the_ministrys_schools_and_can_be_searched(admin_cli
 
 @pytest.mark.parametrize(
     ("start", "first"),
-    [("2041-04", date(2041, 4, 1)), ("2001-01", date(2040, 4, 1)), ("9999-12", date(2099, 1, 1))],
+    [
+        ("2041-04", date(2041, 4, 1)),
+        ("２０４１年４月", date(2041, 4, 1)),
+        ("2001-01", date(2040, 4, 1)),
+        ("9999-12", date(2099, 1, 1)),
+    ],
 )
 def test_the_grid_shows_only_months_that_can_be_sold(admin_client, start, first):
     assert grid(admin_client, start=start).context["months"][0] == first
