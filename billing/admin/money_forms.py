@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from billing.balances import with_balance
 from billing.models import Invoice, Payment
@@ -126,8 +127,14 @@ class BankRefundForm(CardRefundForm):
 
 
 class PeriodForm(forms.Form):
-    starts_on = DayField(label=_("From"), required=False, widget=forms.DateInput({"type": "date"}))
-    ends_on = DayField(label=_("To"), required=False, widget=forms.DateInput({"type": "date"}))
+    starts_on = DayField(
+        label=pgettext_lazy("date", "From"),
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+    )
+    ends_on = DayField(
+        label=pgettext_lazy("date", "To"), required=False, widget=forms.DateInput({"type": "date"})
+    )
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("starts_on"), self.cleaned_data.get("ends_on")

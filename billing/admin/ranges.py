@@ -9,6 +9,7 @@ from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from portal.admin.fields import DayField, YenField
 
@@ -17,10 +18,13 @@ if TYPE_CHECKING:
 
 
 class TypedDate(DayField):
+    ends = (pgettext_lazy("date", "From"), pgettext_lazy("date", "To"))
     widget = forms.DateInput({"type": "date"})
 
 
 class TypedYen(YenField):
+    ends = (pgettext_lazy("amount", "From"), pgettext_lazy("amount", "To"))
+
     def __init__(self, **options: Any) -> None:
         super().__init__(min_value=0, **options)
 
@@ -29,7 +33,7 @@ class Between(admin.ListFilter):
     template = "admin/billing/between.html"
     title: "StrOrPromise"
     column: str
-    field: type[forms.Field]
+    field: type[TypedDate | TypedYen]
 
     def __init__(
         self, request: HttpRequest, params: dict[str, Any], model: type[Model], model_admin: Any
@@ -37,7 +41,7 @@ class Between(admin.ListFilter):
         super().__init__(request, params, model, model_admin)
         names = self.expected_parameters()
         self.form = forms.Form({name: params.pop(name)[-1] for name in names if name in params})
-        for name, label in zip(names, (_("From"), _("To")), strict=True):
+        for name, label in zip(names, self.field.ends, strict=True):
             self.form.fields[name] = self.field(label=label, required=False)
 
     def has_output(self) -> bool:

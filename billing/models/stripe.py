@@ -3,6 +3,7 @@
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from billing.models.frozen import frozen
 from billing.models.invoices import Invoice
@@ -54,7 +55,7 @@ class StripeEvent(models.Model):
 class SessionStatus(models.TextChoices):
     """A session only ever moves down this list, whatever order its events come in."""
 
-    OPEN = "open", _("Open")
+    OPEN = "open", pgettext_lazy("Stripe session", "Open")
     PROCESSING = "processing", _("Completed, not yet paid")
     CLOSED = "closed", _("Expired or failed")
     PAID = "paid", _("Paid")

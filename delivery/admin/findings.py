@@ -47,6 +47,11 @@ def _user(request: HttpRequest) -> User:
     return cast("User", request.user)
 
 
+def _awaits_check(finding: Finding) -> bool:
+    repaired = finding.repaired_at is not None and finding.repaired_at >= finding.last_seen_at
+    return repaired and finding.state == State.OPEN
+
+
 @admin.register(Finding)
 class FindingAdmin(RecoveryAdmin[Finding]):
     list_display = ("cause", "state_badge", "what", "advertiser", "since", "owner")
@@ -99,8 +104,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
 
     @admin.display(description=_("state"))
     def state_badge(self, finding: Finding) -> str:
-        repaired = finding.repaired_at and finding.repaired_at >= finding.last_seen_at
-        if repaired and finding.state == State.OPEN:
+        if _awaits_check(finding):
             return badge(_("Repaired, not yet checked"), Tone.BUSY)
         return badge(finding.get_state_display(), _TONES[State(finding.state)])
 
@@ -158,6 +162,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             "title": kind.title,
             "subtitle": None,
             "kind": kind,
+            "awaits_check": _awaits_check(finding),
             "state": self.state_badge(finding),
             "what": kind.describe(finding.values),
             "notes": finding.notes.select_related("made_by").reverse(),

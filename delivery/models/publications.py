@@ -2,6 +2,7 @@ import pgtrigger
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from delivery.models.outbox import WAKE_CHANNEL
 from portal.models import Placement
@@ -24,7 +25,7 @@ class Publication(models.Model):
         related_name="publication",
     )
     revision = models.BigIntegerField(_("revision"))
-    on_air = models.BooleanField(_("on air"))
+    on_air = models.BooleanField(pgettext_lazy("yes or no", "on air"))
     urgent = models.BooleanField(_("takes something off a screen"))
     # These two identify the transaction, which gets one revision however much it changes.
     # Its id alone would not do: ids start again in a restored database.

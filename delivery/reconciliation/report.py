@@ -7,6 +7,7 @@ from functools import cached_property
 from django.db.models import Case, Count, QuerySet, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from delivery.models import Finding, Run, Sighting
 from delivery.models.reconciliation import OPEN_CHANGES
@@ -146,7 +147,13 @@ class RunReport:
         findings = Sheet(
             name=_("Findings"),
             headings=[
-                *(_("Number"), _("Change"), _("Cause"), _("What differs"), _("Advertiser")),
+                *(
+                    _("Number"),
+                    pgettext("since the last run", "Change"),
+                    _("Cause"),
+                    _("What differs"),
+                    _("Advertiser"),
+                ),
                 *(_("Key"), _("First seen"), _("Next step"), _("Owner")),
             ],
             rows=(_finding_row(self.line(each)) for each in self._sightings.iterator()),

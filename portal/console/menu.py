@@ -8,6 +8,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from portal.sheets.advertisers import ADVERTISERS
+from portal.sheets.contracts import CONTRACTS
+from portal.sheets.loops import LOOPS
+from portal.sheets.placements import PLACEMENTS
+from portal.sheets.schools import SCHOOLS
+
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
@@ -83,6 +89,19 @@ SECTIONS = (
             "delivery.dailyrun",
             "delivery.alert",
             "billing.stripeevent",
+        ),
+    ),
+    Section(
+        "sheets",
+        _("Spreadsheets"),
+        (  # In the order that lets each sheet refer to those above it.
+            Page(_("Import schools"), "admin:portal_school_import", SCHOOLS.permissions),
+            Page(_("Import loops"), "admin:portal_loop_import", LOOPS.permissions),
+            Page(
+                _("Import advertisers"), "admin:portal_advertiser_import", ADVERTISERS.permissions
+            ),
+            Page(_("Import contracts"), "admin:portal_contract_import", CONTRACTS.permissions),
+            Page(_("Import placements"), "admin:portal_placement_import", PLACEMENTS.permissions),
         ),
     ),
     Section(

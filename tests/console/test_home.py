@@ -90,6 +90,10 @@ def test_the_menu_is_by_task_and_names_only_models_that_exist(admin_client):
     assert named <= {model._meta.label_lower for model in admin.site._registry}
 
 
+def test_the_menu_leads_to_the_imports(admin_client):
+    assert "Import contracts" in menu_of(admin_client)["Spreadsheets"]
+
+
 def test_models_that_the_menu_does_not_name_stay_under_their_app(admin_client):
     assert "Ads" in menu_of(admin_client)["Signage receiver"]
 

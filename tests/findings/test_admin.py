@@ -32,6 +32,7 @@ def test_repair_says_which_findings_need_a_person(boss, client, shelf):
     ]
     assert set(shelf.differences) == {"b"}
     assert "Repaired, not yet checked" in page.text
+    assert "Nothing for now." in page.text
 
 
 def test_accepting_takes_a_reason_and_can_be_undone(boss, client):

@@ -114,7 +114,7 @@ def test_each_differing_field_is_named_with_both_values():
     assert found("--repair") == [("different", str(placement.pk))]
     finding = Finding.objects.get()
     assert len(finding.values["fields"]) == 9
-    assert f"durationSec is “7” here and “9” at {ad.school.name}." in describe(finding)
+    assert f"the length in seconds is “7” here and “9” at {ad.school.name}." in describe(finding)
     assert_all_closed()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from delivery.publishing.causes import ad_cause
 from delivery.reconciliation.base import FindingKind, Values
@@ -17,8 +17,24 @@ DEAD_ITEM = "dead_item"
 NOT_CONNECTED = "school_not_connected"
 CONTRACT_SCHOOLS = "contract_schools"
 
-# Fields go by their names in the partner API, which the other side knows too. This one is ours.
+# Fields are stored by their names in the partner API. This one is ours.
 CONFIRMED_FIELD = "confirmedAdsAndSeconds"
+FIELD_LABELS = {
+    "revision": pgettext_lazy("field of an ad", "the revision"),
+    "portalCompanyId": pgettext_lazy("field of an ad", "the advertiser's ID"),
+    "portalContractId": pgettext_lazy("field of an ad", "the contract's ID"),
+    "advertiserStatus": pgettext_lazy("field of an ad", "the advertiser's status"),
+    "mediaType": pgettext_lazy("field of an ad", "the type of file"),
+    "assetFetchUrl": pgettext_lazy("field of an ad", "the file's address"),
+    "durationSec": pgettext_lazy("field of an ad", "the length in seconds"),
+    "displayOrder": pgettext_lazy("field of an ad", "the display order"),
+    "startsAt": pgettext_lazy("field of an ad", "the start"),
+    "endsAt": pgettext_lazy("field of an ad", "the end"),
+    "title": pgettext_lazy("field of an ad", "the title"),
+    "caption": pgettext_lazy("field of an ad", "the caption"),
+    "linkUrl": pgettext_lazy("field of an ad", "the link"),
+    CONFIRMED_FIELD: pgettext_lazy("field of an ad", "the count of ads and seconds"),
+}
 
 
 def _schools(schools: Sequence[Values]) -> str:
@@ -43,7 +59,8 @@ def _one_field(record: str, field: Values) -> str:
     words = {
         side: _("(empty)") if field[side] == "" else field[side] for side in ("ours", "theirs")
     }
-    words |= {"record": record, "field": field["field"], "schools": _schools(field["schools"])}
+    label = FIELD_LABELS[field["field"]]
+    words |= {"record": record, "field": label, "schools": _schools(field["schools"])}
     if not field["schools"]:
         message = _("%(record)s: %(field)s is “%(ours)s” here and “%(theirs)s” at the receiver.")
     else:
@@ -62,7 +79,7 @@ def _never_confirmed(values: Values) -> str:
 
 def _dead_item(values: Values) -> str:
     cause = ad_cause(values["reason"])
-    message = _("%(placement)s was not delivered (%(reason)s). %(summary)s %(detail)s")
+    message = _("%(placement)s was not delivered. %(summary)s %(detail)s")
     return (message % {**values, "summary": cause.summary}).strip()
 
 

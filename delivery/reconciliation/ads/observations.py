@@ -1,5 +1,6 @@
 """Gives differences the names and links that a person needs, in a fixed number of queries."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
@@ -14,6 +15,7 @@ from delivery.reconciliation.base import Observation
 from portal.models import Advertiser, Contract, School
 
 Names = dict[UUID | int, str]
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def observe(found: Sequence[tuple[Booked, Difference]]) -> list[Observation]:
@@ -35,6 +37,7 @@ def school_names(ids: Iterable[UUID | int]) -> Names:
 
 def _schools_in(facts: Mapping[str, Any]) -> Iterator[UUID | int]:
     yield from facts.get("schools", ())
+    yield from map(UUID, _ID.findall(facts.get("detail") or ""))
     for field in facts.get("fields", ()):
         yield from field["schools"]
 
@@ -53,6 +56,8 @@ def _named(facts: Mapping[str, Any], names: Names) -> dict[str, Any]:
         named["schools"] = [
             {"id": str(id_), "name": names.get(id_, str(id_))} for id_ in facts["schools"]
         ]
+    if facts.get("detail"):  # The outbox item keeps the receiver's own words.
+        named["detail"] = _ID.sub(lambda id_: names.get(UUID(id_[0]), id_[0]), facts["detail"])
     if "fields" in facts:
         named["fields"] = [_named(field, names) for field in facts["fields"]]
     return named
