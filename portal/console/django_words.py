@@ -1,4 +1,4 @@
-"""Django's own strings that our catalogue rewords, marked here so that it keeps them."""
+"""Strings of Django and django-axes that our catalogue rewords, marked so that it keeps them."""
 
 from django.utils.translation import gettext_noop
 
@@ -10,4 +10,10 @@ REWORDED = (
     gettext_noop("View %s"),
     gettext_noop("Add %(name)s"),
     gettext_noop("None available"),
+    gettext_noop("access attempt"),
+    gettext_noop("access attempts"),
+    gettext_noop("Username"),
+    gettext_noop("Failed Logins"),
+    gettext_noop("User Agent"),
+    gettext_noop("permissions"),
 )

@@ -70,7 +70,8 @@ def test_every_string_is_translated(japanese):
 
 
 def test_every_translation_keeps_its_placeholders_and_tags(japanese):
-    pairs = [(last_form(each.id), last_form(each.string)) for each in japanese if each.id]
+    translated = [each for each in japanese if each.id and each.string]
+    pairs = [(last_form(each.id), last_form(each.string)) for each in translated]
     assert [pair for pair in pairs if placeholders(pair[0]) != placeholders(pair[1])] == []
 
 

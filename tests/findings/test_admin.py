@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from delivery.models import DefaultOwner, Finding
 from delivery.reconciliation.runs import reconcile
@@ -32,6 +33,7 @@ def test_repair_says_which_findings_need_a_person(boss, client, shelf):
     ]
     assert set(shelf.differences) == {"b"}
     assert "Repaired, not yet checked" in page.text
+    page = client.get(reverse("admin:delivery_finding_change", args=[finding().pk]))
     assert "Nothing for now." in page.text
 
 
