@@ -62,6 +62,7 @@ def _offer_turning_on(request: HttpRequest, user: User) -> HttpResponse:
     form = TurnOnForm(request)
     if form.is_valid():
         recovery_codes = codes.turn_on(user, secret=secret)
+        codes.spend_code(user, form.data["code"])  # Or whoever saw it could sign in with it.
         del request.session[_PENDING]
         return _show(request, recovery_codes=recovery_codes)
     device = TOTPDevice(user=user, key=secret)

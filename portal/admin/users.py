@@ -89,7 +89,9 @@ def _may_manage(request: HttpRequest, user: User | None) -> bool:
     """Whoever can set a user's password can act as that user, so it must gain them nothing."""
     if user is None or _is_superuser(request):
         return True
-    return not user.is_superuser and request.user.has_perms(user.get_all_permissions())
+    # Django gives an inactive user no permissions, but the same form can switch them on again.
+    switched_on = User(pk=user.pk, is_active=True)
+    return not user.is_superuser and request.user.has_perms(switched_on.get_all_permissions())
 
 
 @admin.register(Group)

@@ -7,6 +7,7 @@ import time_machine
 from axes.models import AccessAttempt
 from django.contrib import admin
 from django.contrib.auth import get_user
+from django.contrib.auth.models import Permission
 from django.test import Client
 from django.utils import timezone
 from django_otp.oath import totp
@@ -15,7 +16,7 @@ from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from delivery.models import Attempt, OutboxItem
 from portal.access import codes
-from tests.admin.pages import messages_of, run_action
+from tests.admin.pages import messages_of, run_action, url_of
 from tests.delivering import drain
 from tests.factories import UserFactory
 from tests.smtp import body_of
@@ -168,3 +169,30 @@ def test_a_reset_is_not_sent_to_someone_who_has_since_got_in(transactional_db, u
 def test_without_a_mail_server_the_reset_page_says_who_can_help(user, client):
     assert "Ask an administrator" in client.post(RESET, {"email": user.email}).text
     assert not OutboxItem.objects.exists()
+
+
+def test_the_code_that_turned_codes_on_is_spent(user, client):
+    client.force_login(user)
+    code = app_code(b32decode(client.get("/admin/codes/").context["secret"]).hex())
+    client.post("/admin/codes/", {"password": PASSWORD, "code": code})
+
+    assert not gets_in(code=code)
+
+
+def test_a_switched_off_user_with_more_permissions_cannot_be_taken_over(user, client):
+    user.is_active = False
+    user.save()
+    manager = UserFactory(is_staff=True)
+    manager.user_permissions.add(Permission.objects.get(codename="change_user"))
+    client.force_login(manager)
+
+    assert client.post(url_of(user), {"username": "sales", "is_active": "on"}).status_code == 403
+    assert client.get(f"/admin/portal/user/{user.pk}/password/").status_code == 403
+
+
+def test_a_lock_holds_for_other_spellings_of_the_name(user):
+    for spelling in ("ｓａｌｅｓ", " sales", "sales ", "sａles", "saleｓ"):
+        attempt(Client(), username=spelling, password="wrong")
+
+    assert not gets_in()
+    assert not gets_in(username="ｓales")
