@@ -25,13 +25,10 @@ REPEATS = 3
 MOST_RATIO = 3
 
 ADD_SCHOOLS = """
-    INSERT INTO portal_school
-    SELECT (jsonb_populate_record(sample, jsonb_build_object(
-        'id', 1000000 + n, 'code', 'Y' || lpad(n::text, 12, '0'),
-        'name', '例示市立第' || n || '小学校', 'address', '例示県例示市本町１丁目' || n,
-        'prefecture', n %% 47 + 1, 'signage_id', NULL, 'rotation_seconds', NULL))).*
-    FROM (SELECT school AS sample FROM portal_school school LIMIT 1) one,
-        generate_series(1, %s - (SELECT count(*) FROM portal_school)) n
+    INSERT INTO portal_school (code, name, address, prefecture, kind, postal_code)
+    SELECT 'Y' || lpad(n::text, 12, '0'), '例示市立第' || n || '小学校',
+           '例示県例示市本町１丁目' || n, n %% 47 + 1, 'B1', ''
+    FROM generate_series(1, %s - (SELECT count(*) FROM portal_school)) n
 """
 ADD_ATTEMPTS = """
     WITH items AS (

@@ -4,6 +4,7 @@ Comparing before with after covers every cause, so no form or action has to pred
 """
 
 import hashlib
+import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,41 +16,65 @@ from django.utils.translation import gettext as _
 
 from portal.sales_lock import selling
 
-# The ads that screens play now, or will from their first day.
-_DUE = """
-    SELECT booking.id, booking.placement_id, booking.school_id,
-           placement.starts_on <= %(today)s AS started
-    FROM portal_booking booking
-    JOIN portal_placement placement ON placement.id = booking.placement_id
-    JOIN portal_contract contract ON contract.id = placement.contract_id
-    JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id
-    JOIN portal_creative creative ON creative.id = placement.creative_id
-    WHERE booking.withdrawn_on IS NULL AND booking.signage_id IS NOT NULL
-    AND placement.status = 'confirmed' AND contract.status = 'active'
-    AND creative.status = 'approved' AND advertiser.status = 'active'
-    AND (placement.ends_on IS NULL OR placement.ends_on >= %(today)s)
+# The placement, the school, and whether the first day has come.
+_Due = tuple[uuid.UUID, int, bool]
+
+_TRACKED = ("placement", "contract", "advertiser", "creative")
+_LATEST_EVENTS = """
+    SELECT (SELECT COALESCE(max(pgh_id), 0) FROM portal_placementevent),
+           (SELECT COALESCE(max(pgh_id), 0) FROM portal_contractevent),
+           (SELECT COALESCE(max(pgh_id), 0) FROM portal_advertiserevent),
+           (SELECT COALESCE(max(pgh_id), 0) FROM portal_creativeevent)
 """
 
-# As text, since the ids only go back to the server.
-_BEFORE = f"SELECT array_agg(id)::text, array_agg(started)::text FROM ({_DUE}) due"  # noqa: S608
+# Every placement that may have lost an ad, from the history of the tables that `_DUE` reads.
+_NOTE_TOUCHED = """
+    SELECT set_config('keiji.touched', ARRAY(
+        SELECT pgh_obj_id FROM portal_placementevent WHERE pgh_id > %(placement)s
+        UNION
+        SELECT id FROM portal_placement WHERE contract_id = ANY (ARRAY(
+            SELECT pgh_obj_id FROM portal_contractevent WHERE pgh_id > %(contract)s
+            UNION
+            SELECT id FROM portal_contract WHERE advertiser_id = ANY (ARRAY(
+                SELECT pgh_obj_id FROM portal_advertiserevent WHERE pgh_id > %(advertiser)s
+            ))
+        ))
+        UNION
+        SELECT id FROM portal_placement WHERE creative_id = ANY (ARRAY(
+            SELECT pgh_obj_id FROM portal_creativeevent WHERE pgh_id > %(creative)s
+        ))
+        UNION
+        SELECT placement_id FROM portal_booking WHERE withdrawn_on >= %(today)s
+    )::text, true) IS NOT NULL
+"""
 
-# By pair, not by booking: a school that is connected under a new id keeps its ads.
-_LOST = f"""
+# The touched placements' ads that screens play now, or will from their first day. OFFSET 0 keeps
+# each lookup on its index.
+_DUE = """
+    SELECT due.* FROM unnest((SELECT current_setting('keiji.touched')::uuid[])) touched (id)
+    CROSS JOIN LATERAL (
+        SELECT placement.id, booking.school_id, placement.starts_on <= %(today)s AS started
+        FROM portal_placement placement
+        JOIN portal_booking booking ON booking.placement_id = placement.id
+        JOIN portal_contract contract ON contract.id = placement.contract_id
+        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id
+        JOIN portal_creative creative ON creative.id = placement.creative_id
+        WHERE placement.id = touched.id
+        AND booking.withdrawn_on IS NULL AND booking.signage_id IS NOT NULL
+        AND placement.status = 'confirmed' AND contract.status = 'active'
+        AND creative.status = 'approved' AND advertiser.status = 'active'
+        AND (placement.ends_on IS NULL OR placement.ends_on >= %(today)s)
+        OFFSET 0
+    ) due
+"""
+
+_NAMES = """
     SELECT placement.code, school.code, school.name
-    FROM (
-        SELECT DISTINCT placement_id, school_id FROM (
-            SELECT placement_id, school_id, -1 - started::int AS weight
-            FROM unnest(%(ids)s::bigint[], %(started)s::boolean[]) was (id, started)
-            JOIN portal_booking USING (id)
-            UNION ALL
-            SELECT placement_id, school_id, 1 + started::int FROM ({_DUE}) due
-        ) both_sides
-        GROUP BY placement_id, school_id HAVING sum(weight) < 0
-    ) lost
+    FROM unnest(%s::uuid[], %s::bigint[]) lost (placement_id, school_id)
     JOIN portal_placement placement ON placement.id = lost.placement_id
     JOIN portal_school school ON school.id = lost.school_id
     ORDER BY placement.code, school.code
-"""  # noqa: S608
+"""
 
 
 class Takedown(NamedTuple):
@@ -93,11 +118,31 @@ def listing_takedowns() -> Iterator[list[Takedown]]:
     ads: list[Takedown] = []
     today = timezone.localdate()
     with selling(), connection.cursor() as cursor:
-        cursor.execute(_BEFORE, {"today": today})
-        ids, started = cursor.fetchone()
+        # A cursor sees the tables as they were when it was declared, but reads nothing until it is
+        # fetched. By then we know which placements to ask about.
+        before = f"due_{uuid.uuid4().hex}"
+        cursor.execute(f"DECLARE {before} NO SCROLL CURSOR FOR {_DUE}", {"today": today})
+        cursor.execute(_LATEST_EVENTS)
+        latest = dict(zip(_TRACKED, cursor.fetchone(), strict=True))
         yield ads
-        cursor.execute(_LOST, {"today": today, "ids": ids, "started": started})
-        ads += [Takedown(*row) for row in cursor.fetchall()]
+        cursor.execute(_NOTE_TOUCHED, latest | {"today": today})
+        cursor.execute(f"FETCH ALL FROM {before}")
+        were_due = cursor.fetchall()
+        cursor.execute(f"CLOSE {before}")
+        cursor.execute(_DUE, {"today": today})
+        if lost := _lost(were_due, cursor.fetchall()):
+            cursor.execute(_NAMES, [list(column) for column in zip(*lost, strict=True)])
+            ads += [Takedown(*row) for row in cursor.fetchall()]
+
+
+def _lost(before: list[_Due], after: list[_Due]) -> list[tuple[uuid.UUID, int]]:
+    """By pair, not by booking: a school that is connected under a new id keeps its ads."""
+    kept = {(placement, school): started for placement, school, started in after}
+    return [
+        (placement, school)
+        for placement, school, started in before
+        if (placement, school) not in kept or (started and not kept[placement, school])
+    ]
 
 
 @contextmanager

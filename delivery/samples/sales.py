@@ -22,6 +22,7 @@ from portal.models import (
     Placement,
     School,
 )
+from portal.planner import replan_after_bulk_write
 
 CODE_PREFIX = "SAMPLE-"
 SCHOOLS_PER_LOOP = 3
@@ -137,6 +138,7 @@ def _sell(count: int, *, starts_on: date, pictures: list[StoredMedia]) -> list[P
     Contract.objects.bulk_create(contracts, batch_size=_BATCH)
     Fee.objects.bulk_create(fees, batch_size=_BATCH)
     Creative.objects.bulk_create(creatives, batch_size=_BATCH)
+    replan_after_bulk_write(Advertiser, Contract, Fee, Creative, rows=count)
     return placements
 
 

@@ -3,6 +3,7 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.console.widths import folded
 from portal.models.base import (
     CodedRecord,
     Record,
@@ -38,7 +39,7 @@ class AdvertiserStatus(models.TextChoices):
     PAUSED = "paused", _("Paused")
 
 
-@with_history("version")
+@with_history("version", "folded_name", "folded_billing_name")
 class Advertiser(CodedRecord):
     Status = AdvertiserStatus
 
@@ -88,6 +89,9 @@ class Advertiser(CodedRecord):
     )
     # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
     version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)
+
+    folded_name = folded("name")
+    folded_billing_name = folded("billing_name")
 
     class Meta:
         verbose_name = _("advertiser")

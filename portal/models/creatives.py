@@ -4,6 +4,7 @@ from django.core.validators import URLValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.console.widths import folded
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import Record, status_constraint, with_history
@@ -24,7 +25,7 @@ class MediaType(models.TextChoices):
     VIDEO = "video", _("Video")
 
 
-@with_history()
+@with_history("folded_title", "folded_caption")
 class Creative(Record):
     Status = CreativeStatus
 
@@ -64,6 +65,9 @@ class Creative(Record):
     )
     reviewed_at = models.DateTimeField(_("reviewed at"), null=True, editable=False)
     review_reason = models.TextField(_("reason"), blank=True, editable=False)
+
+    folded_title = folded("title")
+    folded_caption = folded("caption")
 
     class Meta:
         verbose_name = _("creative")

@@ -176,6 +176,13 @@ class Booking(models.Model):
     class Meta:
         verbose_name = _("booking")
         verbose_name_plural = _("bookings")
+        indexes = (
+            models.Index(
+                name="booking_withdrawn_on",
+                fields=["withdrawn_on"],
+                condition=models.Q(withdrawn_on__isnull=False),
+            ),
+        )
         constraints = (
             unique(
                 "booking_one_live_per_school",

@@ -4,6 +4,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.console.widths import folded
 from portal.models.base import CodedRecord, Record, code_constraints, with_history
 from portal.models.booking_rule import moves_schools
 from portal.models.prefectures import PREFECTURES
@@ -14,7 +15,7 @@ from portal.sales_lock import takes_sales_lock
 LONGEST_ROTATION = 3600
 
 
-@with_history()
+@with_history("folded_code", "folded_name", "folded_address")
 class School(Record):
     class Kind(models.TextChoices):
         KINDERGARTEN = "A1", _("Kindergarten")
@@ -59,6 +60,10 @@ class School(Record):
         blank=True,
         help_text=_("How many seconds of ads one turn of this school's rotation can hold."),
     )
+
+    folded_code = folded("code")
+    folded_name = folded("name")
+    folded_address = folded("address")
 
     class Meta:
         verbose_name = _("school")

@@ -69,3 +69,12 @@ def test_it_finds_only_what_the_user_may_read(client):
 )
 def test_it_says_why_nothing_is_shown(admin_client, term, said):
     assert said in admin_client.get(SEARCH, {"q": term}).text
+
+
+def test_a_renamed_school_is_found_by_its_new_name_and_through_its_placement(admin_client):
+    placement = factories.PlacementFactory(code="abc-１")
+    school = placement.primary_school
+    type(school).objects.filter(pk=school.pk).update(name="ｻﾝﾌﾟﾙ第９小学校")
+
+    assert set(found(admin_client, "サンプル第9")) == {school, placement}
+    assert admin_client.get(SEARCH, {"q": "ABC-1"}).url == url_of(placement)

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from portal.booking import rebooking
 from portal.models import School, Veto
+from portal.takedowns import listing_takedowns
 from tests import factories
 from tests.admin.pages import choose, form_values, messages_of, run_action, submit, url_of
 
@@ -134,3 +135,14 @@ def test_lists_and_pickers_start_on_our_own_schools(admin_client):
     assert listed() == listed(q="見本") == offered("") == offered("見本") == ours
     assert listed(q=other.code) == offered(other.code) == {other}
     assert listed(scope="all") == {*ours, other}
+
+
+def test_a_change_lists_only_the_ads_that_it_took_down_itself(placement):
+    first, second, _third = placement.loop.schools.all()
+    with rebooking():
+        Veto.objects.create(placement=placement, school=first, reason="見本")
+
+    with listing_takedowns() as outer, listing_takedowns() as inner, rebooking():
+        Veto.objects.create(placement=placement, school=second, reason="見本")
+
+    assert outer == inner == [(placement.code, second.code, second.name)]
