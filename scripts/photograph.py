@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs/images"
 KEIJI = (sys.executable, str(ROOT / "manage.py"))
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-WIDTH = 1280
+WIDTH = 1440
 FIRST_ROW = "#result_list tbody th a"
 
 
@@ -109,7 +109,7 @@ def main() -> None:
     with throwaway_demo() as printed, sync_playwright() as playwright:
         installed = next(filter(None, map(shutil.which, BROWSERS)), None)
         browser = playwright.chromium.launch(executable_path=os.getenv("CHROMIUM") or installed)
-        page = browser.new_page()
+        page = browser.new_page(timezone_id="Asia/Tokyo")
         admin = sign_in(page, printed)
         for language in ("en", "ja"):
             page.context.add_cookies([{"name": "django_language", "value": language, "url": admin}])
