@@ -72,8 +72,8 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             connected = connect_schools(schools, rotation_seconds=rotation_seconds)
         except RequestFailedError as failure:
             words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
-            refusal = _("No school was connected. %(cause)s %(detail)s") % words
-            raise ActionFailedError(refusal) from failure
+            message = _("No school was connected. %(cause)s %(detail)s") % words
+            raise ActionFailedError(message) from failure
         done = len(connected.changed) + len(connected.unchanged)
         return Outcome(done, next_step=_link_to_dead_items(request))
 
