@@ -2,11 +2,11 @@
 
 from django.conf import settings
 
-from delivery.publishing.transport_base import DeliveryAnswer, Transport
+from delivery.publishing.transport_base import DeliveryAnswer, NotMeasuredError, Transport
 from delivery.publishing.transport_http import HttpTransport
 from delivery.publishing.transport_local import LocalTransport
 
-__all__ = ["DeliveryAnswer", "Transport", "open_transport"]
+__all__ = ["DeliveryAnswer", "NotMeasuredError", "Transport", "open_transport"]
 
 
 def open_transport() -> Transport:

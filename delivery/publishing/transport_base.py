@@ -2,9 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from http import HTTPStatus
+from operator import attrgetter
 from typing import Self, TypeVar
 from urllib.parse import urlencode
 from uuid import UUID, uuid4
@@ -12,12 +15,14 @@ from uuid import UUID, uuid4
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from delivery import protocol
+from delivery import measures, protocol
 from delivery.outbox.failures import RequestFailedError
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 _EXCERPT_LENGTH = 500
+_SPARE_PAGES = 100
+_PLAYS_KEY = ("placement_id", "school_id", "day")
 
 
 def redact(text: str, *, key: str) -> str:
@@ -25,6 +30,14 @@ def redact(text: str, *, key: str) -> str:
     for spelling in (key, json.dumps(key)[1:-1]) if key else ():
         text = text.replace(spelling, "[key]")
     return text
+
+
+class NotMeasuredError(Exception):
+    """The receiver answered 404. That is neither a failure nor a count of zero."""
+
+
+class UnknownAdvertiserError(NotMeasuredError):
+    """The receiver does measure, but was never sent an ad of this advertiser's."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,14 @@ class Reply:
         except ValueError:
             cause = _("it is not JSON: %(body)s") % {"body": self._excerpt()}
             raise self.unreadable(cause) from None
+
+    def check_measured(self) -> None:
+        if self.status != HTTPStatus.NOT_FOUND:
+            return
+        with suppress(ValidationError):
+            if _ProblemDetails.model_validate_json(self.body).reason == measures.UNKNOWN_ADVERTISER:
+                raise UnknownAdvertiserError(_("No ad of this advertiser's has been delivered."))
+        raise NotMeasuredError(_("The receiver does not report what was played."))
 
     def unreadable(self, cause: str) -> RequestFailedError:
         detail = _("The receiver answered %(status)d, but the answer is of no use: %(cause)s")
@@ -87,6 +108,7 @@ class Reply:
 
 class _ProblemDetails(BaseModel):
     detail: str
+    reason: object = None
 
 
 class Transport(ABC):
@@ -135,6 +157,76 @@ class Transport(ABC):
         query = {"limit": limit, "placement_id": placement_ids, "after": [after] if after else []}
         reply = self._request("GET", "ledger", content=urlencode(query, doseq=True).encode())
         return reply.read_as(protocol.LedgerPage)
+
+    def read_metrics(self, advertiser_id: UUID, *, month: date) -> measures.Metrics:
+        """Raises NotMeasuredError, as the next two do."""
+        period = f"{month:%Y-%m}"
+        endpoint = f"advertisers/{advertiser_id}/metrics"
+        reply = self._request("GET", endpoint, content=f"ym={period}".encode())
+        reply.check_measured()
+        metrics = reply.read_as(measures.Metrics)
+        if metrics.period != period:
+            raise reply.unreadable(_("it is for another month."))
+        return metrics
+
+    def read_plays(
+        self,
+        *,
+        first_day: date,
+        last_day: date,
+        advertiser_id: UUID | None = None,
+        placement_ids: Sequence[UUID] = (),
+        limit: int = measures.MAX_ROWS,
+    ) -> list[measures.DayPlayed]:
+        """Every row of these days, both included. A day with no plays has no row."""
+        query = {
+            "first_day": first_day,
+            "last_day": last_day,
+            "advertiser_id": [advertiser_id] if advertiser_id else [],
+            "placement_id": placement_ids,
+            "limit": limit,
+        }
+        shape = measures.Page[measures.DayPlayed]
+        return self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
+
+    def read_screens(self, *, limit: int = measures.MAX_ROWS) -> list[measures.ScreenContact]:
+        """Every screen, revoked ones too, with the files that it could not play."""
+        shape = measures.Page[measures.ScreenContact]
+        return self._read_all("screens", {"limit": limit}, shape, key=attrgetter("id"))
+
+    def _read_all(
+        self,
+        endpoint: str,
+        query: Mapping[str, object],
+        shape: type[measures.Page[Answer]],
+        *,
+        key: Callable[[Answer], Hashable],
+    ) -> list[Answer]:
+        """All pages or an error, since a row that went missing would read as a dark day.
+
+        Rows are only ever added, so there may be more than the first page's total, never fewer.
+        """
+
+        def ask(**cursor: str) -> Reply:
+            content = urlencode({**query, **cursor}, doseq=True).encode()
+            return self._request("GET", endpoint, content=content)
+
+        reply = ask()
+        reply.check_measured()
+        page = reply.read_as(shape)
+        if (total := page.total) is None:
+            raise reply.unreadable(_("its first page has no total."))
+        rows, cursors = list(page.rows), set[str]()
+        while page.next is not None:
+            if page.next in cursors or len(cursors) > total.count + _SPARE_PAGES:
+                raise reply.unreadable(_("its pages never end."))
+            cursors.add(page.next)
+            reply = ask(after=page.next)
+            page = reply.read_as(shape)
+            rows += page.rows
+        if len(set(map(key, rows))) < max(len(rows), total.count):
+            raise reply.unreadable(_("its pages leave out a row, or repeat one."))
+        return rows
 
     def _register(self, names: dict[str, str]) -> dict[str, UUID]:
         schools = [{"code": code, "name": name} for code, name in names.items()]
