@@ -51,15 +51,14 @@ def answer(method: str, name: str, *, content: bytes) -> bytes:
         raise RefusedError(status, problem.message) from error
 
 
-def check_size(length: int) -> None:
-    if length > protocol.MAX_BODY_BYTES:
+def check_size(length: int, *, limit: int = protocol.MAX_BODY_BYTES) -> None:
+    if length > limit:
         detail = _("A body may be at most %(limit)d MiB.")
-        limit = protocol.MAX_BODY_BYTES // 2**20
-        raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail % {"limit": limit})
+        raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail % {"limit": limit // 2**20})
 
 
 def _post_deliveries(body: bytes) -> bytes:
-    document = _read_object(body)
+    document = read_object(body)
     _check_length(document, "items", limit=protocol.MAX_ITEMS)
     batch = protocol.Batch.model_validate(document)
     for item in batch.items:
@@ -83,7 +82,7 @@ def _get_ledger(query_string: bytes) -> bytes:
 
 
 def _post_schools(body: bytes) -> bytes:
-    document = _read_object(body)
+    document = read_object(body)
     _check_length(document, "schools", limit=protocol.MAX_SCHOOLS)
     schools = protocol.NewSchools.model_validate(document).schools
     return sites.register(schools).model_dump_json().encode()
@@ -93,7 +92,7 @@ def _get_schools(_query_string: bytes) -> bytes:
     return sites.registered().model_dump_json().encode()
 
 
-def _read_object(body: bytes) -> dict[str, Any]:
+def read_object(body: bytes) -> dict[str, Any]:
     try:
         document = protocol.read_json(body)
     except ValueError as error:

@@ -84,6 +84,14 @@ UPSERT_ADS = """
         caption = excluded.caption, link_url = excluded.link_url
 """
 
+# Counts can arrive long after a takedown, and are checked against these.
+ADD_PLACEMENT_SCHOOLS = """
+    INSERT INTO receiver_placementschool (placement_id, school_id)
+    SELECT sent.placement_id, unnest(sent.school_ids)
+    FROM json_to_recordset(%s) AS sent (placement_id uuid, school_ids uuid[])
+    ON CONFLICT (placement_id, school_id) DO NOTHING
+"""
+
 Row = dict[str, Any]
 
 
@@ -97,6 +105,7 @@ def write(items: Sequence[Item]) -> None:
     _execute(UPSERT_PLACEMENTS, _placements(items))
     _execute(REMOVE_ADS, _removals(items))
     _execute(UPSERT_ADS, (ad for item in latest for ad in item.ads))
+    _execute(ADD_PLACEMENT_SCHOOLS, (_placement_schools(item) for item in items if item.ads))
 
 
 def _execute(statement: str, rows: Iterable[object]) -> None:
@@ -130,6 +139,10 @@ def _placements(items: Sequence[Item]) -> Iterable[Row]:
         if item.delivery:
             row["contract_id"] = item.delivery.contract.portal_contract_id
     return rows.values()
+
+
+def _placement_schools(item: Item) -> Row:
+    return {"placement_id": item.placement_id, "school_ids": [ad.v2_school_id for ad in item.ads]}
 
 
 def _removals(items: Sequence[Item]) -> Iterable[Row]:

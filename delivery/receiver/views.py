@@ -27,7 +27,7 @@ def serve(request: HttpRequest, *, name: str) -> HttpResponse:
     try:
         _check_key(request)
         _check_route(method, name)
-        content = _body(request) if method == "POST" else _query_string(request)
+        content = read_body(request) if method == "POST" else _query_string(request)
         body = api.answer(method, name, content=content)
     except RefusedError as error:
         return _refusal(error, name=name)
@@ -56,22 +56,24 @@ def _check_route(method: str, name: str) -> None:
         raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, detail)
 
 
-def _body(request: HttpRequest) -> bytes:
+def read_body(request: HttpRequest, *, limit: int = MAX_BODY_BYTES) -> bytes:
     try:
         if "Transfer-Encoding" in request.headers:
-            return _chunked_body(request)
-        api.check_size(int(request.META.get("CONTENT_LENGTH") or 0))
+            return _chunked_body(request, limit=limit)
+        api.check_size(int(request.META.get("CONTENT_LENGTH") or 0), limit=limit)
         return request.read()  # request.body would apply the smaller limit meant for forms.
     except (OSError, ValueError, ParseException) as error:
         detail = _("The body was cut short, or its length was given wrongly.")
         raise RefusedError(HTTPStatus.BAD_REQUEST, detail) from error
 
 
-def _chunked_body(request: HttpRequest) -> bytes:
+def _chunked_body(request: HttpRequest, *, limit: int) -> bytes:
     """Django takes a body with no length for an empty one, so ask the web server for it."""
     if not request.META.get("wsgi.input_terminated"):
         raise RefusedError(HTTPStatus.LENGTH_REQUIRED, _("Send a Content-Length header."))
-    return bytes(request.META["wsgi.input"].read(MAX_BODY_BYTES + 1))
+    body = bytes(request.META["wsgi.input"].read(limit + 1))
+    api.check_size(len(body), limit=limit)
+    return body
 
 
 def _query_string(request: HttpRequest) -> bytes:

@@ -52,6 +52,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "delivery.finding": _BOOKS
     | {"sales": "view manage", "accounting": _TRIAGE, "operations": _TRIAGE},
     "receiver": _SYSTEM,
+    "receiver.screen": _SYSTEM | {"operations": "view add change"},
     "billing": _BOOKS,
     "billing.charge": _BOOKS | {"accounting": EDIT},
     "billing.document": _BOOKS | {"accounting": "view send"},

@@ -14,6 +14,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin/password_reset/", include("delivery.password_reset.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),
+    path("screen/", include("delivery.receiver.screens.urls")),
     path("billing/", include("billing.urls")),
 ]
 

@@ -1,0 +1,96 @@
+"""What a player calls. The token in the address is its only credential, and names its school."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import wraps
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
+from django.utils.cache import get_conditional_response
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
+from pydantic import ValidationError
+
+from delivery.protocol import describe
+from delivery.receiver.api import RefusedError, read_object
+from delivery.receiver.models import Screen
+from delivery.receiver.screens import counting, playlist, reports
+from delivery.receiver.views import read_body
+from portal.db_errors import DATABASE_ERRORS, classify
+
+# Nine polls in ten then write nothing.
+CONTACT_PRECISION = timedelta(minutes=5)
+
+View = Callable[..., HttpResponseBase]
+
+
+def for_screen(view: View) -> View:
+    """Call `view(request, screen)`, and answer every refusal with a problem document."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, token: str) -> HttpResponseBase:
+        try:
+            response = view(request, find_screen(token))
+        except RefusedError as error:
+            response = _problem(error)
+        except DATABASE_ERRORS as error:
+            cause = classify(error).message
+            response = _problem(RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, cause))
+        response["Cache-Control"] = "no-store"
+        response["Keiji-Time"] = timezone.now().isoformat(timespec="milliseconds")
+        return response
+
+    return answer
+
+
+def find_screen(token: str) -> Screen:
+    try:
+        screen = Screen.objects.select_related("school").get(token=token)
+    except Screen.DoesNotExist:
+        raise RefusedError(HTTPStatus.NOT_FOUND, _("No screen has this address.")) from None
+    if screen.revoked_at:
+        detail = _("This screen's address was revoked. Ask for a new one.")
+        raise RefusedError(HTTPStatus.GONE, detail)
+    return screen
+
+
+@require_safe
+@for_screen
+def get_playlist(request: HttpRequest, screen: Screen) -> HttpResponseBase:
+    now = timezone.now()
+    content = playlist.read(screen, now=now)
+    etag = playlist.etag(content)
+    response = get_conditional_response(request, etag=etag) or HttpResponse(
+        playlist.document(content, now=now), content_type="application/json"
+    )
+    response["ETag"] = etag
+    _note_contact(screen, now=now)
+    return response
+
+
+@csrf_exempt
+@require_POST
+@for_screen
+def post_plays(request: HttpRequest, screen: Screen) -> HttpResponseBase:
+    try:
+        batch = reports.Batch.model_validate(
+            read_object(read_body(request, limit=reports.MAX_BODY_BYTES))
+        )
+    except ValidationError as error:
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, describe(error)) from error
+    answer = counting.receive(screen, batch, today=timezone.localdate())
+    _note_contact(screen, now=timezone.now())
+    return HttpResponse(answer.model_dump_json(exclude_none=True), content_type="application/json")
+
+
+def _note_contact(screen: Screen, *, now: datetime) -> None:
+    if screen.last_seen_at is None or now - screen.last_seen_at >= CONTACT_PRECISION:
+        Screen.objects.filter(pk=screen.pk).update(last_seen_at=now)
+
+
+def _problem(error: RefusedError) -> HttpResponse:
+    return HttpResponse(
+        error.problem_details(), status=error.status, content_type="application/problem+json"
+    )
