@@ -1,0 +1,1 @@
+"""The advertiser's monthly report of what was really played."""
