@@ -88,7 +88,7 @@ class Request(BaseHTTPRequestHandler):
 
     def respond(self, content):
         try:
-            reply = self.decide(urlsplit(self.path).path.rpartition("/")[2], content)
+            reply = self.decide(urlsplit(self.path).path.rpartition("/api/partner/")[2], content)
         finally:
             connection.close()
         reply = reply if isinstance(reply, Reply) else Reply(200, reply)

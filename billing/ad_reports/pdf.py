@@ -112,7 +112,9 @@ def _chart(sheet: Sheet, report: Report) -> None:
         height = _CHART_HEIGHT * each.plays / top_value
         sheet.y = base - height
         if each.plays:
-            sheet.block(height, x=left + (each.day.day - 0.85) * step, width=step * 0.7, colour=ACCENT)
+            sheet.block(
+                height, x=left + (each.day.day - 0.85) * step, width=step * 0.7, colour=ACCENT
+            )
     for index in range(length):
         label = f"{index + 1}\n{'月火水木金土日'[(report.month.weekday() + index) % 7]}"
         sheet.y = base + 1

@@ -5,9 +5,11 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.ad_report import report_page
 from billing.admin.money_display import billing_badge, may_see_accounts
 from billing.balances import (
     ContractBilling,
@@ -69,6 +71,14 @@ class BilledContractAdmin(ContractAdmin):
 @admin.register(Advertiser)
 class BilledAdvertiserAdmin(AdvertiserAdmin):
     change_form_template = "admin/billing/advertiser_form.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        view, name = self.admin_site.admin_view(report_page), "portal_advertiser_report"
+        return [
+            path("<object_id>/report/", view, name=name),
+            path("<object_id>/report/pdf/", view, {"as_pdf": True}, name=f"{name}_pdf"),
+            *super().get_urls(),
+        ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Advertiser]:
         advertisers = super().get_queryset(request)

@@ -1,6 +1,7 @@
 """The partner API without HTTP: bytes in, bytes out. The views and the local transport call it."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from http import HTTPStatus
@@ -10,16 +11,20 @@ from urllib.parse import parse_qs
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from delivery import protocol
-from delivery.receiver import deliveries, ledger, sites
+from delivery import measures, protocol
+from delivery.receiver import deliveries, ledger, metrics, sites
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
+
+_METRICS = "advertisers/{id}/metrics"
+_METRICS_ADDRESS = re.compile(r"advertisers/([^/]+)/metrics")
 
 
 class RefusedError(Exception):
     """The request is refused as a whole."""
 
-    def __init__(self, status: HTTPStatus, detail: str) -> None:
+    def __init__(self, status: HTTPStatus, detail: str, *, reason: str = "") -> None:
         super().__init__(detail)
+        self.reason = reason
         self.status = status
 
     def problem_details(self) -> bytes:
@@ -29,6 +34,7 @@ class RefusedError(Exception):
             "title": self.status.phrase,
             "status": self.status.value,
             "detail": str(self),
+            **({"reason": self.reason} if self.reason else {}),
         }
         return json.dumps(problem).encode()
 
@@ -36,8 +42,12 @@ class RefusedError(Exception):
 def answer(method: str, name: str, *, content: bytes) -> bytes:
     """Run an endpoint on a POST's body or a GET's query string, or raise RefusedError."""
     check_size(len(content))
+    methods, arguments = route(name)
     try:
-        return ENDPOINTS[name][method](content)
+        return methods[method](content, *arguments)
+    except metrics.NoSuchAdvertiserError as error:
+        reason = measures.UNKNOWN_ADVERTISER
+        raise RefusedError(HTTPStatus.NOT_FOUND, str(error), reason=reason) from error
     except ValidationError as error:
         raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, protocol.describe(error)) from error
     except ledger.BadCursorError as error:
@@ -49,6 +59,16 @@ def answer(method: str, name: str, *, content: bytes) -> bytes:
         ours = problem.retry_helps or problem.kind is Kind.UNKNOWN
         status = HTTPStatus.SERVICE_UNAVAILABLE if ours else HTTPStatus.UNPROCESSABLE_ENTITY
         raise RefusedError(status, problem.message) from error
+
+
+def route(name: str) -> tuple[dict[str, Callable[..., bytes]], tuple[str, ...]]:
+    """An address's functions by method, and the values that the address holds."""
+    if found := _METRICS_ADDRESS.fullmatch(name):
+        return ENDPOINTS[_METRICS], found.groups()
+    if name not in ENDPOINTS:
+        detail = _("The endpoints are %(names)s, with no slash at the end.")
+        raise RefusedError(HTTPStatus.NOT_FOUND, detail % {"names": ", ".join(ENDPOINTS)})
+    return ENDPOINTS[name], ()
 
 
 def check_size(length: int, *, limit: int = protocol.MAX_BODY_BYTES) -> None:
@@ -76,9 +96,25 @@ def _post_deliveries(body: bytes) -> bytes:
 
 
 def _get_ledger(query_string: bytes) -> bytes:
+    return ledger.read_page(protocol.LedgerQuery.model_validate(_parameters(query_string)))
+
+
+def _get_metrics(query_string: bytes, advertiser_id: str) -> bytes:
+    parameters = _parameters(query_string) | {"advertiser_id": advertiser_id}
+    return metrics.of_month(measures.MetricsQuery.model_validate(parameters))
+
+
+def _get_plays(query_string: bytes) -> bytes:
+    return metrics.plays_page(measures.PlaysQuery.model_validate(_parameters(query_string)))
+
+
+def _get_screens(query_string: bytes) -> bytes:
+    return metrics.screens_page(measures.PageQuery.model_validate(_parameters(query_string)))
+
+
+def _parameters(query_string: bytes) -> dict[str, object]:
     given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
-    parameters = {key: each if key == "placement_id" else each[-1] for key, each in given.items()}
-    return ledger.read_page(protocol.LedgerQuery.model_validate(parameters))
+    return {key: each if key == "placement_id" else each[-1] for key, each in given.items()}
 
 
 def _post_schools(body: bytes) -> bytes:
@@ -111,8 +147,11 @@ def _check_length(parent: object, field: str, *, limit: int) -> None:
         raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail % values)
 
 
-ENDPOINTS: dict[str, dict[str, Callable[[bytes], bytes]]] = {
+ENDPOINTS: dict[str, dict[str, Callable[..., bytes]]] = {
     "deliveries": {"POST": _post_deliveries},
     "ledger": {"GET": _get_ledger},
     "schools": {"GET": _get_schools, "POST": _post_schools},
+    _METRICS: {"GET": _get_metrics},
+    "plays": {"GET": _get_plays},
+    "screens": {"GET": _get_screens},
 }

@@ -48,11 +48,9 @@ def _check_key(request: HttpRequest) -> None:
 
 
 def _check_route(method: str, name: str) -> None:
-    if name not in api.ENDPOINTS:
-        detail = _("The endpoints are %(names)s, with no slash at the end.")
-        raise RefusedError(HTTPStatus.NOT_FOUND, detail % {"names": ", ".join(api.ENDPOINTS)})
-    if method not in api.ENDPOINTS[name]:
-        detail = _("This endpoint takes %(methods)s.") % {"methods": ", ".join(api.ENDPOINTS[name])}
+    methods = api.route(name)[0]
+    if method not in methods:
+        detail = _("This endpoint takes %(methods)s.") % {"methods": ", ".join(methods)}
         raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, detail)
 
 
@@ -92,5 +90,5 @@ def _refusal(error: RefusedError, *, name: str) -> HttpResponse:
     if error.status is HTTPStatus.UNAUTHORIZED:
         response["WWW-Authenticate"] = "Bearer"
     if error.status is HTTPStatus.METHOD_NOT_ALLOWED:
-        response["Allow"] = ", ".join(api.ENDPOINTS[name])
+        response["Allow"] = ", ".join(api.route(name)[0])
     return response

@@ -68,6 +68,7 @@ OUTBOX_HANDLERS = [
     "billing.mail_handlers.PdfHandler",
     "billing.mail_handlers.DocumentMailHandler",
     "billing.mail_handlers.ReminderHandler",
+    "billing.ad_reports.mail.ReportMailHandler",
     "billing.stripe.events.EventHandler",
     "billing.stripe.refunds.RefundHandler",
 ]

@@ -115,6 +115,8 @@ PAGES = {
     "portal_loop_template": ("SO", "csv"),
     "portal_advertiser_import": ("S",),
     "portal_advertiser_template": ("S", "csv"),
+    "portal_advertiser_report": (STAFF, "portal.advertiser"),
+    "portal_advertiser_report_pdf": (STAFF, "portal.advertiser"),
     "portal_contract_import": ("S",),
     "portal_contract_template": ("S", "csv"),
     "portal_placement_import": ("S",),
@@ -137,4 +139,8 @@ PAGES = {
     "billing_payment_refund": ("A", "billing.payment"),
 }
 # Pages that more may read than post to.
-POSTS = {"portal_creative_queue": "R"}
+POSTS = {
+    "portal_advertiser_report": "SA",
+    "portal_advertiser_report_pdf": "SA",
+    "portal_creative_queue": "R",
+}
