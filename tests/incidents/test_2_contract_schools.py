@@ -5,8 +5,11 @@ from uuid import UUID
 
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 
+from billing.ad_reports.figures import read_report
 from portal.models import Placement
+from tests.ad_reports.counts import played
 from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked
 from tests.factories import ContractFactory, PlacementFactory
 from tests.receiver.wire import (
@@ -36,6 +39,12 @@ def test_a_contract_sold_at_two_schools_keeps_both_through_every_send(transactio
     call_command("process_outbox")
     assert read_ledger()["total"] == {"count": 2, "seconds": 17}
     assert contract_schools(contract.pk) == both
+
+    for placement in (at_a, at_b):
+        played(placement.pk, placement.primary_school.signage_id, contract.starts_on, 5)
+    report = read_report(contract.advertiser, month=contract.starts_on, now=timezone.now())
+    assert [(each.targeted, each.live) for each in report.contracts] == [(2, 2)]
+    assert (report.schools_played, report.totals.plays) == (2, 10)
 
 
 def test_a_then_b_gives_both_and_b_again_still_gives_two(db):

@@ -8,94 +8,230 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('receiver', '0001_initial'),
+        ("receiver", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Screen',
+            name="Screen",
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False, verbose_name='id')),
-                ('name', models.CharField(help_text='Where it hangs, such as “Entrance hall”.', max_length=100, verbose_name='name')),
-                ('token', models.CharField(default=delivery.receiver.models.screens.new_token, editable=False, max_length=32, verbose_name='address')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='added')),
-                ('revoked_at', models.DateTimeField(editable=False, null=True, verbose_name='revoked')),
-                ('last_seen_at', models.DateTimeField(editable=False, null=True, verbose_name='last heard from')),
-                ('school', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='screens', to='receiver.site', verbose_name='school')),
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Where it hangs, such as “Entrance hall”.",
+                        max_length=100,
+                        verbose_name="name",
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=delivery.receiver.models.screens.new_token,
+                        editable=False,
+                        max_length=32,
+                        verbose_name="address",
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="added"
+                    ),
+                ),
+                (
+                    "revoked_at",
+                    models.DateTimeField(editable=False, null=True, verbose_name="revoked"),
+                ),
+                (
+                    "last_seen_at",
+                    models.DateTimeField(editable=False, null=True, verbose_name="last heard from"),
+                ),
+                (
+                    "school",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="screens",
+                        to="receiver.site",
+                        verbose_name="school",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'screen',
-                'verbose_name_plural': 'screens',
-                'default_permissions': ('view', 'add', 'change'),
+                "verbose_name": "screen",
+                "verbose_name_plural": "screens",
+                "default_permissions": ("view", "add", "change"),
             },
         ),
         migrations.CreateModel(
-            name='PlayCount',
+            name="PlayCount",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('day', models.DateField(verbose_name='day')),
-                ('plays', models.IntegerField(verbose_name='plays')),
-                ('seconds', models.IntegerField(verbose_name='seconds')),
-                ('tallies', models.JSONField(default=dict, editable=False)),
-                ('placement', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='counts', to='receiver.placementrecord', verbose_name='placement')),
-                ('screen', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='counts', to='receiver.screen', verbose_name='screen')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField(verbose_name="day")),
+                ("plays", models.IntegerField(verbose_name="plays")),
+                ("seconds", models.IntegerField(verbose_name="seconds")),
+                ("tallies", models.JSONField(default=dict, editable=False)),
+                (
+                    "placement",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="counts",
+                        to="receiver.placementrecord",
+                        verbose_name="placement",
+                    ),
+                ),
+                (
+                    "screen",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="counts",
+                        to="receiver.screen",
+                        verbose_name="screen",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'play count',
-                'verbose_name_plural': 'play counts',
-                'default_permissions': ('view',),
+                "verbose_name": "play count",
+                "verbose_name_plural": "play counts",
+                "default_permissions": ("view",),
             },
         ),
         migrations.CreateModel(
-            name='UnplayableFile',
+            name="UnplayableFile",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('url', models.TextField(verbose_name='file address')),
-                ('detail', models.CharField(max_length=200, verbose_name='cause')),
-                ('reported_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='reported')),
-                ('placement', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='receiver.placementrecord', verbose_name='placement')),
-                ('screen', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='unplayable', to='receiver.screen', verbose_name='screen')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("url", models.TextField(verbose_name="file address")),
+                ("detail", models.CharField(max_length=200, verbose_name="cause")),
+                (
+                    "reported_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="reported"
+                    ),
+                ),
+                (
+                    "placement",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="receiver.placementrecord",
+                        verbose_name="placement",
+                    ),
+                ),
+                (
+                    "screen",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="unplayable",
+                        to="receiver.screen",
+                        verbose_name="screen",
+                    ),
+                ),
             ],
             options={
-                'default_permissions': (),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name='PlacementSchool',
+            name="PlacementSchool",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('placement', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, to='receiver.placementrecord', verbose_name='placement')),
-                ('school', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, to='receiver.site', verbose_name='school')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "placement",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="receiver.placementrecord",
+                        verbose_name="placement",
+                    ),
+                ),
+                (
+                    "school",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="receiver.site",
+                        verbose_name="school",
+                    ),
+                ),
             ],
             options={
-                'default_permissions': (),
-                'constraints': [models.UniqueConstraint(fields=('placement', 'school'), name='receiver_placement_school_once', violation_error_message='This placement already has an ad at this school.')],
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("placement", "school"),
+                        name="receiver_placement_school_once",
+                        violation_error_message="This placement already has an ad at this school.",
+                    )
+                ],
             },
         ),
         migrations.AddConstraint(
-            model_name='screen',
-            constraint=models.UniqueConstraint(fields=('token',), name='receiver_screen_token_unique', violation_error_message='Another screen has this address.'),
+            model_name="screen",
+            constraint=models.UniqueConstraint(
+                fields=("token",),
+                name="receiver_screen_token_unique",
+                violation_error_message="Another screen has this address.",
+            ),
         ),
         migrations.AddIndex(
-            model_name='playcount',
-            index=models.Index(fields=['placement', 'day'], name='receiver_plays_for_reports'),
+            model_name="playcount",
+            index=models.Index(fields=["placement", "day"], name="receiver_plays_for_reports"),
         ),
         migrations.AddIndex(
-            model_name='playcount',
-            index=models.Index(fields=['day'], name='receiver_plays_for_reconciling'),
+            model_name="playcount",
+            index=models.Index(fields=["day"], name="receiver_plays_for_reconciling"),
         ),
         migrations.AddConstraint(
-            model_name='playcount',
-            constraint=models.UniqueConstraint(fields=('screen', 'day', 'placement'), name='receiver_play_count_once_a_day', violation_error_message='This screen already has a count for this ad and day.'),
+            model_name="playcount",
+            constraint=models.UniqueConstraint(
+                fields=("screen", "day", "placement"),
+                name="receiver_play_count_once_a_day",
+                violation_error_message="This screen already has a count for this ad and day.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='playcount',
-            constraint=models.CheckConstraint(condition=models.Q(('plays__gt', 0), ('seconds__gte', models.F('plays')), ('seconds__lte', 86400)), name='receiver_play_count_possible', violation_error_message='A count has at least one play, of a second or more, and fits in a day.'),
+            model_name="playcount",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("plays__gt", 0), ("seconds__gte", models.F("plays")), ("seconds__lte", 86400)
+                ),
+                name="receiver_play_count_possible",
+                violation_error_message="A count has at least one play, of a second or more, and fits in a day.",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='unplayablefile',
-            constraint=models.UniqueConstraint(fields=('screen', 'placement'), name='receiver_unplayable_file_once', violation_error_message='This screen has already reported this ad.'),
+            model_name="unplayablefile",
+            constraint=models.UniqueConstraint(
+                fields=("screen", "placement"),
+                name="receiver_unplayable_file_once",
+                violation_error_message="This screen has already reported this ad.",
+            ),
         ),
     ]
