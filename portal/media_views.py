@@ -30,6 +30,9 @@ def creative_file(request: HttpRequest, digest: str, extension: str) -> HttpResp
     response = get_conditional_response(request, etag=etag) or _send(request, name)
     response["Content-Type"] = CONTENT_TYPES[extension]
     response["Cache-Control"] = _PUBLIC if is_public else _STAFF_ONLY
+    if is_public:
+        # A player at a receiver on another host may keep only a file that it can read.
+        response["Access-Control-Allow-Origin"] = "*"
     response["ETag"] = etag
     response["Accept-Ranges"] = "bytes"
     response["X-Content-Type-Options"] = "nosniff"

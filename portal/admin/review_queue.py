@@ -18,6 +18,7 @@ from portal.admin.lists import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media import asset_path
 from portal.models import Creative, Placement, Swap
+from portal.qr import qr_code
 from portal.swapping import RUNNING
 
 PER_PAGE = 10  # Each card loads its file.
@@ -45,6 +46,7 @@ def as_on_screen(creative: Creative) -> str:
     context = {
         "creative": creative,
         "picture": screen(creative),
+        "qr": qr_code(creative.link_url),
         "has_bars": abs(creative.width * 9 / (creative.height * 16) - 1) > 0.02,
         "is_blurred": creative.width < SHARP_WIDTH and creative.height < SHARP_HEIGHT,
     }

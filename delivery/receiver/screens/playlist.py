@@ -1,17 +1,15 @@
 """What a school's screens are given to play. The JSON is described in docs/screens.md."""
 
 from datetime import datetime, timedelta
-from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
-import segno
 from django.db.models import F, Q, QuerySet
-from django.utils.encoding import iri_to_uri
 from pydantic_core import to_json
 
 from delivery.receiver.models import Ad, AdvertiserRecord, Screen
+from portal.qr import qr_code
 
 POLL_SECONDS = 30
 # A screen that goes offline starts these ads on their day by itself.
@@ -58,15 +56,3 @@ def etag(playlist: Entry) -> str:
 def document(playlist: Entry, *, now: datetime) -> bytes:
     ads = [ad | {"qr": qr_code(ad["link_url"])} for ad in playlist["ads"]]
     return to_json(playlist | {"ads": ads, "now": now})
-
-
-@lru_cache(maxsize=2048)
-def qr_code(link: str | None) -> str | None:
-    """An image as a data address, or None where there is no link or no QR code can hold it."""
-    if not link:
-        return None
-    try:
-        code = segno.make_qr(iri_to_uri(link))
-    except segno.DataOverflowError:
-        return None
-    return code.svg_data_uri(light="white", omitsize=True)
