@@ -11,6 +11,10 @@ def reconcile_payments(day: Day) -> Done:
     return reconcile_subject("payments", day)
 
 
+def reconcile_plays(day: Day) -> Done:
+    return reconcile_subject("plays", day)
+
+
 def remind(day: Day) -> Done:
     count = send_reminders(today=day.today)
     return Done(count, _("Reminders queued: %(count)d.") % {"count": count})

@@ -7,10 +7,17 @@ from typing import Any
 from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext as _
 
-from billing.models import Allocation, CreditNote, Invoice, Issuer, Payment
+from billing.models import Allocation, CreditNote, CreditProposal, Invoice, Issuer, Payment
 from billing.wording import yen
-from portal.console.home import Figure, FirstStep, list_url
+from portal.console.home import Figure, FirstStep, Task, list_url
 from portal.models import User
+
+
+def tasks(user: User, today: date) -> Iterator[Task]:
+    if user.has_perm("billing.view_creditproposal"):
+        waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
+        url = list_url("billing_creditproposal", status__exact="proposed")
+        yield Task(_("Proposed credits to decide"), waiting.count(), url)
 
 
 def figures(user: User, today: date) -> Iterator[Figure]:

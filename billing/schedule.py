@@ -41,7 +41,7 @@ class Schedule:
         """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
         month = self._first_billable_day().replace(day=1)
         while month <= self._last_billable_day() and self._run_for(month) <= run:
-            if month not in self.billed and (due := self._price(month)).yen:
+            if month not in self.billed and (due := self.price(month)).yen:
                 yield due
             month = add_months(month, 1)
 
@@ -53,7 +53,7 @@ class Schedule:
         repriced = {
             month: (now, yen)
             for month, yen in self.billed.items()
-            if (now := self._price(month)).yen != yen
+            if (now := self.price(month)).yen != yen
         }
         while since in repriced and add_months(since, -1) in repriced:
             since = add_months(since, -1)
@@ -78,7 +78,7 @@ class Schedule:
             last = min(last, add_months(first, cycle - 1))
         return first if self.contract.billing_timing == BillingTiming.ADVANCE else last
 
-    def _price(self, month: date) -> DueMonth:
+    def price(self, month: date) -> DueMonth:
         """Each fee times its days, over the days in the month, rounded down once."""
         starts_on = max(month, self._first_billable_day())
         ends_on = until = min(last_day(month), self._last_billable_day())

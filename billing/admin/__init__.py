@@ -5,6 +5,7 @@ from billing.admin import (  # noqa: F401
     invoices,
     issuer,
     payments,
+    proposals,
     sales,
     stripe,
 )

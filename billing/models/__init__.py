@@ -5,6 +5,7 @@ from billing.models.documents import Document, DocumentFile, Line
 from billing.models.invoices import BilledMonth, CreditNote, Invoice
 from billing.models.issuer import Issuer
 from billing.models.payments import Allocation, Payment, Receipt, Refund
+from billing.models.proposals import CreditProposal, MissedDay
 from billing.models.stripe import CheckoutSession, StripeEvent
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Charge",
     "CheckoutSession",
     "CreditNote",
+    "CreditProposal",
     "Dispute",
     "DisputeMovement",
     "Document",
@@ -21,6 +23,7 @@ __all__ = [
     "Invoice",
     "Issuer",
     "Line",
+    "MissedDay",
     "Payment",
     "Receipt",
     "Refund",

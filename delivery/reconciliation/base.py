@@ -72,6 +72,8 @@ class Comparison:
     unjudged_kinds: Collection[str] = ()
     unjudged_keys: Collection[str] = ()
     unjudged: Callable[[Finding], bool] | None = None
+    # Stores what else follows from the comparison, in the commit that stores its findings.
+    record: Callable[[], None] = lambda: None
 
     def judged(self, finding: Finding) -> bool:
         if finding.kind in self.unjudged_kinds or finding.key in self.unjudged_keys:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -107,7 +107,9 @@ def _run_lock(subject: str, *, wait: bool) -> Iterator[bool]:
                 )
 
 
+@transaction.atomic
 def _record(run: Run, reconciler: Reconciler, found: Comparison, *, at: datetime) -> None:
+    found.record()  # First, since the findings' lock is always the last one taken.
     with changing_findings():
         record_findings(run, reconciler, found, at=at)
         run.open_count = run.sightings.filter(change__in=OPEN_CHANGES).count()

@@ -55,6 +55,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "receiver.screen": _SYSTEM | {"operations": "view add change"},
     "billing": _BOOKS,
     "billing.charge": _BOOKS | {"accounting": EDIT},
+    "billing.creditproposal": _BOOKS | {"accounting": "view decide"},
     "billing.document": _BOOKS | {"accounting": "view send"},
     "billing.invoice": _BOOKS | {"accounting": "view issue credit"},
     "billing.issuer": _BOOKS | {"accounting": "view add change"},

@@ -28,7 +28,7 @@ class Tone(StrEnum):
 
 _STATES = {
     Tone.GOOD: ("active", "approved", "confirmed", "sent", "clean", "paid"),
-    Tone.BUSY: ("submitted", "held", "pending", "sending"),
+    Tone.BUSY: ("submitted", "proposed", "held", "pending", "sending"),
     Tone.WARNING: ("paused", "failed", "waiting", "findings"),
     Tone.BAD: ("rejected", "revoked", "dead"),
 }

@@ -69,6 +69,7 @@ SECTIONS = (
             ),
             "billing.invoice",
             "billing.charge",
+            "billing.creditproposal",
             "billing.payment",
             "billing.account",
             "billing.receipt",

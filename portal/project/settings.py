@@ -76,6 +76,7 @@ OUTBOX_HANDLERS = [
 RECONCILERS: list[str] = [
     "delivery.reconciliation.ads.reconciler.AdReconciler",
     "billing.reconciliation.reconciler.PaymentReconciler",
+    "billing.dark_days.reconciler.PlayReconciler",
 ]
 
 DAILY_STEPS = {
@@ -87,6 +88,7 @@ DAILY_STEPS = {
     "deliver": "delivery.daily.steps.deliver",
     "reconcile_ads": "delivery.daily.steps.reconcile_ads",
     "reconcile_payments": "billing.daily.reconcile_payments",
+    "reconcile_plays": "billing.daily.reconcile_plays",
     "reminders": "billing.daily.remind",
     "digests": "delivery.daily.steps.digests",
     "prune": "delivery.daily.steps.prune",
@@ -112,6 +114,7 @@ STATUS_CHECKS = [
 HOME_PARTS = [
     "delivery.home.tasks",
     "portal.console.sales.tasks",
+    "billing.home.tasks",
     "portal.console.sales.figures",
     "billing.home.figures",
     "portal.console.sales.first_steps",

@@ -1,0 +1,106 @@
+"""The reconciler of plays, as runs and reports know it."""
+
+from dataclasses import replace
+from datetime import date
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from billing.dark_days.kinds import KINDS, NOT_PLAYED, SUBJECT
+from billing.dark_days.observations import observe_days, observe_screens
+from billing.dark_days.proposing import propose_credits, undone_by_voiding
+from billing.dark_days.survey import Survey, reading_plays, survey_month
+from billing.models import CreditProposal
+from billing.months import add_months
+from delivery.models import Finding, Run
+from delivery.publishing.transport import NotMeasuredError
+from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
+
+_NOT_MEASURED = Comparison(
+    ours=Tally(0, 0),
+    theirs=Tally(0, 0),
+    figures={"measured": False},
+    unjudged_kinds=[kind.name for kind in KINDS],
+)
+
+
+class PlayReconciler(Reconciler):
+    subject = SUBJECT
+    title = gettext_lazy("Plays")
+    count_unit = gettext_lazy("placements")
+    unit = gettext_lazy("school-days")
+    theirs_label = gettext_lazy("The screens")
+    kinds = KINDS
+
+    def compare(self, progress: Progress) -> Comparison:
+        today = timezone.localdate()
+        surveys = []
+        try:
+            with reading_plays() as transport:
+                screens = transport.read_screens()
+                for month in _months_to_read(today):
+                    surveys.append(survey_month(transport, month, screens=screens, today=today))
+                    progress(len(surveys[-1].sold))
+        except NotMeasuredError:
+            return _NOT_MEASURED
+        found = _compared(surveys)
+        return replace(
+            found, observations=[*observe_screens(screens, today=today), *found.observations]
+        )
+
+    def has_sides(self, run: Run) -> bool:
+        return bool(run.figures["measured"])
+
+    def headline(self, run: Run) -> str:
+        if not self.has_sides(run):
+            return _("Not measured: the receiver does not report what was played.")
+        message = _(
+            "School-days since %(since)s: %(played)s played, %(missed)s missed, "
+            "%(without_screen)s not measured for want of a screen; %(to_fix)s to fix"
+        )
+        counts = {name: run.figures[name] for name in ("played", "missed", "without_screen")}
+        words = {name: f"{n:,}" for name, n in (counts | {"to_fix": run.open_count}).items()}
+        return message % (words | {"since": run.figures["since"]})
+
+
+def _months_to_read(today: date) -> list[date]:
+    """This month and the last, and any earlier one with a credit or a finding still to settle."""
+    proposals = CreditProposal.objects.all()
+    waiting = proposals.filter(status=CreditProposal.Status.PROPOSED)
+    findings = Finding.objects.unresolved().filter(subject=SUBJECT, kind=NOT_PLAYED)
+    return sorted(
+        {add_months(today, -1), add_months(today, 0)}
+        | set(waiting.values_list("month", flat=True))
+        | set(undone_by_voiding(proposals).values_list("month", flat=True))
+        | {
+            date.fromisoformat(f"{values['month']}-01")
+            for values in findings.values_list("values", flat=True)
+        }
+    )
+
+
+def _compared(surveys: list[Survey]) -> Comparison:
+    def propose() -> None:
+        for survey in surveys:
+            propose_credits(survey)
+
+    played = sum(len(survey.played) for survey in surveys)
+    missed = sum(len(survey.missed) for survey in surveys)
+    shown = {day.placement_id for survey in surveys for day in survey.played}
+    dark = {day.placement_id for survey in surveys for day in survey.missed}
+    months = {f"{survey.month:%Y-%m}" for survey in surveys}
+    return Comparison(
+        ours=Tally(len(shown | dark), played + missed),
+        theirs=Tally(len(shown), played),
+        observations=[each for survey in surveys for each in observe_days(survey)],
+        figures={
+            "measured": True,
+            "since": surveys[0].month,
+            "played": played,
+            "missed": missed,
+            "without_screen": sum(survey.without_screen for survey in surveys),
+        },
+        unjudged=lambda finding: finding.values.get("month") not in {None, *months},
+        record=propose,
+    )

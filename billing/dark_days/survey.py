@@ -1,0 +1,87 @@
+"""Setting a month's school-days beside what the screens counted."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from billing.dark_days.sold import Sold, sold_in
+from billing.months import last_day
+from delivery.measures import ScreenContact
+from delivery.outbox.failures import RequestFailedError
+from delivery.publishing.transport import Transport, open_transport
+from delivery.reconciliation.base import UnreadableError
+from portal.models import Contract
+
+
+class SchoolDay(NamedTuple):
+    placement_id: UUID
+    school_id: int
+    day: date
+
+
+@dataclass
+class Survey:
+    """One month. A day is judged once it is over, and only if the school had a screen all day."""
+
+    month: date
+    sold: list[Sold] = field(default_factory=list)
+    played: set[SchoolDay] = field(default_factory=set)
+    missed: set[SchoolDay] = field(default_factory=set)
+    without_screen: int = 0
+
+
+@contextmanager
+def reading_plays() -> Iterator[Transport]:
+    try:
+        with open_transport() as transport:
+            yield transport
+    except RequestFailedError as error:
+        message = _(
+            "The receiver's plays could not be read whole. %(cause)s "
+            "Try again, and if it stays so, tell whoever runs the receiver."
+        )
+        raise UnreadableError(message % {"cause": error.detail}) from error
+
+
+def survey_month(
+    transport: Transport,
+    month: date,
+    *,
+    screens: Sequence[ScreenContact],
+    today: date,
+    contract: Contract | None = None,
+) -> Survey:
+    rows = transport.read_plays(
+        first_day=month,
+        last_day=last_day(month),
+        advertiser_id=contract.advertiser_id if contract else None,
+    )
+    counted = {(row.placement_id, row.school_id, row.day) for row in rows if row.plays}
+    watched = _watched_spans(screens)
+    survey = Survey(month, list(sold_in(month, contract_id=contract.pk if contract else None)))
+    for sold in survey.sold:
+        booking = sold.booking
+        for day in (day for day in sold.on_air if day < today):
+            school_day = SchoolDay(booking.placement_id, booking.school_id, day)
+            if (booking.placement_id, booking.signage_id, day) in counted:
+                survey.played.add(school_day)
+            elif any(made < day < revoked for made, revoked in watched[booking.signage_id]):
+                survey.missed.add(school_day)
+            else:
+                survey.without_screen += 1
+    return survey
+
+
+def _watched_spans(screens: Sequence[ScreenContact]) -> dict[UUID | None, list[tuple[date, date]]]:
+    spans: dict[UUID | None, list[tuple[date, date]]] = defaultdict(list)
+    for screen in screens:
+        revoked = timezone.localdate(screen.revoked_at) if screen.revoked_at else date.max
+        spans[screen.school_id].append((timezone.localdate(screen.created_at), revoked))
+    return spans
