@@ -17,8 +17,6 @@ from portal.console.home import list_url
 from portal.models import Placement, School
 from portal.school_days import open_days
 
-# A fault is over once its screen has been in touch for this long without repeating it.
-FAULT_LASTS = timedelta(days=2)
 _DAY = timedelta(days=1)
 
 Status = CreditProposal.Status
@@ -43,8 +41,7 @@ def observe_screens(screens: Sequence[ScreenContact], *, today: date) -> Iterato
         if _is_silent(screen, school, today=today):
             yield _silence(screen, school)
         for fault in screen.faults:
-            heard = screen.last_heard_at or fault.last_reported_at
-            if fault.placement_id in placements and heard - fault.last_reported_at < FAULT_LASTS:
+            if fault.placement_id in placements:
                 yield _fault(screen, school, placements[fault.placement_id], fault.detail)
 
 

@@ -12,7 +12,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from billing.credits import write_off
-from billing.models import Charge, Payment, Refund
+from billing.models import Charge, CreditProposal, Payment, Refund
 from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
 from delivery.receiver.models import Ad
 from delivery.reconciliation.runs import reconcile
@@ -95,6 +95,9 @@ def records(transactional_db, stripe, admin_user, settings):
         payment=transfer, yen=1, refunded_on=today, status="succeeded", reason="Sample"
     )
     Charge.objects.create(advertiser=advertiser, description="Sample", yen=1, charged_on=today)
+    CreditProposal.objects.create(
+        contract=factories.ContractFactory(), month=today, fee=1, booked=1, missed=1, yen=1
+    )
     drain()
     Ad.objects.first().delete()
     reconcile("ads")
