@@ -14,7 +14,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from billing.credits import write_off
 from billing.models import Charge, CreditProposal, Payment, Refund
 from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
-from delivery.receiver.models import Ad
+from delivery.receiver.models import Ad, PlayCount, Screen
 from delivery.reconciliation.runs import reconcile
 from portal.admin.buttons import ButtonAdmin
 from portal.booking import rebooking
@@ -99,7 +99,12 @@ def records(transactional_db, stripe, admin_user, settings):
         contract=factories.ContractFactory(), month=today, fee=1, booked=1, missed=1, yen=1
     )
     drain()
-    Ad.objects.first().delete()
+    ad = Ad.objects.first()
+    screen = Screen.objects.create(school=ad.school, name="Sample")
+    PlayCount.objects.create(
+        screen=screen, placement=ad.portal_placement, day=today, plays=1, seconds=7
+    )
+    ad.delete()
     reconcile("ads")
     Destination.objects.get_or_create(name="mail")
     DailyRun.objects.create()

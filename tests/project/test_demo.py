@@ -23,6 +23,7 @@ def test_the_demo_goes_from_an_empty_home_to_a_login_and_ctrl_c_stops_it_all(
         sign_in(page, server)
         page.goto("/admin/portal/placement/")
         assert page.locator("#result_list tbody tr").count() > 0
+        assert page.request.get(server.printed("Screen") + "playlist").json()["ads"]
         second = run_keiji("demo", "--port", "0", env=bare_env)
         assert second.returncode == 1
         assert f"already running, at {server.url}" in second.stderr

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.receiver.wire import KEY, register
+from tests.receiver.screens import NOON, add_screen
+from tests.receiver.wire import KEY, deliver, make_item, register
 
 
 @pytest.fixture(autouse=True)
@@ -11,3 +12,11 @@ def _partner_key(settings):
 @pytest.fixture
 def schools(db):
     return register(3)
+
+
+@pytest.fixture
+def screen(schools, time_machine):
+    """At the first school, which has one ad, at noon on 10 April 2027."""
+    time_machine.move_to(NOON.timestamp(), tick=False)
+    deliver(make_item(schools[:1]))
+    return add_screen(schools[0])

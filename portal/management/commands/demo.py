@@ -3,9 +3,11 @@ import secrets
 import shutil
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, CommandParser, call_command
 from django.db import connection
+from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from portal.management.commands import serve
@@ -53,9 +55,17 @@ class Command(serve.Command):
             call_command("seed_demo", showcase=True, verbosity=0)
         loading.unlink(missing_ok=True)
         return [
+            *screen_lines(),
             _("Username: %(username)s") % {"username": USERNAME},
             _("Password: %(password)s") % {"password": password},
         ]
+
+
+def screen_lines() -> list[str]:
+    """The address of the screen with the most to show."""
+    in_use = apps.get_model("receiver.Screen").objects.filter(revoked_at=None)
+    busiest = in_use.alias(ads=Count("school__ads")).order_by("-ads", "school__code", "name")
+    return [_("Screen: %(url)s") % {"url": screen.address} for screen in busiest[:1]]
 
 
 def delete_demo_data() -> None:

@@ -1,17 +1,22 @@
 """What the receiver holds, to look at. Only the partner API writes it."""
 
+from functools import partial
+
 from django.contrib import admin
 from django.db.models import Count, Model, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
+from delivery.receiver.admin.preview import preview_link, preview_page
 from delivery.receiver.models import (
     Ad,
     AdvertiserRecord,
     ContractRecord,
     ContractSchool,
     PlacementRecord,
+    Screen,
     Site,
 )
 from portal.admin.base import ReadOnlyAdmin
@@ -23,22 +28,30 @@ NOTHING_RECEIVED = _(
 )
 
 
-def _count(model: type[Model], *, by: str) -> Coalesce:
+def _count(model: type[Model], *, by: str, **only: object) -> Coalesce:
     """A subquery, so that only the rows on the page are counted."""
-    rows = model._default_manager.filter(**{by: OuterRef("pk")}).values(by)
+    rows = model._default_manager.filter(**{by: OuterRef("pk")}, **only).values(by)
     return Coalesce(Subquery(rows.annotate(count=Count("*")).values("count")), 0)
 
 
 @admin.register(Site)
 class SiteAdmin(ReadOnlyAdmin[Site]):
-    list_display = ("code", "name", "ads_shown", "id")
-    fields = ("id", "code", "name", "ads_shown")
+    list_display = ("code", "name", "ads_shown", "screens_in_use", "preview", "id")
+    fields = ("id", "code", "name", "ads_shown", "screens_in_use", "preview")
     search_fields = ("code", "name")
     ordering = ("code",)
     empty_hint = _("No school is registered with this receiver. Connect some from the school list.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
-        return super().get_queryset(request).annotate(ad_count=_count(Ad, by="school"))
+        counts = {
+            "ad_count": _count(Ad, by="school"),
+            "screen_count": _count(Screen, by="school", revoked_at=None),
+        }
+        return super().get_queryset(request).annotate(**counts)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(partial(preview_page, self))
+        return [path("<pk>/preview/", view, name="receiver_site_preview"), *super().get_urls()]
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """A contract links to its schools."""
@@ -47,6 +60,14 @@ class SiteAdmin(ReadOnlyAdmin[Site]):
     @admin.display(description=_("ads"), ordering="ad_count")
     def ads_shown(self, site: Site) -> str:
         return link_to_list(Ad, vars(site)["ad_count"], school=site.pk)
+
+    @admin.display(description=_("screens"), ordering="screen_count")
+    def screens_in_use(self, site: Site) -> str:
+        return link_to_list(Screen, vars(site)["screen_count"], school=site.pk)
+
+    @admin.display(description=_("Preview"))
+    def preview(self, site: Site) -> str:
+        return preview_link(site.pk)
 
 
 @admin.register(AdvertiserRecord)

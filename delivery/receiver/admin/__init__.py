@@ -1,0 +1,3 @@
+from delivery.receiver.admin import received, screens
+
+__all__ = ["received", "screens"]

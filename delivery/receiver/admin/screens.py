@@ -1,0 +1,175 @@
+"""Screens, their addresses and their counts."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext_lazy as _
+
+from delivery.receiver.admin.preview import preview_link
+from delivery.receiver.models import PlayCount, Screen, UnplayableFile
+from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
+from portal.admin.buttons import ButtonAdmin
+from portal.admin.display import (
+    NOTHING,
+    Tone,
+    badge,
+    link_to,
+    link_to_list,
+    record_url,
+    relative_time,
+)
+
+# Well above the five minutes by which a screen's last contact may lag.
+OFFLINE_AFTER = timedelta(minutes=15)
+
+STATES = {
+    "online": (_("Online"), Tone.GOOD),
+    "skipping": (_("Skipping a file"), Tone.BAD),
+    "offline": (_("Offline"), Tone.WARNING),
+    "unheard": (_("Never heard from"), Tone.BUSY),
+    "revoked": (_("Revoked"), Tone.QUIET),
+}
+
+
+def _state() -> Case:
+    skipping = UnplayableFile.objects.current().filter(screen=OuterRef("pk"))
+    return Case(
+        When(revoked_at__isnull=False, then=Value("revoked")),
+        When(last_seen_at=None, then=Value("unheard")),
+        When(last_seen_at__lt=timezone.now() - OFFLINE_AFTER, then=Value("offline")),
+        When(Exists(skipping), then=Value("skipping")),
+        default=Value("online"),
+    )
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = _("status")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(state, word) for state, (word, _tone) in STATES.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(state=self.value()) if self.value() else queryset
+
+
+@admin.register(Screen)
+class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
+    list_display = ("name", "school", "status", "last_heard", "shows")
+    list_select_related = ("school",)
+    list_filter = (StateFilter,)
+    search_fields = ("name", "school__code", "school__name")
+    related_id_fields = ("school",)
+    ordering = ("school__code", "name", "id")
+    autocomplete_fields = ("school",)
+    actions = ("revoke",)
+    empty_hint = _("There is no screen yet. Add one, then open its address on the screen.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Screen]:
+        return super().get_queryset(request).annotate(state=_state())
+
+    def has_delete_permission(self, request: HttpRequest, obj: Screen | None = None) -> bool:
+        return False
+
+    def get_fields(self, request: HttpRequest, obj: Screen | None = None) -> list[str]:
+        return list(dict.fromkeys(["school", "name", *self.get_readonly_fields(request, obj)]))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Screen | None = None) -> Sequence[str]:
+        if obj is None:
+            return ()
+        # Its counts belong to its school, so a screen never moves.
+        shown = ["school", "status", "last_heard", "skipped_files", "shows", "counts", "created_at"]
+        if obj.revoked_at:
+            return [*shown, "revoked_at"]
+        # Whoever has the address can send counts, which is more than viewing.
+        return ["own_address", *shown] if self.has_change_permission(request, obj) else shown
+
+    def save_model(self, request: HttpRequest, obj: Screen, form: Any, change: bool) -> None:
+        # Only the name, or a save could undo a revocation made in the same moment.
+        obj.save(update_fields=["name"] if change else None)
+
+    def response_post_save_add(self, request: HttpRequest, obj: Screen) -> HttpResponseRedirect:
+        """The new address is the next thing that is needed."""
+        return HttpResponseRedirect(record_url(Screen, obj.pk))
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if (screen := context["original"]) and not screen.revoked_at:
+            context["buttons"] = self.buttons(request, screen, ["revoke"])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        description=_("Revoke the address"),
+        permissions=["change"],
+        explanation=_(
+            "The address stops working for good, and counts that were not yet sent from it are "
+            "refused. Those already received are kept. For a new address, add a screen."
+        ),
+    )
+    def revoke(self, request: HttpRequest, rows: QuerySet[Screen]) -> Outcome:
+        outcome = Outcome()
+        with transaction.atomic():
+            for screen in rows.select_related("school"):
+                if rows.filter(pk=screen.pk, revoked_at=None).update(revoked_at=timezone.now()):
+                    self.log_change(request, screen, str(_("Revoke the address")))
+                    outcome.done += 1
+                else:
+                    outcome.skipped.append((screen, _("Its address was already revoked.")))
+        return outcome
+
+    @admin.display(description=_("status"), ordering="state")
+    def status(self, screen: Screen) -> str:
+        return badge(*STATES[vars(screen)["state"]])
+
+    @admin.display(description=_("last heard from"), ordering="last_seen_at")
+    def last_heard(self, screen: Screen) -> str:
+        return relative_time(screen.last_seen_at)
+
+    @admin.display(description=_("address"))
+    def own_address(self, screen: Screen) -> str:
+        hint = _("Open it on this screen only: whatever plays there is counted.")
+        return format_html('<a href="{0}">{0}</a><br><small>{1}</small>', screen.address, hint)
+
+    @admin.display(description=_("ads"))
+    def shows(self, screen: Screen) -> str:
+        return preview_link(screen.school_id)
+
+    @admin.display(description=_("plays"))
+    def counts(self, screen: Screen) -> str:
+        return link_to_list(PlayCount, _("Counts by day"), screen=screen.pk)
+
+    @admin.display(description=_("files that will not play"))
+    def skipped_files(self, screen: Screen) -> str:
+        files = UnplayableFile.objects.current().filter(screen=screen).select_related("placement")
+        lines = (
+            (link_to(file.placement, file.url), file.detail, relative_time(file.reported_at))
+            for file in files
+        )
+        return format_html_join("", "<div>{}<br>{} ({})</div>", lines) or NOTHING
+
+
+@admin.register(PlayCount)
+class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
+    list_display = ("day", "screen", "advertiser", "placement", "plays", "seconds")
+    fields = list_display
+    list_select_related = ("screen__school", "placement__contract__advertiser")
+    list_filter = ("day",)
+    search_fields = ("screen__school__name", "placement__contract__advertiser__name")
+    related_id_fields = ("screen", "screen__school", "placement")
+    ordering = ("-day", "-id")
+    show_full_result_count = False
+    empty_hint = _("No screen has sent a count yet.")
+
+    @admin.display(description=_("advertiser"))
+    def advertiser(self, count: PlayCount) -> str:
+        contract = count.placement.contract
+        return link_to(contract.advertiser if contract else None)
