@@ -9,7 +9,7 @@ from delivery.daily.runner import Day, run_daily
 from delivery.models import AlertRecipient
 from delivery.protocol import site_id_for
 from delivery.receiver import verdicts
-from delivery.receiver.models import Ad
+from delivery.receiver.models import Ad, Screen, Site
 from delivery.samples.drift import deliver, stage_month_of_runs
 from delivery.samples.sales import CODE_PREFIX, add_schools
 from portal.booking import rebooking
@@ -24,6 +24,7 @@ def stage_showcase(placements: list[Placement]) -> None:
     with _expecting_a_refusal():
         deliver()
     _show_unbooked_ad(of=placements[0], beside=placements[-1])
+    _hang_screens()
 
 
 def stage_this_morning() -> None:
@@ -39,6 +40,11 @@ def _expecting_a_refusal() -> Iterator[None]:
         yield
     finally:
         verdicts.logger.disabled = False
+
+
+def _hang_screens() -> None:
+    bare = Site.objects.filter(screens=None)
+    Screen.objects.bulk_create(Screen(school=site, name="昇降口（見本）") for site in bare)
 
 
 def _show_unbooked_ad(*, of: Placement, beside: Placement) -> None:

@@ -3,6 +3,7 @@ from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission
 
+from delivery.receiver.models import Screen
 from portal.access.roles import GRANTS, ROLES, granted, sync_groups
 from portal.models import User
 from tests.admin.pages import submit, url_of
@@ -53,7 +54,8 @@ def test_every_record_that_a_form_edits_has_a_history(rf, admin_user):
     request.user = admin_user
     untracked = []
     for model, pages in admin.site._registry.items():
-        if model is not Group and pages.has_change_permission(request):
+        # These two keep Django's own log. History triggers stay off the receiver's tables.
+        if model not in (Group, Screen) and pages.has_change_permission(request):
             inlines = [each for each in pages.get_inline_instances(request) if each.can_delete]
             parts = [
                 model._meta.get_field(p).related_model for p in pages.history_parts if "." not in p
