@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import Count, F, Model, Prefetch, Q, QuerySet, Sum
@@ -75,8 +75,8 @@ def screens_page(query: measures.PageQuery) -> bytes:
 
 def _summed(counts: QuerySet[PlayCount], *keys: str) -> QuerySet[Any]:
     """A row for each school and value of `keys`, with all the school's screens added up."""
-    rows: QuerySet[Any] = counts.values(*keys, school_id=F("screen__school"))
-    return rows.annotate(plays=Sum("plays"), seconds=Sum("seconds"))
+    groups = counts.values(*keys, school_id=F("screen__school"))
+    return cast(QuerySet[Any], groups.annotate(plays=Sum("plays"), seconds=Sum("seconds")))
 
 
 def _reach(advertiser_id: UUID) -> list[measures.ContractReach]:
