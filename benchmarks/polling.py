@@ -20,7 +20,7 @@ from typing import Any
 KEIJI = [sys.executable, "-m", "portal.project"]
 CALLERS = 8
 POLL_SECONDS = 30
-REPORT_SECONDS = 60
+REPORT_SECONDS = 300
 
 SEED = """
 import json, uuid

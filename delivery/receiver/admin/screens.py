@@ -1,6 +1,5 @@
 """Screens, their addresses and their counts."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -79,12 +78,12 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
     def has_delete_permission(self, request: HttpRequest, obj: Screen | None = None) -> bool:
         return False
 
-    def get_fields(self, request: HttpRequest, obj: Screen | None = None) -> list[str]:
+    def get_fields(self, request: HttpRequest, obj: Screen | None = None) -> Any:
         return list(dict.fromkeys(["school", "name", *self.get_readonly_fields(request, obj)]))
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Screen | None = None) -> Sequence[str]:
+    def get_readonly_fields(self, request: HttpRequest, obj: Screen | None = None) -> list[str]:
         if obj is None:
-            return ()
+            return []
         # Its counts belong to its school, so a screen never moves.
         shown = ["school", "status", "last_heard", "skipped_files", "shows", "counts", "created_at"]
         if obj.revoked_at:
