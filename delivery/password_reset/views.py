@@ -42,7 +42,9 @@ class Asked(InAdmin, views.PasswordResetDoneView):
 class Choose(InAdmin, views.PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         response = super().form_valid(form)
-        unlock(username=form.user.username)
+        # Otherwise whoever reads the mailbox could buy five more guesses at the code each time.
+        if not form.user.uses_codes:
+            unlock(username=form.user.username)
         return response
 
 

@@ -156,6 +156,23 @@ def test_a_mailed_link_resets_once_unlocks_and_is_stored_nowhere(transactional_d
     assert not Client().get(link, follow=True).context["validlink"]
 
 
+@pytest.mark.parametrize("before", [4, 5])
+def test_a_reset_gives_no_fresh_guesses_at_the_code(transactional_db, user, smtp, before):
+    codes.turn_on(user, secret=SECRET)
+    for _ in range(before):
+        attempt(Client(), code="guessed")
+    client, new = Client(), "another sample phrase"
+    client.post(RESET, {"email": user.email})
+    drain()
+    link = re.search(rf"{RESET}\w+/[\w-]+/", body_of(smtp.messages[0]))[0]
+    client.post(client.get(link).url, {"new_password1": new, "new_password2": new})
+    user.refresh_from_db()
+    assert user.check_password(new)
+
+    assert attempt(Client(), password=new, code="guessed").status_code == 429
+    assert not gets_in(password=new, code=app_code())
+
+
 def test_a_reset_is_not_sent_to_someone_who_has_since_got_in(transactional_db, user, smtp):
     Client().post(RESET, {"email": user.email})
     assert gets_in()
