@@ -10,6 +10,7 @@ import pgtrigger
 from django.apps import apps
 from django.db import models
 from django.db.backends.utils import names_digest  # type: ignore[attr-defined]
+from django.utils.translation import gettext as _
 
 from portal.rules import Rule
 
@@ -36,10 +37,20 @@ def find_declared(*, table: str | None, name: str | None, subject: str = "") -> 
             fields: list[str] = list(getattr(constraint, "fields", []))
             field = fields[0] if len(fields) == 1 else None
             return Declared(str(constraint.get_violation_error_message()), field)
+    if model and _is_link_key(model, name):
+        return Declared(_("These two records are already linked."), None)
     for owner, trigger in pgtrigger.registered():
         if isinstance(trigger, Rule) and (owner._meta.db_table, trigger.name) == (table, name):
             return Declared(trigger.explain(subject), trigger.field)
     return None
+
+
+def _is_link_key(model: type[models.Model], name: str | None) -> bool:
+    """Django's own table for a many-to-many field holds each pair once."""
+    meta = model._meta
+    columns = [str(field.column) for field in meta.concrete_fields if field.is_relation]
+    digest = names_digest(meta.db_table, *columns, length=8)
+    return bool(meta.auto_created) and (name or "").endswith(f"_{digest}_uniq")
 
 
 def find_field(

@@ -53,6 +53,14 @@ def test_a_duplicate_under_a_key_that_django_named_names_its_field():
     assert problem.message == "Another user with the same “username” already exists."
 
 
+def test_a_link_made_twice_is_called_that():
+    user = factories.UserFactory(permissions=["portal.view_school"])
+    link = user.user_permissions.through.objects.get()
+    link.pk = None
+
+    assert problem_of(link.save).message == "These two records are already linked."
+
+
 def test_a_missing_reference_is_named_and_not_worth_retrying():
     problem = problem_of(lambda: factories.AdvertiserFactory(category_id=-1))
 

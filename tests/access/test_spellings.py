@@ -59,6 +59,8 @@ def our_forms(base=forms.BaseForm):
 def is_plain(field):
     if isinstance(field.widget, forms.HiddenInput | forms.PasswordInput):
         return False
+    if isinstance(field, forms.UUIDField):  # A CharField that takes only hexadecimal digits.
+        return False
     if isinstance(field, forms.CharField):
         return refuse_unprintable not in field.validators
     return type(field) in {forms.DateField, forms.IntegerField}

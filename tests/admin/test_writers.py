@@ -5,10 +5,11 @@ from contextlib import nullcontext
 import pghistory
 import pytest
 from django.apps import apps
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 
 from portal import models
 from portal.booking import rebooking
+from portal.models.users import GroupPermission, Membership, TrackedGroup, UserPermission
 from tests import factories
 from tests.admin.pages import submit, url_of
 
@@ -19,12 +20,16 @@ AUDITED = [
     for model in apps.get_app_config("portal").get_models()
     if hasattr(model, "pgh_event_model")
 ]
+# Django's own tables, which have no column for an author.
+UNSIGNED = {models.User, TrackedGroup, GroupPermission, Membership, UserPermission}
 
 
 @pytest.mark.parametrize("is_superuser", [False, True], ids=["operator", "superuser"])
 def test_a_person_can_enter_everything_and_is_credited(transactional_db, client, is_superuser):
     person = factories.UserFactory(is_superuser=is_superuser)
-    person.user_permissions.set(Permission.objects.filter(content_type__app_label="portal"))
+    person.user_permissions.set(
+        Permission.objects.filter(content_type__app_label__in=["portal", "auth"])
+    )
     client.force_login(person)
 
     def add(model, **typed):
@@ -34,6 +39,10 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
 
     day = "2026-04-01"
     add(models.User, username="new", password1="sample-phrase", password2="sample-phrase")
+    permission = Permission.objects.first().pk
+    group = add(Group, name="見本", permissions=[permission])
+    new = url_of(models.User.objects.get(username="new"))
+    submit(client, new, groups=[group], user_permissions=[permission])
     school = add(models.School, code="Z" * 13, name="見本", prefecture=1)
     loop = add(models.Loop, code="L", name="見本", add_schools=[school])
     category = add(models.Category, name="見本")
@@ -59,9 +68,11 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
     }
     submit(client, url_of(models.School.objects.get()), **rows)
 
-    for model in set(AUDITED) - {models.Creative}:  # Uploads have tests of their own.
+    not_granted = set() if is_superuser else {Membership, UserPermission}
+    # Uploads, and the swaps that need one, have tests of their own.
+    for model in set(AUDITED) - {models.Creative, models.Swap} - not_granted:
         assert model.pgh_event_model.objects.latest("pk").pgh_context.metadata["user"] == person.pk
-        assert model is models.User or model.objects.get().created_by == person
+        assert model in UNSIGNED or model.objects.get().created_by == person
 
 
 @pytest.mark.parametrize(
@@ -71,10 +82,14 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
 )
 def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, context):
     with context():
-        factories.UserFactory()
+        group = Group.objects.create(name="見本")
+        group.permissions.add(Permission.objects.first())
+        factories.UserFactory(permissions=["portal.view_school"]).groups.add(group)
         placement = factories.placement_on_loop(
             contract__advertiser__category=factories.CategoryFactory()
         )
+        creative = factories.CreativeFactory(advertiser=placement.contract.advertiser)
+        placement.swaps.create(creative=creative, due_on="2026-08-01")
         school = placement.primary_school
         with rebooking():
             school.vetoes.create(placement=placement, reason="見本")
@@ -83,4 +98,4 @@ def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, 
 
     for model in AUDITED:
         assert model.pgh_event_model.objects.exists(), model
-        assert model is models.User or not model.objects.exclude(created_by=None).exists()
+        assert model in UNSIGNED or not model.objects.exclude(created_by=None).exists()
