@@ -16,6 +16,7 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         connection_created.connect(_ignore_no_triggers)
+        connection_created.connect(_turn_jit_off)
         # Permissions are made app by app, so they are all there only after the last one's turn.
         *_others, last = (app for app in apps.get_app_configs() if app.models_module)
         post_migrate.connect(sync_groups, sender=last)
@@ -24,3 +25,8 @@ class PortalConfig(AppConfig):
 def _ignore_no_triggers(connection: BaseDatabaseWrapper, **_signal: Any) -> None:
     """Every trigger reads this setting. While it is undefined, each read costs an exception."""
     connection.connection.execute("SET pgtrigger.ignore = '{}'")
+
+
+def _turn_jit_off(connection: BaseDatabaseWrapper, **_signal: Any) -> None:
+    """PostgreSQL would spend 0.7 s compiling the ageing list's query, which runs in 0.1 s."""
+    connection.connection.execute("SET jit = off")

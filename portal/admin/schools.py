@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.contrib.admin.widgets import AdminDateWidget, AutocompleteSelect
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -80,6 +81,12 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # A loop's page links to its members. As a sidebar filter, this would list every loop.
         return lookup == "loops" or super().lookup_allowed(lookup, value, request)
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        listed = super().get_changelist_instance(request)
+        if not listed.result_count:  # Counting has read every school. Fetching would do it again.
+            listed.result_list = listed.queryset.none()
+        return listed
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[School], search_term: str

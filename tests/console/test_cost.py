@@ -49,3 +49,15 @@ def test_home_search_and_every_list_cost_the_same_queries_with_more_rows(
     few = queries_by_page(admin_client)
     trade(3)
     assert queries_by_page(admin_client) == few
+
+
+def test_no_query_waits_to_be_compiled(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)
+
+
+def test_a_search_that_finds_no_school_does_not_go_on_to_fetch_them(admin_client):
+    with CaptureQueriesContext(connection) as queries:
+        admin_client.get("/admin/portal/school/", {"q": "nowhere", "scope": "all"})
+    assert sum("nowhere" in query["sql"] for query in queries) == 1
