@@ -69,7 +69,9 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
         "mail_history",
     )
     related_id_fields = ("advertiser_id",)
-    empty_hint = _("No invoices yet. Enter the issuer's details, then choose “Issue a month”.")
+    empty_hint = _(
+        "No invoices yet. Enter the issuer's details, then choose “Issue a month's invoices”."
+    )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Invoice]:
         return with_balance(super().get_queryset(request))

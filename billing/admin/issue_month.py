@@ -51,7 +51,7 @@ def issue_month_view(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -
     form = MonthForm({"month": asked or f"{timezone.localdate():%Y-%m}"})
     context = {
         **model_admin.admin_site.each_context(request),
-        "title": _("Issue a month"),
+        "title": _("Issue a month's invoices"),
         "opts": model_admin.opts,
         "form": form,
     }

@@ -47,11 +47,6 @@ def _user(request: HttpRequest) -> User:
     return cast("User", request.user)
 
 
-def _awaits_check(finding: Finding) -> bool:
-    repaired = finding.repaired_at is not None and finding.repaired_at >= finding.last_seen_at
-    return repaired and finding.state == State.OPEN
-
-
 @admin.register(Finding)
 class FindingAdmin(RecoveryAdmin[Finding]):
     list_display = ("cause", "state_badge", "what", "advertiser", "since", "owner")
@@ -104,7 +99,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
 
     @admin.display(description=_("state"))
     def state_badge(self, finding: Finding) -> str:
-        if _awaits_check(finding):
+        if finding.awaits_check:
             return badge(_("Repaired, not yet checked"), Tone.BUSY)
         return badge(finding.get_state_display(), _TONES[State(finding.state)])
 
@@ -162,7 +157,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             "title": kind.title,
             "subtitle": None,
             "kind": kind,
-            "awaits_check": _awaits_check(finding),
+            "next_step": kind.next_step_for(finding),
             "state": self.state_badge(finding),
             "what": kind.describe(finding.values),
             "notes": finding.notes.select_related("made_by").reverse(),

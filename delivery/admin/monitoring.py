@@ -3,6 +3,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
 from delivery.daily.runner import StepStatus
+from delivery.daily.titles import title_of
 from delivery.models import Alert, AlertRecipient, DailyRun
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.display import Tone, badge, relative_time
@@ -71,5 +72,8 @@ class DailyRunAdmin(ReadOnlyAdmin[DailyRun]):
 
     @admin.display(description=_("steps"))
     def step_table(self, run: DailyRun) -> str:
-        steps = [step | {"badge": badge(*_BADGES[step["status"]])} for step in run.steps]
+        steps = [
+            step | {"title": title_of(step["name"]), "badge": badge(*_BADGES[step["status"]])}
+            for step in run.steps
+        ]
         return render_to_string("admin/delivery/daily_steps.html", {"steps": steps})

@@ -151,6 +151,12 @@ class Finding(models.Model):
     def __str__(self) -> str:
         return _("Finding %(number)s") % {"number": self.pk}
 
+    @property
+    def awaits_check(self) -> bool:
+        """Repaired, and no run has looked since."""
+        repaired = self.repaired_at is not None and self.repaired_at >= self.last_seen_at
+        return repaired and self.state == FindingState.OPEN
+
 
 class SightingChange(models.TextChoices):
     NEW = "new", _("New")

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from delivery.admin.explain import outbox_url
 from delivery.daily.runner import StepStatus
+from delivery.daily.titles import title_of
 from delivery.models import AlertRecipient, DailyRun, Heartbeat, OutboxItem
 from delivery.monitoring.alerts import ALERT_MAIL, ALERT_SLACK
 from delivery.monitoring.checks import Concern, Moment, Reading, status_check
@@ -63,7 +64,7 @@ def failed_daily_steps() -> Reading:
         Concern(
             key=step["name"],
             cause=Cause(
-                _("The daily step “%(name)s” failed.") % step,
+                _("The daily step “%(name)s” failed.") % {"name": title_of(step["name"])},
                 _("Mend this, and run “keiji daily” again: %(detail)s") % step,
                 ADMINISTRATOR,
             ),

@@ -40,6 +40,15 @@ class FindingKind:
     # False for what only `open_finding` reports: no run can see it gone, so a person accepts it.
     closed_by_runs: bool = True
 
+    def next_step_for(self, finding: Finding) -> str:
+        if finding.state != Finding.State.OPEN:
+            return _("Nothing. This is no longer open.")
+        if finding.awaits_check:
+            return _(
+                "Nothing for now. The next reconciliation closes this finding if the repair worked."
+            )
+        return str(self.next_step)
+
 
 @dataclass(frozen=True, slots=True)
 class Observation:

@@ -82,7 +82,7 @@ def _paragraph(finding: Finding) -> str:
         [
             _("%(title)s (open since %(day)s)") % heading,
             kind.describe(finding.values),
-            _("Next step: %(step)s") % {"step": kind.next_step},
+            _("Next step: %(step)s") % {"step": kind.next_step_for(finding)},
             settings.BASE_URL + record_url(Finding, finding.pk),
         ]
     )

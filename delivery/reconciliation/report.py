@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Case, Count, QuerySet, When
+from django.db.models import Case, Count, F, QuerySet, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
@@ -66,6 +66,14 @@ class Table:
 
     def lines(self) -> list[Line]:
         return [self.report.line(sighting) for sighting in self.sightings[:ROWS_PER_TABLE]]
+
+    def next_step(self) -> str:
+        """For the finding with the most left to do, since some may have been repaired since."""
+        neediest = self.sightings.order_by(
+            Case(When(finding__state=Finding.State.OPEN, then=0), default=1),
+            Case(When(finding__repaired_at__gte=F("finding__last_seen_at"), then=1), default=0),
+        )[0]
+        return self.report.line(neediest).kind.next_step_for(neediest.finding)
 
     def left_out(self) -> int:
         return max(0, self.count - ROWS_PER_TABLE)
@@ -192,6 +200,6 @@ def _finding_row(line: Line) -> Sequence[object]:
         finding.advertiser,
         finding.key,
         finding.first_seen_at,
-        line.kind.next_step,
+        line.kind.next_step_for(finding),
         finding.owner or _("Nobody"),
     )

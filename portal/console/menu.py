@@ -134,6 +134,13 @@ def by_task(apps: list[Entry], request: HttpRequest) -> list[Entry]:
     return [group for group in groups if group["models"]]
 
 
+def current_entry(groups: list[Entry], path: str) -> Entry | None:
+    """The closest match, since a page such as the review queue lies under a list's address."""
+    entries = (entry for group in groups for entry in group["models"] if entry["admin_url"])
+    above = [entry for entry in entries if path.startswith(entry["admin_url"])]
+    return max(above, key=lambda entry: len(entry["admin_url"]), default=None)
+
+
 def label_of(entry: Entry) -> str:
     return str(entry["model"]._meta.label_lower)
 

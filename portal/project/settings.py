@@ -138,7 +138,7 @@ INSTALLED_APPS = [
     "delivery",
     "delivery.receiver",
     "billing",
-    "axes",
+    "portal.project.apps.LockoutConfig",
     "django_otp",
     "django_otp.plugins.otp_static",
     "django_otp.plugins.otp_totp",

@@ -3,12 +3,14 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from portal.admin import display
+from portal.console.menu import current_entry
 
 register = template.Library()
 register.filter(display.badge)
 register.filter(display.status_badge)
 register.filter(display.relative_time)
 register.filter(display.link_to)
+register.simple_tag(current_entry)
 
 
 @register.simple_tag

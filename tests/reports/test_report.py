@@ -4,13 +4,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from delivery.models import Finding, Run
+from delivery.models import Finding, OutboxItem, Run
 from delivery.receiver.models import Ad
 from delivery.reconciliation import report as reports
 from delivery.reconciliation.chart import chart_up_to
 from delivery.reconciliation.report import RunReport
 from delivery.reconciliation.runs import reconcile
 from delivery.samples.drift import deliver, stage_month_of_runs
+from portal.models import Placement
 
 LIST = "/admin/delivery/run/"
 
@@ -133,3 +134,44 @@ def test_reports_need_the_permission_to_view_them(client, viewer, page):
 @pytest.mark.parametrize("page", ["9/change/", "x/change/", "9" * 30 + "/export.csv"])
 def test_an_unknown_report_is_not_found(admin_client, page):
     assert admin_client.get(LIST + page).status_code == 404
+
+
+def test_a_report_asks_for_a_repair_only_while_one_is_needed(placements, admin_client):
+    lose_an_ad(placements[0])
+    lose_an_ad(placements[1])
+    run = reconcile("ads", repair=True)
+    urls = [LIST, f"{LIST}{run.pk}/change/", f"{LIST}{run.pk}/export.csv"]
+
+    def asking():
+        return ["Choose “Repair”" in admin_client.get(url).getvalue().decode() for url in urls]
+
+    assert asking() == [False] * 3
+    assert admin_client.get(urls[1]).text.count("Repaired, not yet checked") == 2
+    Finding.objects.filter(key=placements[1].pk).update(repaired_at=None)
+    assert asking() == [True] * 3
+    deliver()
+    reconcile("ads")
+    assert asking() == [False] * 3
+
+
+def test_a_japanese_report_writes_days_with_slashes(placements, admin_client, settings):
+    settings.LANGUAGE_CODE = "ja"
+    lose_an_ad(placements[0])
+    reconcile("ads")
+    page = admin_client.get(f"{LIST}{reconcile('ads').pk}/change/").text
+
+    assert f"<td>{timezone.localdate():%Y/%m/%d}</td>" in page
+    assert f"{timezone.localdate()}" not in re.sub("<[^>]*>", "", page)
+
+
+def test_a_finding_quotes_the_receiver_and_names_the_school_beside_it(placements):
+    school = Placement.objects.get(pk=placements[0].pk).primary_school
+    said = f"No school with the id {school.signage_id}."
+    Placement.objects.filter(pk=placements[0].pk).update(seconds=3)
+    OutboxItem.objects.filter(state="pending").update(
+        state="dead", reason="unknown_school", detail=said, finished_at=timezone.now()
+    )
+
+    (line,) = RunReport(reconcile("ads")).causes[0].lines()
+
+    assert line.description.endswith(f"{said} (School: {school.name})")

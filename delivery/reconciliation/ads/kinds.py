@@ -80,7 +80,11 @@ def _never_confirmed(values: Values) -> str:
 def _dead_item(values: Values) -> str:
     cause = ad_cause(values["reason"])
     message = _("%(placement)s was not delivered. %(summary)s %(detail)s")
-    return (message % {**values, "summary": cause.summary}).strip()
+    said = (message % {**values, "summary": cause.summary}).strip()
+    if "quoted" not in values:
+        return said
+    named = _("(School: %(names)s)") % {"names": name_some(values["quoted"])}
+    return f"{said} {named}"
 
 
 def _not_connected(values: Values) -> str:

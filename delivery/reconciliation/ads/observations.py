@@ -37,9 +37,14 @@ def school_names(ids: Iterable[UUID | int]) -> Names:
 
 def _schools_in(facts: Mapping[str, Any]) -> Iterator[UUID | int]:
     yield from facts.get("schools", ())
-    yield from map(UUID, _ID.findall(facts.get("detail") or ""))
+    yield from _quoted_in(facts)
     for field in facts.get("fields", ()):
         yield from field["schools"]
+
+
+def _quoted_in(facts: Mapping[str, Any]) -> list[UUID]:
+    """The ids in the receiver's own words."""
+    return [UUID(id_) for id_ in dict.fromkeys(_ID.findall(facts.get("detail") or ""))]
 
 
 def _observation(booked: Booked, difference: Difference, names: Names) -> Observation:
@@ -56,8 +61,8 @@ def _named(facts: Mapping[str, Any], names: Names) -> dict[str, Any]:
         named["schools"] = [
             {"id": str(id_), "name": names.get(id_, str(id_))} for id_ in facts["schools"]
         ]
-    if facts.get("detail"):  # The outbox item keeps the receiver's own words.
-        named["detail"] = _ID.sub(lambda id_: names.get(UUID(id_[0]), id_[0]), facts["detail"])
+    if quoted := [names[id_] for id_ in _quoted_in(facts) if id_ in names]:
+        named["quoted"] = quoted
     if "fields" in facts:
         named["fields"] = [_named(field, names) for field in facts["fields"]]
     return named
