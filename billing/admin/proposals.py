@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -16,6 +17,7 @@ from billing.models import CreditProposal
 from billing.wording import yen
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
+from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import NOTHING, link_to, status_badge
 from portal.models import User
 
@@ -23,7 +25,7 @@ Rows = QuerySet[CreditProposal]
 
 
 @admin.register(CreditProposal)
-class CreditProposalAdmin(ReadOnlyAdmin[CreditProposal]):
+class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditProposal]):
     list_display = ("__str__", "advertiser_link", "state", "share", "amount", "document")
     list_select_related = ("contract__advertiser", "credit_note")
     list_filter = ("status",)
@@ -47,6 +49,13 @@ class CreditProposalAdmin(ReadOnlyAdmin[CreditProposal]):
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.decide_creditproposal")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if context["original"].status == CreditProposal.Status.PROPOSED:
+            context["buttons"] = self.buttons(request, context["original"], ["approve", "decline"])
+        return super().render_change_form(request, context, *args, **kwargs)
 
     @confirmed_action(
         description=_("Approve and issue the return invoice"),

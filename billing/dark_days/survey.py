@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -13,8 +14,9 @@ from django.utils.translation import gettext as _
 
 from billing.dark_days.sold import Sold, sold_in
 from billing.months import last_day
-from delivery.measures import ScreenContact
+from delivery.measures import DayPlayed, ScreenContact
 from delivery.outbox.failures import RequestFailedError
+from delivery.protocol import MAX_LEDGER_PLACEMENTS
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.base import UnreadableError
 from portal.models import Contract
@@ -58,11 +60,7 @@ def survey_month(
     today: date,
     contract: Contract | None = None,
 ) -> Survey:
-    rows = transport.read_plays(
-        first_day=month,
-        last_day=last_day(month),
-        advertiser_id=contract.advertiser_id if contract else None,
-    )
+    rows = _read_plays(transport, month, contract)
     counted = {(row.placement_id, row.school_id, row.day) for row in rows if row.plays}
     watched = _watched_spans(screens)
     survey = Survey(month, list(sold_in(month, contract_id=contract.pk if contract else None)))
@@ -77,6 +75,18 @@ def survey_month(
             else:
                 survey.without_screen += 1
     return survey
+
+
+def _read_plays(transport: Transport, month: date, contract: Contract | None) -> list[DayPlayed]:
+    read = partial(transport.read_plays, first_day=month, last_day=last_day(month))
+    if contract is None:
+        return read()
+    ids = list(contract.placements.values_list("pk", flat=True))
+    return [
+        row
+        for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS)
+        for row in read(placement_ids=ids[start : start + MAX_LEDGER_PLACEMENTS])
+    ]
 
 
 def _watched_spans(screens: Sequence[ScreenContact]) -> dict[UUID | None, list[tuple[date, date]]]:

@@ -13,8 +13,8 @@ from billing.dark_days.deciding import approve, decline
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
 from billing.month import issue_month
 from delivery.models import Finding
-from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
 from delivery.receiver.models import Ad as ReceivedAd
+from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.runs import headline, reconcile
 from portal.booking import rebooking
@@ -116,6 +116,7 @@ def test_a_dark_screen_gives_a_finding_a_credit_and_on_approval_a_return_invoice
     assert proposal.contract.code in client.get(Finding.objects.get(kind="not_played").link).text
     page = client.get(reverse("admin:billing_creditproposal_change", args=[proposal.pk]))
     assert "4/24, 4/25" in page.text
+    assert f"/{proposal.pk}/do/approve/" in page.text
     chosen = {"action": "approve", "_selected_action": proposal.pk}
     rows = client.post(reverse(LIST), chosen).context["signed_rows"]
     for _twice in range(2):

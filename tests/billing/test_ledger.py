@@ -9,7 +9,7 @@ from billing import balances
 from billing.ageing import AGES, ageing_totals, with_ageing
 from billing.credits import void_invoice
 from billing.issuing import NewLine
-from billing.models import CreditNote, Invoice, Payment, Receipt
+from billing.models import CreditNote, CreditProposal, Invoice, Payment, Receipt
 from billing.month import issue_month
 from billing.payments import MoneyRefusedError, allocate, book_payment, issue_receipt, shares_of
 from billing.statements import statement_of
@@ -176,5 +176,6 @@ def test_the_demo_opens_on_paid_and_overdue_invoices(transactional_db):
     assert "overdue" in statuses
     assert Run.objects.filter(subject="payments").count() == 30
     assert Run.objects.filter(subject="payments").latest("started_at").open_count == 3
+    assert [each.missed for each in CreditProposal.objects.all()] == [5]
     checks = command("status")[1]["checks"]
     assert {"daily_age_seconds", "failed_daily_steps"} <= {c["name"] for c in checks if c["ok"]}

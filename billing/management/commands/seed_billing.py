@@ -2,8 +2,10 @@ from argparse import SUPPRESS
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from billing.dark_days.samples import stage_plays
 from billing.models import Invoice
 from billing.samples import add_sample_issuer, stage_books_and_runs
 from delivery.samples.sales import RealDataError, refuse_real_data
@@ -25,4 +27,5 @@ class Command(ReportingCommand):
         add_sample_issuer()
         if options["showcase"] and not Invoice.objects.exists():
             stage_books_and_runs()
+            stage_plays(today=timezone.localdate())
         return Report({}, "")
