@@ -18,26 +18,28 @@ _TABLES = (Booking, LoopSchool, Placement, School)
 
 # A booking that was only waiting for its school to be connected takes the new id. One that has
 # gone out under an id keeps it and is withdrawn, so that the receiver is told to remove that ad.
+# MATERIALIZED, or stale statistics can have the mismatches worked out again for each booking.
 _MEND_EXISTING = """
+    WITH mended AS MATERIALIZED (
+        SELECT booking_id, signage_id, COALESCE(
+            left_out_because, CASE WHEN booked_signage_id IS NOT NULL THEN %(reconnected)s END
+        ) AS reason
+        FROM ({mismatches}) mismatch WHERE booking_id IS NOT NULL
+    )
     UPDATE portal_booking booking SET
         signage_id = CASE WHEN reason IS NULL THEN mended.signage_id ELSE booking.signage_id END,
         withdrawn_on = CASE WHEN reason IS NOT NULL THEN %(today)s END,
         withdrawn_because = COALESCE(reason, '')
-    FROM (
-        SELECT booking_id, signage_id, COALESCE(
-            left_out_because, CASE WHEN booked_signage_id IS NOT NULL THEN %(reconnected)s END
-        ) AS reason
-        FROM ({mismatches}) mismatch
-    ) mended
-    WHERE booking.id = mended.booking_id
+    FROM mended WHERE booking.id = mended.booking_id
     RETURNING reason IS NOT NULL
 """
 
+# The sort ends all reading before the first insert, so that no lookup wades through new rows.
 _ADD_MISSING = """
     INSERT INTO portal_booking
         (placement_id, school_id, signage_id, booked_on, withdrawn_because)
     SELECT placement_id, school_id, signage_id, %(today)s, ''
-    FROM ({mismatches}) mismatch
+    FROM ({mismatches}) mismatch ORDER BY code, school_id
 """
 
 _TAKE_RECHECKS = """
