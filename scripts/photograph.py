@@ -101,8 +101,19 @@ def take(page: Page, shot: Shot, *, admin: str) -> Image.Image:
         if not navigation.value.ok:
             raise SystemExit(f"{shot.name}: {page.url} did not open.")
     page.mouse.move(0, 0)
+    return capture(page)
+
+
+def capture(page: Page) -> Image.Image:
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     return picture.quantize(256, method=Image.Quantize.FASTOCTREE)  # Keeps each file small.
+
+
+def take_player(page: Page, *, address: str) -> Image.Image:
+    page.set_viewport_size({"width": 960, "height": 540})
+    page.goto(address)
+    page.locator(".ad-caption + .ad-qr").wait_for(timeout=120_000)
+    return capture(page)
 
 
 def main() -> None:
@@ -118,6 +129,8 @@ def main() -> None:
                 path = IMAGES / language / f"{shot.name}.png"
                 take(page, shot, admin=admin).save(path, optimize=True)
                 sys.stdout.write(f"{path.relative_to(ROOT)}\n")
+        player = take_player(page, address=value_after("Screen:", printed))
+        player.save(IMAGES / "en/player.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ def _sell(count: int, *, starts_on: date, pictures: list[StoredMedia]) -> list[P
         creative = Creative(
             advertiser=advertiser,
             title=f"{title}（見本）",
+            caption=f"{title}（見本）　詳しくはQRコードから",
             link_url="https://example.com/",
             status="approved",
             **picture,
