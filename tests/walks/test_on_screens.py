@@ -20,8 +20,12 @@ from tests.project.servers import running
 
 
 def test_an_approved_ad_plays_through_an_outage_and_each_play_is_counted_once(
-    keiji_env, browser, admin_user
+    keiji_env, browser, admin_user, settings
 ):
+    # The real server does not know the quick hasher that tests use.
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.PBKDF2PasswordHasher"]
+    admin_user.set_password("password")
+    admin_user.save()
     schools = SchoolFactory.create_batch(3)
     loop = LoopFactory(schools=schools)
     placement = booked(primary_school=schools[0], loop=loop, creative__status="submitted")
