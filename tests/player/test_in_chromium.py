@@ -110,6 +110,27 @@ def test_counts_whose_answer_was_lost_are_sent_again_and_kept_once(page):
     page.context.unroute_all(behavior="ignoreErrors")
 
 
+# Over its quota, a browser aborts each transaction that writes.
+FULL_DISK = """() => {
+  IDBObjectStore.prototype.put = function () { this.transaction.abort(); };
+}"""
+
+
+def test_plays_that_a_full_disk_refuses_still_reach_the_receiver_once(page):
+    placement = booked()
+    screen = on_a_screen(page, placement)
+    until(page, lambda: plays_held(page) >= 1)
+    page.evaluate(FULL_DISK)
+    shown = len(seen(page))
+    until(page, lambda: len(seen(page)) >= shown + 3)
+    hide(page)
+
+    for _twice in range(2):
+        page.evaluate("import('/static/player/counts.js').then(({ send }) => send().catch(String))")
+
+    assert plays_held(page) + 2 <= plays_received(screen) <= len(seen(page))
+
+
 def test_two_windows_on_one_address_count_as_one_screen(page):
     placement = booked()
     screen = on_a_screen(page, placement)

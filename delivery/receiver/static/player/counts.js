@@ -8,12 +8,27 @@ import { state } from "./store.js";
 const BATCH = 200;
 const LONGEST_DETAIL = 200;
 
-const change = (edit) => state.change("counts", { tallies: {}, failures: {}, last: null }, edit);
+const blank = () => ({ tallies: {}, failures: {}, last: null });
 const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+const disk = {
+  read: async () => (await state.get("counts")) ?? blank(),
+  change: (edit) => state.change("counts", blank(), edit),
+};
+// What a full or broken disk refused. Its tallies have ids of their own, so the two add up.
+const unwritten = blank();
+const memory = { read: () => structuredClone(unwritten), change: (edit) => edit(unwritten) };
+
+function record(edit) {
+  return disk.change(edit).catch((error) => {
+    console.error("The disk refused a count. It is held in memory.", error);
+    memory.change(edit);
+  });
+}
 
 /** `from` and `until` are by the device's clock, which its tabs share. */
 export function countPlay(ad, { day, from, until }) {
-  return change((counts) => {
+  return record((counts) => {
     // Two windows on one address are still one screen.
     if (counts.last && from < counts.last.until && counts.last.from < until) return;
     counts.last = { from, until };
@@ -28,21 +43,26 @@ export function countPlay(ad, { day, from, until }) {
 
 export function noteFailure({ placement_id, url }, error) {
   const detail = (error.message || error.name).slice(0, LONGEST_DETAIL);
-  return change((counts) => {
+  return record((counts) => {
     counts.failures[placement_id] = { placement_id, url, detail };
   });
 }
 
 export async function send() {
-  const { tallies, failures } = (await state.get("counts")) ?? { tallies: {}, failures: {} };
+  await sendFrom(memory);
+  await sendFrom(disk);
+}
+
+async function sendFrom(store) {
+  const { tallies, failures } = await store.read();
   const unsent = Object.values(tallies).filter((tally) => tally.plays > tally.sent);
   const failed = Object.values(failures);
   while (unsent.length || failed.length) {
-    await sendBatch({ counts: unsent.splice(0, BATCH), failures: failed.splice(0, BATCH) });
+    await sendBatch(store, { counts: unsent.splice(0, BATCH), failures: failed.splice(0, BATCH) });
   }
 }
 
-async function sendBatch({ counts, failures }) {
+async function sendBatch(store, { counts, failures }) {
   const response = await request("plays", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
@@ -50,7 +70,7 @@ async function sendBatch({ counts, failures }) {
   });
   const answer = await response.json();
   if (answer.counts?.length !== counts.length) throw new Error("The answer is not a receipt.");
-  await change((held) => {
+  await store.change((held) => {
     counts.forEach((tally, index) => settle(held.tallies, tally, answer.counts[index]));
     for (const failure of failures) delete held.failures[failure.placement_id];
     forgetSettledDays(held.tallies);
