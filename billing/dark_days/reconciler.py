@@ -1,7 +1,7 @@
 """The reconciler of plays, as runs and reports know it."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -16,6 +16,9 @@ from billing.months import add_months
 from delivery.models import Finding, Run
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
+
+# A screen that was offline may still send the counts of days that have been credited.
+_WATCHED_AFTER_CREDIT = timedelta(days=90)
 
 _NOT_MEASURED = Comparison(
     ours=Tally(0, 0),
@@ -65,13 +68,18 @@ class PlayReconciler(Reconciler):
 
 
 def _months_to_read(today: date) -> list[date]:
-    """This month and the last, and any earlier one with a credit or a finding still to settle."""
+    """This month and the last, and any earlier one still to settle or lately credited."""
     proposals = CreditProposal.objects.all()
     waiting = proposals.filter(status=CreditProposal.Status.PROPOSED)
+    credited = proposals.filter(
+        status=CreditProposal.Status.APPROVED,
+        decided_at__date__gte=today - _WATCHED_AFTER_CREDIT,
+    )
     findings = Finding.objects.unresolved().filter(subject=SUBJECT, kind=NOT_PLAYED)
     return sorted(
         {add_months(today, -1), add_months(today, 0)}
         | set(waiting.values_list("month", flat=True))
+        | set(credited.values_list("month", flat=True))
         | set(undone_by_voiding(proposals).values_list("month", flat=True))
         | {
             date.fromisoformat(f"{values['month']}-01")

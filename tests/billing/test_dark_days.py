@@ -159,6 +159,18 @@ def test_counts_that_come_after_the_credit_are_reported(month):
     assert open_kinds() == ["credited_but_played"]
 
 
+def test_counts_that_come_months_after_the_credit_are_reported(month):
+    month.play(dark=[10])
+    month.bill()
+    proposed()
+    approve_it()
+    proposed()
+    month.clock.move_to(noon(date(2026, 7, 20)))
+    month.play()
+    proposed()
+    assert Finding.objects.open().get(kind="credited_but_played").values["month"] == "2026-04"
+
+
 def test_a_school_day_is_credited_once_and_the_month_is_rounded_once(month):
     month.play(dark=[10, 11])
     month.bill()
