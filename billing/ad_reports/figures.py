@@ -121,8 +121,8 @@ def _without_screens(transport: Transport, schools: set[UUID], month: date) -> s
     return schools - {
         screen.school_id
         for screen in screens
-        if screen.created_at.date() <= last_day(month)
-        and (screen.revoked_at is None or screen.revoked_at.date() >= month)
+        if timezone.localdate(screen.created_at) <= last_day(month)
+        and (screen.revoked_at is None or timezone.localdate(screen.revoked_at) >= month)
     }
 
 

@@ -18,13 +18,14 @@ from billing.ad_reports.chart import ceiling
 from billing.ad_reports.figures import Report, read_report
 from billing.months import add_months, last_day, parse_month
 from delivery.outbox.failures import RequestFailedError
+from portal.admin.fields import TextField
 from portal.models import Advertiser, User
 
 MAY_MAIL = "portal.change_advertiser"
 
 
 class MonthForm(forms.Form):
-    month = forms.CharField(label=_("Month"), widget=forms.TextInput({"type": "month"}))
+    month = TextField(label=_("Month"), max_length=20, widget=forms.TextInput({"type": "month"}))
 
     def clean_month(self) -> date:
         today = timezone.localdate()
@@ -38,7 +39,7 @@ class MonthForm(forms.Form):
 
 
 class MailForm(forms.Form):
-    mails_seen = forms.IntegerField(min_value=0)
+    mails_seen = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
 
 
 def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -> HttpResponse:

@@ -62,6 +62,22 @@ def test_a_dark_school_has_zero_and_one_without_screens_is_not_measured(advertis
     assert sales.get(address(advertiser)).context["report"].totals is None
 
 
+def test_a_screen_belongs_to_the_months_it_stood_in_japan(advertiser):
+    dark = Screen.objects.filter(counts=None)
+
+    def is_measured():
+        report = read_report(advertiser, month=APRIL, now=datetime(2026, 5, 9, tzinfo=UTC))
+        return next(each.played for each in report.schools if each.name == "消灯高校") is not None
+
+    dark.update(created_at=datetime(2026, 4, 30, 23, tzinfo=UTC))
+    assert not is_measured()
+    dark.update(
+        created_at=datetime(2026, 3, 1, tzinfo=UTC),
+        revoked_at=datetime(2026, 3, 31, 23, tzinfo=UTC),
+    )
+    assert is_measured()
+
+
 def test_it_is_mailed_once_with_the_figures_it_was_queued_with(advertiser, role_client, smtp):
     sales = role_client("sales")
     for _click in range(2):
