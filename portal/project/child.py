@@ -9,24 +9,16 @@ from typing import Any
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
-from portal.project import cli
+from portal.project import cli, web_server
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
     """Gunicorn on a socket that is already open, deaf to any gunicorn.conf.py lying about."""
 
     def __init__(self, *, listener: int, ready: int) -> None:
-        self.options: dict[str, Any] = {
+        shared = {name: value for name, value in vars(web_server).items() if name[0] != "_"}
+        self.options: dict[str, Any] = shared | {
             "bind": f"fd://{listener}",
-            "workers": 2,
-            # With threads, neither a browser's idle connection nor a long import holds a process.
-            "worker_class": "gthread",
-            "threads": 4,
-            "limit_request_line": 8190,  # A ledger request for 100 placements takes 5 KB.
-            "preload_app": True,
-            "graceful_timeout": 10,
-            "control_socket_disable": True,
-            "loglevel": "warning",
             "when_ready": lambda arbiter: os.write(ready, b"."),
         }
         super().__init__()

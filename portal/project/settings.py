@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 
 from portal.project import environment as parse
 from portal.project.home import keep_first, last_address
+from portal.project.logs import SecretHidingFormatter
 from portal.project.postgres import cluster
 
 django_stubs_ext.monkeypatch()
@@ -212,12 +213,13 @@ PGTRIGGER_INSTALL_ON_MIGRATE = False
 MEDIA_ROOT = KEIJI_HOME / "media"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+_media_storage: dict[str, Any] = _env.read(
+    "MEDIA_STORAGE_URL",
+    parse.media_storage,
+    {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+)
 STORAGES = {
-    "default": _env.read(
-        "MEDIA_STORAGE_URL",
-        parse.media_storage,
-        {"BACKEND": "django.core.files.storage.FileSystemStorage"},
-    ),
+    "default": _media_storage,
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -228,6 +230,8 @@ WHITENOISE_USE_FINDERS = True  # Serves each app's files in place, with no colle
 SECRET_KEY = _env.read("SECRET_KEY", parse.secret_key, "") or keep_first(
     KEIJI_HOME / "secret_key", secrets.token_urlsafe(48)
 )
+_previous_key = _env.read("SECRET_KEY_FALLBACK", parse.secret_key, "")
+SECRET_KEY_FALLBACKS = [_previous_key] if _previous_key else []
 AUTH_USER_MODEL = "portal.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -261,19 +265,42 @@ ALLOWED_HOSTS = [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
 if BASE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(BASE_URL).netloc
+    # Programs may call a host directly, and a redirect cannot protect a key already sent.
+    SECURE_REDIRECT_EXEMPT = [r"^(health|metrics|media/|api/partner/|billing/stripe/webhook)"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
 if DEMO:
     # Cookies ignore ports: without this, a demo would sign you out of a real server beside it.
     SESSION_COOKIE_NAME = "demo_sessionid"
 
+_secrets = [
+    SECRET_KEY,
+    *SECRET_KEY_FALLBACKS,
+    SIGNAGE_KEY,
+    *PARTNER_API_KEYS,
+    *METRICS_KEYS,
+    STRIPE_SECRET_KEY,
+    *STRIPE_WEBHOOK_SECRETS,
+    SLACK_WEBHOOK_URL.rpartition("/")[2],
+    MAIL_SERVER.get("password"),
+    _database.get("PASSWORD"),
+    _database.get("OPTIONS", {}).get("password"),
+    _media_storage.get("OPTIONS", {}).get("secret_key"),
+]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"plain": {"()": SecretHidingFormatter, "secrets": _secrets}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # Its own handler would print the address of a request that failed.
+        "gunicorn.error": {"handlers": ["stderr"], "propagate": False},
+    },
 }
 
 _env.check()

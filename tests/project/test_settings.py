@@ -5,6 +5,7 @@ import stat
 from unittest.mock import patch
 
 import pytest
+from django.core import signing
 
 from portal.project import settings as settings_module
 from portal.project.environment import BadSettingsError
@@ -95,6 +96,17 @@ def test_an_https_address_makes_cookies_secure(load):
     assert settings["BASE_URL"] == "https://keiji.example.com"
     assert settings["SESSION_COOKIE_SECURE"]
     assert "keiji.example.com" in settings["ALLOWED_HOSTS"]
+
+
+def test_what_the_previous_secret_key_signed_is_still_accepted(load, settings):
+    settings.SECRET_KEY = old = "o" * 50
+    signed = signing.dumps("kept")
+
+    rotated = load(SECRET_KEY="n" * 50, SECRET_KEY_FALLBACK=old)
+    settings.SECRET_KEY = rotated["SECRET_KEY"]
+    settings.SECRET_KEY_FALLBACKS = rotated["SECRET_KEY_FALLBACKS"]
+
+    assert signing.loads(signed) == "kept"
 
 
 def test_an_env_file_saved_on_windows_is_read_beneath_the_environment(load, tmp_path):

@@ -1,0 +1,32 @@
+"""Keeps secrets out of the log, whoever writes the line: Keiji, Django, gunicorn or a library."""
+
+import logging
+import re
+from collections.abc import Iterable
+
+HIDDEN = "[hidden]"
+# Hiding a shorter one, such as a database password of "keiji", would blank ordinary words.
+SHORTEST_SECRET = 8
+
+# What follows each of these is a credential. deploy/nginx.conf hides the same addresses.
+_CREDENTIALS = re.compile(
+    r"(?P<address>/screen/|/billing/pay/|/password_reset/[\w-]+/)[\w-]{16,}"
+    # PostgreSQL quotes the row or the key that it refused.
+    r"|(?P<row>Failing row contains |Key \(\w*token\)=).*"
+)
+
+
+class SecretHidingFormatter(logging.Formatter):
+    """Works on the finished text, so that tracebacks are covered too."""
+
+    def __init__(self, *, secrets: Iterable[str | None]) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+        long_enough = {each for each in secrets if each and len(each) >= SHORTEST_SECRET}
+        # Longest first, since one secret may be the start of another.
+        self._secrets = sorted(long_enough, key=len, reverse=True)
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = super().format(record)
+        for secret in self._secrets:
+            text = text.replace(secret, HIDDEN)
+        return _CREDENTIALS.sub(rf"\g<address>\g<row>{HIDDEN}", text)
