@@ -143,10 +143,7 @@ def credit_view(
         except DATABASE_ERRORS as error:
             form.add_error(None, classify(error).message)
         else:
-            done = _("Return invoice {number} was issued for ¥{yen}.")
-            words = {"number": link_to(note), "yen": f"{note.total:,}"}
-            messages.success(request, format_html(str(done), **words))
-            _mention_money_left_over(request, invoice)
+            announce_credit(request, note, paid_before=invoice.allocated)
             return HttpResponseRedirect(record_url(Invoice, invoice.pk))
     context = {
         **model_admin.admin_site.each_context(request),
@@ -158,13 +155,15 @@ def credit_view(
     return TemplateResponse(request, "admin/billing/invoice/credit.html", context)
 
 
-def _mention_money_left_over(request: HttpRequest, before: Any) -> None:
-    """A credit frees what had been paid beyond what is still owed."""
-    after = with_balance(Invoice.objects.all()).get(pk=before.pk)
-    if (freed := before.allocated - after.allocated) > 0:
+def announce_credit(request: HttpRequest, note: CreditNote, *, paid_before: int) -> None:
+    """Name the return invoice, and any money that it freed: paid beyond what is still owed."""
+    done = _("Return invoice {number} was issued for ¥{yen}.")
+    messages.success(request, format_html(str(done), number=link_to(note), yen=f"{note.total:,}"))
+    after = with_balance(Invoice.objects.all()).get(pk=note.original_id)
+    if (freed := paid_before - after.allocated) > 0:
         left = _(
             "¥{yen} that was paid on this invoice is now left over. Apply it to another invoice "
             'or refund it, from <a href="{url}">the statement</a>.'
         )
-        statement = record_url(Account, before.advertiser_id)
+        statement = record_url(Account, after.advertiser_id)
         messages.warning(request, format_html(str(left), yen=f"{freed:,}", url=statement))

@@ -10,10 +10,12 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.crediting import announce_credit
+from billing.balances import with_balance
 from billing.credits import CreditRefusedError
 from billing.dark_days import deciding
 from billing.issuing import IssuerError
-from billing.models import CreditProposal
+from billing.models import CreditProposal, Invoice
 from billing.wording import yen
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
@@ -67,7 +69,14 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
     )
     def approve(self, request: HttpRequest, rows: Rows) -> Outcome:
         user, today = User.objects.get(pk=str(request.user.pk)), timezone.localdate()
-        return _decide_each(rows, lambda row: deciding.approve(row, by=user, today=today))
+
+        def issue(proposal: CreditProposal) -> None:
+            invoices = Invoice.objects.filter(advertiser=proposal.contract.advertiser_id)
+            paid = dict(with_balance(invoices).values_list("pk", "allocated"))
+            note = deciding.approve(proposal, by=user, today=today)
+            announce_credit(request, note, paid_before=paid.get(note.original_id, 0))
+
+        return _decide_each(rows, issue)
 
     @confirmed_action(
         description=_("Decline the credit"),

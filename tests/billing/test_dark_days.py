@@ -12,6 +12,7 @@ from billing.credits import CreditRefusedError, void_invoice
 from billing.dark_days.deciding import approve, decline
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
 from billing.month import issue_month
+from billing.payments import allocate, book_payment
 from delivery.models import Finding
 from delivery.receiver.models import Ad as ReceivedAd
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
@@ -126,6 +127,25 @@ def test_a_dark_screen_gives_a_finding_a_credit_and_on_approval_a_return_invoice
     assert (note.original, note.subtotal, note.total) == (Invoice.objects.get(), 2333, 2566)
     assert proposed() == []
     assert open_kinds() == ["silent_screen"]
+
+
+def test_approving_names_the_return_invoice_and_the_money_left_over(month, role_client):
+    month.play(dark=range(24, 31))
+    month.bill()
+    invoice = Invoice.objects.get()
+    payment = book_payment(
+        advertiser=invoice.advertiser, method="bank", yen=33_000, received_on=TODAY, by=None
+    )
+    allocate(payment, shares={invoice: 33_000}, by=None)
+    assert proposed() == [(7, 90, 2333)]
+    client = role_client("accounting")
+    chosen = {"action": "approve", "_selected_action": CreditProposal.objects.get().pk}
+    rows = client.post(reverse(LIST), chosen).context["signed_rows"]
+
+    page = client.post(reverse(LIST), chosen | {"_confirmed_rows": rows}, follow=True)
+
+    assert "was issued for ¥2,566" in page.text
+    assert "¥2,566 that was paid on this invoice is now left over" in page.text
 
 
 def test_late_counts_close_the_finding_and_withdraw_the_proposal(month):
