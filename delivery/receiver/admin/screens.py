@@ -133,7 +133,7 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
     def last_heard(self, screen: Screen) -> str:
         return relative_time(screen.last_seen_at)
 
-    @admin.display(description=_("address"))
+    @admin.display(description=_("screen address"))
     def own_address(self, screen: Screen) -> str:
         hint = _("Open it on this screen only: whatever plays there is counted.")
         return format_html('<a href="{0}">{0}</a><br><small>{1}</small>', screen.address, hint)
@@ -158,7 +158,7 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
 
 @admin.register(PlayCount)
 class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
-    list_display = ("day", "screen", "advertiser", "placement", "plays", "seconds")
+    list_display = ("day", "screen", "advertiser", "plays", "seconds", "placement")
     fields = list_display
     list_select_related = ("screen__school", "placement__contract__advertiser")
     list_filter = ("day",)
