@@ -8,15 +8,16 @@ An item may be what kills its worker. One abandoned twice in a row is therefore 
 that the rest of its batch gets through and only it goes on to run out of leases.
 """
 
-import json
 from collections.abc import Sequence
 from datetime import timedelta
+from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models.functions import Now
+from pydantic_core import to_json
 
 from delivery.models import Destination, OutboxItem
 from delivery.models.outbox import AttemptResult, ItemState
@@ -24,6 +25,7 @@ from delivery.outbox.causes import INTERRUPTED
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome
 from delivery.outbox.schedule import wait_after
+from portal.planner import BY_INDEX, array_of
 
 MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
@@ -47,27 +49,28 @@ _CLAIM = """
         interruptions = interruptions + (state = 'sending')::int,
         state = 'sending', lease_token = %(token)s, worker = %(worker)s, due_at = now() + %(lease)s
     WHERE id = ANY(ARRAY(SELECT id FROM due))
-    RETURNING *
+    RETURNING id, kind, key, revision, payload, priority, attempts_used, interruptions,
+        lease_token, worker
 """
 
+# Each row looks its outcome up by id, so there is no join for the planner to get wrong.
 _RECORD = """
-    WITH recorded AS (
-        UPDATE delivery_outboxitem item SET
-            state = outcome.state, attempts_used = outcome.attempts_used, lease_token = NULL,
-            reason = outcome.reason, detail = outcome.detail, facts = outcome.facts,
-            interruptions = 0,
-            due_at = now() + outcome.wait * interval '1 second',
-            finished_at = CASE WHEN outcome.state IN ('sent', 'dead', 'superseded') THEN now() END
-        FROM json_to_recordset(%(outcomes)s) outcome (
-            id bigint, token uuid, state text, result text, attempts_used int, wait float,
-            reason text, detail text, facts jsonb, request text
+    UPDATE delivery_outboxitem item SET
+        lease_token = NULL, interruptions = 0,
+        (state, attempts_used, reason, detail, facts, due_at, finished_at) = (
+            SELECT state, attempts_used, reason, detail, facts, now() + wait * interval '1 second',
+                CASE WHEN state IN ('sent', 'dead', 'superseded') THEN now() END
+            FROM jsonb_to_record(%(changes)s::jsonb -> item.id::text) change (
+                state text, attempts_used int, wait float, reason text, detail text, facts jsonb
+            )
         )
-        WHERE item.id = ANY(%(ids)s) AND item.id = outcome.id AND item.lease_token = outcome.token
-        RETURNING item.id, item.worker, outcome.result, item.reason, item.detail, outcome.request
-    )
-    INSERT INTO delivery_attempt (item_id, worker, result, reason, detail, request)
-    SELECT * FROM recorded RETURNING item_id
+    WHERE id = ANY(%(ids)s::bigint[]) AND lease_token = %(token)s
+    RETURNING id
 """
+
+_ADD_ATTEMPTS = (
+    "COPY delivery_attempt (item_id, worker, result, reason, detail, request) FROM STDIN"
+)
 
 
 def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
@@ -80,7 +83,10 @@ def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
         "lease": _lease(),
         "interrupted": INTERRUPTED,
     }
-    return sorted(OutboxItem.objects.raw(_CLAIM, values), key=lambda item: (item.priority, item.pk))
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(f"{BY_INDEX}; SET LOCAL enable_sort = off")
+        items = list(OutboxItem.objects.raw(_CLAIM, values))
+    return sorted(items, key=lambda item: (item.priority, item.pk))
 
 
 def renew(items: Sequence[OutboxItem]) -> set[int]:
@@ -93,18 +99,24 @@ def renew(items: Sequence[OutboxItem]) -> set[int]:
 
 
 def record(handler: Handler, settled: Sequence[Settled]) -> list[Settled]:
-    """Store the outcomes of items whose lease still holds, and return those."""
-    rows = [_row(item, outcome) for item, outcome in settled]
-    values: dict[str, Any] = {
-        "outcomes": json.dumps(rows, ensure_ascii=False),
-        "ids": [row["id"] for row in rows],
+    """Store the outcomes of one claim's items whose lease still holds, and return those."""
+    changes = {item.pk: _change(item, outcome) for item, outcome in settled}
+    values = {
+        "changes": to_json(changes).decode(),
+        "ids": array_of(changes),
+        "token": settled[0][0].lease_token,
     }
     with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(BY_INDEX)
         # One recorder at a time, so that a handler sees what every other worker has recorded.
         Destination.objects.select_for_update().get(name=handler.destination)
         cursor.execute(_RECORD, values)
         held = {item_id for (item_id,) in cursor.fetchall()}
         recorded = [(item, outcome) for item, outcome in settled if item.pk in held]
+        with connection.wrap_database_errors, cursor.copy(_ADD_ATTEMPTS) as attempts:
+            for item, outcome in recorded:
+                said = itemgetter("result", "reason", "detail")(changes[item.pk])
+                attempts.write_row((item.pk, item.worker, *said, storable(outcome.request)))
         handler.recorded(recorded)
     return recorded
 
@@ -116,7 +128,7 @@ def storable(text: str, *, limit: int | None = None) -> str:
     return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
 
 
-def _row(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
+def _change(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
     result, wait = outcome.result, outcome.wait
     spent = result not in {AttemptResult.POSTPONED, AttemptResult.SUPERSEDED}
     attempts_used = item.attempts_used + spent
@@ -127,16 +139,13 @@ def _row(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
         else:
             wait = max(wait, scheduled)
     return {
-        "id": item.pk,
-        "token": str(item.lease_token),
-        "state": ItemState.PENDING if result is AttemptResult.POSTPONED else result,
-        "result": result,
+        "state": str(ItemState.PENDING if result is AttemptResult.POSTPONED else result),
+        "result": str(result),
         "attempts_used": attempts_used,
         "wait": wait,
         "reason": storable(outcome.reason, limit=MAX_REASON_LENGTH),
         "detail": storable(outcome.detail, limit=MAX_DETAIL_LENGTH),
         "facts": outcome.facts,
-        "request": storable(outcome.request),
     }
 
 

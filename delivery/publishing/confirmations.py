@@ -1,9 +1,9 @@
 """Keeps what the receiver has confirmed, and closes the items which that makes needless."""
 
-import json
 from collections.abc import Sequence
 
 from django.db import connection
+from pydantic_core import to_json
 
 from delivery.models.outbox import AttemptResult
 from delivery.models.publications import AD
@@ -22,12 +22,14 @@ _CONFIRM = """
 _SUPERSEDE = """
     UPDATE delivery_outboxitem SET state = 'superseded', finished_at = now()
     WHERE id = ANY(ARRAY(
-        SELECT item.id FROM unnest(%(keys)s::text[]) touched (key)
-        JOIN delivery_confirmation confirmed ON confirmed.placement_id = touched.key::uuid
+        SELECT item.id FROM json_array_elements_text(%(keys)s) touched (key)
         CROSS JOIN LATERAL (
             SELECT id FROM delivery_outboxitem
-            WHERE kind = %(kind)s AND key = touched.key AND revision <= confirmed.revision
+            WHERE kind = %(kind)s AND key = touched.key
             AND state NOT IN ('sending', 'sent', 'superseded', 'discarded')
+            AND revision <= (
+                SELECT revision FROM delivery_confirmation WHERE placement_id = key::uuid
+            )
             FOR NO KEY UPDATE SKIP LOCKED
         ) item
     ))
@@ -41,6 +43,7 @@ def confirm(settled: Sequence[Settled]) -> None:
         for item, outcome in settled
         if outcome.result is AttemptResult.SENT and outcome.facts
     ]
+    keys = {item.key for item, _outcome in settled}
     with connection.cursor() as cursor:
-        cursor.execute(_CONFIRM, [json.dumps(confirmed)])
-        cursor.execute(_SUPERSEDE, {"kind": AD, "keys": list({item.key for item, _ in settled})})
+        cursor.execute(_CONFIRM, [to_json(confirmed).decode()])
+        cursor.execute(_SUPERSEDE, {"kind": AD, "keys": to_json(keys).decode()})

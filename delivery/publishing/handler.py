@@ -59,9 +59,9 @@ class AdHandler(Handler):
             )
 
     def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
-        revisions: dict[UUID, list[OutboxItem]] = defaultdict(list)
+        revisions: dict[str, list[OutboxItem]] = defaultdict(list)
         for item in sorted(items, key=lambda item: item.revision, reverse=True):
-            revisions[UUID(item.key)].append(item)
+            revisions[str(UUID(item.key))].append(item)
         try:
             snapshot = read_snapshot(revisions.keys())
         except LookupFailedError as error:
@@ -72,7 +72,7 @@ class AdHandler(Handler):
             yield from self._deliver(revisions, snapshot)
 
     def _deliver(
-        self, revisions: dict[UUID, list[OutboxItem]], snapshot: Snapshot
+        self, revisions: dict[str, list[OutboxItem]], snapshot: Snapshot
     ) -> Iterator[Settled]:
         """One send a placement, however many of its revisions wait."""
         if len(revisions) > 1 and sum(map(len, snapshot.schools.values())) > MAX_ADS_PER_REQUEST:
@@ -96,7 +96,8 @@ class AdHandler(Handler):
             if answer.retry_after is not None and outcome.result is AttemptResult.FAILED:
                 outcome = replace(outcome, result=AttemptResult.POSTPONED)
             yield newest, outcome
-            yield from ((item, _for_older_revision(outcome)) for item in older)
+            for item in older:
+                yield item, _for_older_revision(outcome)
         if answer.retry_after is not None:
             detail = gettext("The receiver answered, and asked for a pause.")
             raise RequestFailedError(
@@ -129,14 +130,14 @@ class AdHandler(Handler):
 
 
 def _held_already(
-    payloads: dict[UUID, Payload], results: Sequence[protocol.ItemResult]
-) -> list[UUID]:
+    payloads: dict[str, Payload], results: Sequence[protocol.ItemResult]
+) -> list[str]:
     """The placements of which the receiver says that it holds the very revision that was sent."""
     held = {(r.item_id, r.revision) for r in results if r.status == protocol.Status.DUPLICATE}
     return [key for key, sent in payloads.items() if (sent.item_id, sent.revision) in held]
 
 
-def _highest_issued(placement_id: UUID) -> int:
+def _highest_issued(placement_id: str) -> int:
     return Publication.objects.get(pk=placement_id).revision
 
 

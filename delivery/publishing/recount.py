@@ -17,17 +17,19 @@ from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.publishing.transport import Transport
 
 
-def once_miscounted(placement_ids: Collection[UUID]) -> set[UUID]:
+def once_miscounted(placement_ids: Collection[str]) -> set[str]:
     """Read from the attempts, because an item's own reason is replaced by any later failure."""
+    if not placement_ids:
+        return set()
     items = OutboxItem.objects.filter(
-        kind=AD, key__in=[str(each) for each in placement_ids], attempts__reason=WRONG_AD_COUNT
+        kind=AD, key__in=placement_ids, attempts__reason=WRONG_AD_COUNT
     )
-    return {UUID(key) for key in items.values_list("key", flat=True)}
+    return set(items.values_list("key", flat=True))
 
 
-def miscount(placement_id: UUID, *, payload: Payload, transport: Transport) -> Outcome | None:
+def miscount(placement_id: str, *, payload: Payload, transport: Transport) -> Outcome | None:
     """None if the ledger holds as many ads as were sent."""
-    total = transport.read_ledger(limit=1, placement_ids=[placement_id]).total
+    total = transport.read_ledger(limit=1, placement_ids=[UUID(placement_id)]).total
     if total is None:
         detail = _("The receiver's ledger did not say how many ads it holds.")
         return outcomes.retry(WRONG_AD_COUNT, detail, request=payload.body)

@@ -1,21 +1,57 @@
 """Reads all that a batch of placements says to the screens, as of one instant.
 
 A read that fails raises. Taken for an empty answer, it would take ads off screens.
+
+Ids stay text from the database to the wire. Each subquery with an OFFSET is run once a key, which
+no statistics can turn into a join over whole tables.
 """
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
-from uuid import UUID
 
-from django.contrib.postgres.aggregates import BoolOr
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet, Value
 
-from delivery.models import AdRemoval, Publication
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Booking, Fee, Placement
+from portal.planner import BY_INDEX, array_of
+
+_PLACEMENTS = """
+    SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,
+        creative.*, contract_id::text, contract.version, contract.starts_on, contract.ends_on,
+        advertiser.*
+    FROM portal_placement placement, LATERAL (
+        SELECT file, media_type, title, caption, link_url FROM portal_creative
+        WHERE id = placement.creative_id AND status = 'approved' OFFSET 0
+    ) creative, LATERAL (
+        SELECT version, starts_on, ends_on, advertiser_id FROM portal_contract
+        WHERE id = placement.contract_id AND status = 'active' OFFSET 0
+    ) contract, LATERAL (
+        SELECT id::text, version, name, status,
+            (SELECT name FROM portal_category WHERE id = category_id)
+        FROM portal_advertiser WHERE id = contract.advertiser_id OFFSET 0
+    ) advertiser
+    WHERE placement.id = ANY(%(ids)s::uuid[]) AND placement.status = 'confirmed'
+"""
+
+_REVISIONS = """
+    SELECT placement_id::text, revision FROM delivery_publication
+    WHERE placement_id = ANY(%(ids)s::uuid[])
+"""
+
+# A booking with no id has never gone out. It waits, and `Booking.objects.waiting()` shows it.
+_SCHOOLS = """
+    SELECT placement_id::text, signage_id::text, withdrawn_on IS NULL FROM portal_booking
+    WHERE placement_id = ANY(%(ids)s::uuid[]) AND signage_id IS NOT NULL
+    UNION ALL
+    SELECT placement_id::text, signage_id::text, false FROM delivery_adremoval
+    WHERE placement_id = ANY(%(ids)s::uuid[])
+"""
+
+_FEES = """
+    SELECT contract_id::text, starts_on, monthly_yen FROM portal_fee
+    WHERE contract_id = ANY(%(ids)s::uuid[])
+"""
 
 
 class LookupFailedError(Exception):
@@ -25,46 +61,47 @@ class LookupFailedError(Exception):
 
 
 class OnAir(NamedTuple):
-    """A placement that is on air. The fields are named for the ORM paths that fill them."""
+    """A placement that is on air, as `Placement.objects.on_air()` means it."""
 
-    id: UUID
+    id: str
     starts_on: date
     ends_on: date | None
     seconds: int
     display_order: int
-    creative__file: str
-    creative__media_type: str
-    creative__title: str
-    creative__caption: str
-    creative__link_url: str
-    contract_id: UUID
-    contract__version: int
-    contract__starts_on: date
-    contract__ends_on: date | None
-    contract__advertiser_id: UUID
-    contract__advertiser__version: int
-    contract__advertiser__name: str
-    contract__advertiser__status: str
-    contract__advertiser__category__name: str | None
+    file: str
+    media_type: str
+    title: str
+    caption: str
+    link_url: str
+    contract_id: str
+    contract_version: int
+    contract_starts_on: date
+    contract_ends_on: date | None
+    advertiser_id: str
+    advertiser_version: int
+    advertiser_name: str
+    advertiser_status: str
+    category: str | None
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    revisions: dict[UUID, int]
-    on_air: dict[UUID, OnAir]
+    revisions: dict[str, int]
+    on_air: dict[str, OnAir]
     # By placement: each id that it went out under or a person removed, and whether it is booked.
-    schools: dict[UUID, dict[UUID, bool]]
+    schools: dict[str, dict[str, bool]]
     # By contract, oldest first.
-    fees: dict[UUID, list[tuple[date, int]]]
+    fees: dict[str, list[tuple[date, int]]]
 
 
-def read_snapshot(placement_ids: Collection[UUID]) -> Snapshot:
+def read_snapshot(placement_ids: Collection[str]) -> Snapshot:
     try:
         with transaction.atomic(durable=True), connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            on_air = _on_air(placement_ids)
+            cursor.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; {BY_INDEX}")
+            rows = _look_up("placements", _PLACEMENTS, placement_ids)
+            on_air = {row[0]: OnAir._make(row) for row in rows}
             return Snapshot(
-                revisions=_revisions(placement_ids),
+                revisions=dict(_look_up("revisions", _REVISIONS, placement_ids)),
                 on_air=on_air,
                 schools=_schools(placement_ids),
                 fees=_fees({placement.contract_id for placement in on_air.values()}),
@@ -73,42 +110,24 @@ def read_snapshot(placement_ids: Collection[UUID]) -> Snapshot:
         raise LookupFailedError("snapshot", classify(error).message) from error
 
 
-def _revisions(ids: Collection[UUID]) -> dict[UUID, int]:
-    return dict(_look_up("revisions", Publication.objects.filter(pk__in=ids), "pk", "revision"))
-
-
-def _on_air(ids: Collection[UUID]) -> dict[UUID, OnAir]:
-    rows = _look_up("placements", Placement.objects.on_air().filter(pk__in=ids), *OnAir._fields)
-    return {row[0]: OnAir(*row) for row in rows}
-
-
-def _schools(ids: Collection[UUID]) -> dict[UUID, dict[UUID, bool]]:
-    # A booking with no id has never gone out. It waits, and `Booking.objects.waiting()` shows it.
-    bookings = (
-        Booking.objects.filter(placement__in=ids, signage_id__isnull=False)
-        .values("placement_id", "signage_id")
-        .annotate(live=BoolOr(Q(withdrawn_on__isnull=True)))
-    )
-    removals = AdRemoval.objects.filter(placement_id__in=ids).annotate(live=Value(False))
-    named = bookings.union(removals.values("placement_id", "signage_id", "live"), all=True)
-    schools: dict[UUID, dict[UUID, bool]] = {placement_id: {} for placement_id in ids}
-    for placement, school, live in _look_up("schools", named, "placement_id", "signage_id", "live"):
+def _schools(ids: Collection[str]) -> dict[str, dict[str, bool]]:
+    schools: dict[str, dict[str, bool]] = {placement_id: {} for placement_id in ids}
+    for placement, school, live in _look_up("schools", _SCHOOLS, ids):
         schools[placement][school] = live or schools[placement].get(school, False)
     return schools
 
 
-def _fees(contract_ids: Collection[UUID]) -> dict[UUID, list[tuple[date, int]]]:
-    rows = Fee.objects.filter(contract__in=contract_ids)
-    fees: dict[UUID, list[tuple[date, int]]] = {}
-    for contract, day, yen in sorted(
-        _look_up("fees", rows, "contract", "starts_on", "monthly_yen")
-    ):
+def _fees(contract_ids: Collection[str]) -> dict[str, list[tuple[date, int]]]:
+    fees: dict[str, list[tuple[date, int]]] = {}
+    for contract, day, yen in sorted(_look_up("fees", _FEES, contract_ids)):
         fees.setdefault(contract, []).append((day, yen))
     return fees
 
 
-def _look_up(name: str, rows: QuerySet[Any, Any], *fields: str) -> Iterable[Any]:
+def _look_up(name: str, statement: str, ids: Iterable[str]) -> list[Any]:
     try:
-        return list(rows.order_by().values_list(*fields))
+        with connection.cursor() as cursor:
+            cursor.execute(statement.lstrip(), {"ids": array_of(ids)})
+            return cursor.fetchall()
     except DATABASE_ERRORS as error:
         raise LookupFailedError(name, classify(error).message) from error

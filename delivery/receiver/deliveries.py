@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
@@ -13,6 +13,7 @@ from delivery.receiver.locks import lock_placements
 from delivery.receiver.models import Ad
 from delivery.receiver.verdicts import Holdings, rejection
 from portal.db_errors import DATABASE_ERRORS, Kind, Problem, classify
+from portal.planner import BY_INDEX
 
 _REASONS = {
     Kind.MISSING_REFERENCE: Reason.UNKNOWN_SCHOOL,
@@ -92,6 +93,8 @@ def _is_outage(problem: Problem) -> bool:
 
 @transaction.atomic
 def _apply(items: Sequence[Item]) -> list[ItemResult]:
+    with connection.cursor() as cursor:
+        cursor.execute(BY_INDEX)  # It also governs the foreign keys' checks, at the commit.
     lock_placements(item.placement_id for item in items)
     holdings = Holdings(items)
     judged = [(item, holdings.judge(item)) for item in items]

@@ -10,17 +10,13 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import BaseConstraint
 from django.utils.translation import gettext as _
 
 from delivery.protocol import Delivery, Item, ItemResult, Reason, Status
-from delivery.receiver.models import (
-    AD_PERIOD,
-    CONTRACT_PERIOD,
-    ONE_AD_PER_SCHOOL,
-    PlacementRecord,
-    Site,
-)
+from delivery.receiver.models import AD_PERIOD, CONTRACT_PERIOD, ONE_AD_PER_SCHOOL
+from portal.planner import array_of
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +24,13 @@ _MAX_NAMED_SCHOOLS = 20
 # Django names foreign keys itself; a test checks these against the database.
 _AD_SCHOOL_KEY = "receiver_ad_school_id_5b4f1bc9_fk_receiver_site_id"
 _TARGET_SCHOOL_KEY = "receiver_contractschool_school_id_99adff6d_fk_receiver_site_id"
+
+_HELD = """
+    SELECT id, revision,
+        ARRAY(SELECT school_id FROM receiver_ad WHERE portal_placement_id = held.id)
+    FROM receiver_placementrecord held WHERE id = ANY(%s::uuid[])
+"""
+_SITES = "SELECT id FROM receiver_site WHERE id = ANY(%s::uuid[])"
 
 
 def rejection(item_id: str, *, reason: Reason, detail: str) -> ItemResult:
@@ -60,13 +63,14 @@ class Holdings:
     def __init__(self, items: Sequence[Item]) -> None:
         self.revisions: dict[UUID, int] = {}
         self.shown: defaultdict[UUID, set[UUID]] = defaultdict(set)
-        held = PlacementRecord.objects.filter(id__in={item.placement_id for item in items})
-        for placement_id, revision, school_id in held.values_list("id", "revision", "ads__school"):
-            self.revisions[placement_id] = revision
-            if school_id is not None:
-                self.shown[placement_id].add(school_id)
         named = {site for item in items if item.delivery for site in target_schools(item.delivery)}
-        self.sites = set(Site.objects.filter(id__in=named).values_list("id", flat=True))
+        with connection.cursor() as cursor:
+            cursor.execute(_HELD, [array_of(item.placement_id for item in items)])
+            for placement_id, revision, schools in cursor.fetchall():
+                self.revisions[placement_id] = revision
+                self.shown[placement_id] = set(schools)
+            cursor.execute(_SITES, [array_of(named)])
+            self.sites = {site for (site,) in cursor.fetchall()}
 
     def judge(self, item: Item) -> ItemResult:
         held = self.revisions.get(item.placement_id, 0)
