@@ -1,0 +1,92 @@
+"""Runs Keiji under faults, then checks that nothing was lost. See docs/soak.md."""
+
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.soak.run import Soak
+from tests.soak.stage import Stage
+
+SIZES = {
+    "seed": (1, "decides the edits and the order of the faults"),
+    "changes": (35_000, "rows to change, at least"),
+    "faults": (170, "faults to cause, at least"),
+    "placements": (200, "placements to edit"),
+    "workers": (3, "outbox workers"),
+    "seconds": (300, "the longest that the faults may go on"),
+    "settle": (60, "the longest that the workers get to catch up"),
+}
+GUARDS = ("results", "revisions", "leases", "mail")
+
+
+def read_options():
+    parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
+    for name, (default, meaning) in SIZES.items():
+        parser.add_argument(f"--{name}", type=whole, default=default, help=f"{meaning} ({default})")
+    parser.add_argument("--without", choices=GUARDS, help="take this guard out; the run must fail")
+    return parser.parse_args()
+
+
+def whole(text):
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)
+
+
+def say(*lines):
+    sys.stdout.write("\n".join(lines) + "\n")
+
+
+def table(*rows):
+    heading, *body = (f"| {' | '.join(map(str, row))} |" for row in rows)
+    say(heading, "| --- " * len(rows[0]) + "|", *body, "")
+
+
+def soak_in(folder, options):
+    """Prints the tables, and returns what was wrong."""
+    started = time.monotonic()
+    with ExitStack() as stack:
+        stage = Stage(stack, folder=folder, options=options)
+        soak = Soak(stage, options)
+        verdict = soak.run()
+        changes, faults = soak.changes(), stage.faults.total()
+    table(("Fault", "Times"), *sorted(stage.faults.items()))
+    claims = ((claim, f"{seen:,}", len(wrong)) for claim, (seen, wrong) in verdict.items())
+    table(("Claim", "Examined", "Wrong"), *claims)
+    seconds = round(time.monotonic() - started)
+    table(
+        ("Seed", "Changes", "Faults", "Payments", "Mails", "Seconds"),
+        (
+            options.seed,
+            f"{changes:,}",
+            faults,
+            len(stage.paid()),
+            len(stage.smtp.messages),
+            seconds,
+        ),
+    )
+    problems = [f"{claim}: {each}" for claim, (_, wrong) in verdict.items() for each in wrong[:3]]
+    problems += [f"{claim}: nothing to examine" for claim, (seen, _) in verdict.items() if not seen]
+    if changes < options.changes or faults < options.faults:
+        problems.append("The run ended short of the changes or faults that were asked for.")
+    return problems
+
+
+def main():
+    options = read_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = Path(tempfile.mkdtemp(prefix="keiji-soak-")).resolve()
+    folder.chmod(0o711)
+    if problems := soak_in(folder, options):
+        say(*problems, f"FAILED. The logs are in {folder}.")
+        sys.exit(1)
+    shutil.rmtree(folder)
+    say("Passed.")
+
+
+main()
