@@ -89,7 +89,11 @@ def _read_text(text: str, count_headings: CountHeadings) -> list[Worksheet]:
             (count_headings(line.replace('"', "").split(separator)) for line in top), default=0
         )
 
-    worksheets = _collect([("", _records(text, separator=max(",\t;", key=most_headings)))])
+    separator = max(",\t;", key=most_headings)
+    # Before parsing: one row is built whole, and millions of empty ones take long to walk.
+    line_breaks = max(text.count("\n"), text.count("\r"))
+    limits.check_extent(rows=0, cells=text.count(separator) + line_breaks)
+    worksheets = _collect([("", _records(text, separator=separator))])
     for worksheet in worksheets:
         worksheet.may_be_cut_short = not text.endswith(("\n", "\r"))
     return worksheets

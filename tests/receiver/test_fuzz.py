@@ -1,50 +1,18 @@
 """No input gives a 500, and none harms the item beside it."""
 
+import json
+
 import pytest
 from django.db import transaction
 from django.test import Client
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from tests.fuzz.damage import damage, quick
+from tests.receiver.screens import failure, tally
 from tests.receiver.wire import KEY, make_batch, make_item, new_id, post, read_ledger, shown_at
 
 pytestmark = pytest.mark.django_db
-
-quick = settings(
-    max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-texts = st.text(st.sampled_from("aZ9 \x00\n'\"\\%{}学𠮷\ud83d\uffff"), max_size=70)
-times = st.builds(
-    "{}{}".format,
-    st.datetimes().map(lambda moment: moment.isoformat()),
-    st.sampled_from(["", "Z", "+23:59", "-23:59", "+09:00:01.5"]),
-)
-scalars = st.one_of(
-    st.none(),
-    st.booleans(),
-    st.integers(),
-    st.floats(),
-    texts,
-    times,
-    texts.map("https://{}".format),
-    st.uuids().map(str),
-)
-values = scalars | st.lists(scalars, max_size=3) | st.dictionaries(texts, scalars, max_size=2)
-
-
-def slots_in(node):
-    """Every (container, key) in a document."""
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            yield from slots_in(node[key])
-
-
-def damage(document, data):
-    slots = list(slots_in(document))
-    container, key = slots[data.draw(st.integers(0, len(slots) - 1))]
-    container[key] = data.draw(values)
-    return document
 
 
 @seed(1)
@@ -87,3 +55,29 @@ def test_any_ledger_query_is_answered_or_refused(name, value):
         "/api/partner/ledger", QUERY_STRING=f"{name}={value}", headers={"X-Partner-Key": KEY}
     )
     assert response.status_code in {200, 422}
+
+
+@seed(4)
+@settings(quick, max_examples=80)
+@given(data=st.data())
+def test_any_play_count_gets_a_result_and_harms_no_other(screen, data):
+    entries = damage({"count": tally(tally_id="b"), "failure": failure()}, data)
+    batch = {"counts": [entries["count"], tally()], "failures": [entries["failure"]]}
+    with transaction.atomic():
+        response = post_plays(screen, json.dumps(batch))
+        assert response.status_code == 200
+        assert response.json()["counts"][1]["status"] == "accepted"
+        transaction.set_rollback(True)
+
+
+@seed(5)
+@settings(quick, max_examples=50)
+@given(data=st.data())
+def test_any_body_of_play_counts_is_answered_or_refused(screen, data):
+    envelope = json.dumps(damage({"counts": [], "failures": []}, data))
+    body = data.draw(st.binary() | st.just(envelope))
+    assert post_plays(screen, body).status_code in {200, 400, 422}
+
+
+def post_plays(screen, body):
+    return Client().post(f"/screen/{screen.token}/plays", body, "application/json")
