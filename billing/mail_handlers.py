@@ -49,8 +49,8 @@ class DocumentHandler(Handler):
         about = {str(each.pk): Subject(each, [each.advertiser]) for each in documents}
         return {item_id: about[key] for item_id, key in ids.items() if key in about}
 
-    def cause(self, reason: str) -> Cause:
-        return _CAUSES.get(reason) or super().cause(reason)
+    def causes(self) -> dict[str, Cause]:
+        return super().causes() | _CAUSES
 
 
 class PdfHandler(DocumentHandler):

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from billing.stripe.sdk import REFUSED
-from delivery.outbox.causes import ADMINISTRATOR, Cause, general_cause
+from delivery.outbox.causes import ADMINISTRATOR, Cause
 
 AWAITING_PAYMENT = "awaiting_payment"
 NOT_REFUNDABLE = "not_refundable"
@@ -21,7 +21,7 @@ _SETTLE_AT_STRIPE = _(
     "Look at it in Stripe's dashboard. Refund it there if money was taken, then discard this item."
 )
 
-_CAUSES = {
+STRIPE_CAUSES = {
     AWAITING_PAYMENT: Cause(
         _("A refund or dispute arrived before its payment."),
         _("Nothing: it is booked as soon as the payment is."),
@@ -90,7 +90,3 @@ _CAUSES = {
         _ACCOUNTANT,
     ),
 }
-
-
-def stripe_cause(reason: str) -> Cause:
-    return _CAUSES.get(reason) or general_cause(reason)

@@ -60,8 +60,8 @@ class EventHandler(Handler):
         """The key says whether live or test events are the real ones."""
         return None if settings.STRIPE_SECRET_KEY else "STRIPE_SECRET_KEY"
 
-    def cause(self, reason: str) -> Cause:
-        return causes.stripe_cause(reason)
+    def causes(self) -> dict[str, Cause]:
+        return causes.STRIPE_CAUSES
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         discards.report(discards.of_events(items))

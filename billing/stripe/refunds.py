@@ -83,8 +83,8 @@ class RefundHandler(Handler):
     def missing_setting(self) -> str | None:
         return mode.missing_setting()
 
-    def cause(self, reason: str) -> Cause:
-        return causes.stripe_cause(reason)
+    def causes(self) -> dict[str, Cause]:
+        return causes.STRIPE_CAUSES
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         _release([item.key for item in items])
@@ -95,7 +95,7 @@ def _send(item: OutboxItem) -> outcomes.Outcome:
     refund = Refund.objects.select_related("payment").get(pk=item.key)
     if refund.stripe_id:
         return outcomes.sent(detail=refund.stripe_id)
-    made = _made_earlier(refund) if item.attempts.exists() else None
+    made = _made_earlier(refund)
     if made is None:
         _reserve_again(refund)
         made = _ask_stripe(refund, key=_idempotency_key(item))
@@ -106,7 +106,10 @@ def _send(item: OutboxItem) -> outcomes.Outcome:
 
 
 def _made_earlier(refund: Refund) -> objects.Refund | None:
-    """An idempotency key may last only a day, and retries last longer."""
+    """An idempotency key may last only a day, and retries last longer.
+
+    Even a first attempt looks, since a restored backup forgets the attempts made after it.
+    """
     listed = sdk.list_refunds(refund.payment.payment_intent)
     ours = (each for each in listed if each.metadata.get(objects.REFUND_KEY) == str(refund.pk))
     return next(ours, None)

@@ -10,6 +10,7 @@ from delivery.admin.buttons import RecoveryAdmin
 from delivery.admin.explain import Kinds
 from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
+from delivery.templatetags.runbook import runbook_link
 from portal.admin.actions import Outcome, report
 from portal.admin.display import NOTHING, Tone, badge, relative_time
 
@@ -55,7 +56,7 @@ class DestinationAdmin(RecoveryAdmin[Destination]):
         if not destination.paused_at:
             return NOTHING
         cause = Kinds().destination_cause(destination)
-        return f"{cause.who}: {cause.next_step}"
+        return format_html("{}: {} {}", cause.who, cause.next_step, runbook_link(cause))
 
     @admin.display(description=_("paused since"))
     def paused_since(self, destination: Destination) -> str:

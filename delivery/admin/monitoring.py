@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from delivery.daily.runner import StepStatus
 from delivery.daily.titles import title_of
 from delivery.models import Alert, AlertRecipient, DailyRun
+from delivery.templatetags.runbook import runbook_link
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.display import Tone, badge, relative_time
 
@@ -27,13 +28,25 @@ class AlertRecipientAdmin(ClassifiedAdmin[AlertRecipient]):
 class AlertAdmin(ReadOnlyAdmin[Alert]):
     list_display = ("summary", "state", "raised", "cleared", "audience")
     list_filter = (("cleared_at", admin.EmptyFieldListFilter),)
-    fields = readonly_fields = ("summary", "state", "check_name", "raised", "cleared", "audience")
+    fields = readonly_fields = (
+        "summary",
+        "state",
+        "check_name",
+        "next_step",
+        "raised",
+        "cleared",
+        "audience",
+    )
     search_fields = ("summary",)
     empty_hint = _("Nothing has raised an alert yet.")
 
     @admin.display(description=_("state"))
     def state(self, alert: Alert) -> str:
         return badge(_("Cleared"), Tone.GOOD) if alert.cleared_at else badge(_("Open"), Tone.BAD)
+
+    @admin.display(description=_("Next step"))
+    def next_step(self, alert: Alert) -> str:
+        return runbook_link(alert.check_name)
 
     @admin.display(description=_("raised"), ordering="raised_at")
     def raised(self, alert: Alert) -> str:

@@ -11,6 +11,7 @@ from delivery.models import Alert, AlertRecipient
 from delivery.monitoring.checks import Concern, Result, run_checks
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.mail import enqueue_mail
+from delivery.runbook.contents import url_of_check
 
 ALERT_MAIL = "alert_mail"
 ALERT_SLACK = "alert_slack"
@@ -52,6 +53,7 @@ def _announce(alert: Alert, concern: Concern, audience: list[str]) -> int:
         _("Who: %(who)s") % {"who": concern.cause.who},
         _("Next step: %(step)s") % {"step": concern.cause.next_step},
         settings.BASE_URL + concern.url,
+        _("Runbook: %(url)s") % {"url": settings.BASE_URL + url_of_check(alert.check_name)},
     ]
     subject = _("[Keiji] %(summary)s") % {"summary": concern.headline}
     for address in untold:

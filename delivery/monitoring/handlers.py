@@ -63,9 +63,8 @@ class SlackHandler(Handler):
     def missing_setting(self) -> str | None:
         return None if settings.SLACK_WEBHOOK_URL else "SLACK_WEBHOOK_URL"
 
-    def cause(self, reason: str) -> Cause:
-        gone = reason in {"http_403", "http_404", "http_410"}
-        return _WEBHOOK_GONE if gone else super().cause(reason)
+    def causes(self) -> dict[str, Cause]:
+        return dict.fromkeys(("http_403", "http_404", "http_410"), _WEBHOOK_GONE)
 
 
 def _alerts_of(items: Sequence[OutboxItem]) -> dict[int, Subject]:

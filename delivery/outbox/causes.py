@@ -92,6 +92,7 @@ _UNFAMILIAR = Cause(
     _("The other side gave a reason that Keiji does not know."),
     _("Read the detail, or ask the other side what it means. Replay once it is mended."),
 )
+GENERAL_CAUSES = _CAUSES | {"http_*": _HTTP_ERROR, "*": _UNFAMILIAR}
 
 
 def general_cause(reason: str) -> Cause:

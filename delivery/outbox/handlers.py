@@ -57,8 +57,12 @@ class Handler(ABC):
         """The name of a setting without which these items wait, unclaimed."""
         return None
 
+    def causes(self) -> dict[str, Cause]:
+        """By reason, beyond the general ones. The runbook has an entry for each."""
+        return {}
+
     def cause(self, reason: str) -> Cause:
-        return general_cause(reason)
+        return self.causes().get(reason) or general_cause(reason)
 
     def recorded(self, settled: Sequence[Settled]) -> None:  # noqa: B027
         """Called inside the transaction that records these outcomes."""

@@ -90,8 +90,8 @@ class MailHandler(Handler):
     def missing_setting(self) -> str | None:
         return None if settings.MAIL_SERVER or settings.DEMO else "EMAIL_URL"
 
-    def cause(self, reason: str) -> Cause:
-        return _CAUSES.get(reason) or super().cause(reason)
+    def causes(self) -> dict[str, Cause]:
+        return super().causes() | _CAUSES
 
 
 class PlainMailHandler(MailHandler):

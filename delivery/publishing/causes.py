@@ -57,6 +57,7 @@ _LOOKUP_FAILED = Cause(
     _("It is retried by itself. If it ran out of tries, check the database and replay."),
     ADMINISTRATOR,
 )
+AD_CAUSES = _CAUSES | {f"*{LOOKUP_FAILED}": _LOOKUP_FAILED}
 
 
 def ad_cause(reason: str) -> Cause:

@@ -19,7 +19,7 @@ from delivery.outbox.causes import ASKED_TO_WAIT, Cause
 from delivery.outbox.failures import BatchTooLargeError, RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import Outcome
-from delivery.publishing.causes import LOOKUP_FAILED, ad_cause
+from delivery.publishing.causes import AD_CAUSES, LOOKUP_FAILED, ad_cause
 from delivery.publishing.confirmations import confirm
 from delivery.publishing.connect import schools_named_in
 from delivery.publishing.payload import Payload, build_payload
@@ -115,6 +115,9 @@ class AdHandler(Handler):
         }
         if held:
             republish(held)
+
+    def causes(self) -> dict[str, Cause]:
+        return AD_CAUSES
 
     def cause(self, reason: str) -> Cause:
         return ad_cause(reason)

@@ -14,10 +14,10 @@ register = template.Library()
 def status_panel(user: User, *, tasks: Sequence[object] = ()) -> dict[str, Any]:
     """The checks that this user may see, the worst first."""
     results = run_checks(lambda check: user.has_perms(check.permissions))
-    concerns = [concern for result in results for concern in result.concerns]
+    concerns = [(result.check.name, concern) for result in results for concern in result.concerns]
     return {
         "results": results,
         "has_tasks": bool(tasks),
-        "concerns": sorted(concerns, key=lambda concern: concern.tone is not Tone.BAD),
+        "concerns": sorted(concerns, key=lambda named: named[1].tone is not Tone.BAD),
         "moments": [result.moment for result in results if result.moment],
     }

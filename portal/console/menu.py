@@ -90,6 +90,7 @@ SECTIONS = (
             "delivery.dailyrun",
             "delivery.alert",
             "billing.stripeevent",
+            Page(_("Runbook"), "runbook", ("delivery.view_outboxitem",)),
         ),
     ),
     Section(

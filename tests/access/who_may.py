@@ -103,6 +103,7 @@ PAGES = {
     "password_reset_confirm": ("*", "MQ", "not-a-token"),
     "password_reset_complete": ("*",),
     "index": (STAFF,),
+    "runbook": (STAFF,),
     "search": (STAFF,),
     "jsi18n": (STAFF,),
     "logout": (STAFF,),

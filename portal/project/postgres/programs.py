@@ -80,6 +80,17 @@ def find_programs(*, version: int | None = None) -> Path:
     )
 
 
+def find_client(name: str, *, version: int) -> Path | None:
+    """Of the server's major version: an older one refuses, and a newer one's dump may not load."""
+    on_path = [Path(found)] if (found := shutil.which(name)) else []
+    for program in [*on_path, *(folder / name for folder in _candidate_folders())]:
+        if os.access(program, os.X_OK):
+            answer = subprocess.run([program, "--version"], capture_output=True, check=False)
+            if re.search(rf"\(PostgreSQL\) {version}\D".encode(), answer.stdout):
+                return program
+    return None
+
+
 def _candidate_folders() -> Iterator[Path]:
     for name in PROGRAMS:
         if program := shutil.which(name):

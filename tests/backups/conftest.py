@@ -1,0 +1,38 @@
+import psycopg
+import pytest
+from django.db import connection
+
+from tests.conftest import database_url
+from tests.delivering import command
+
+
+@pytest.fixture
+def back_up(transactional_db, tmp_path):
+    def back_up():
+        status, report = command("backup", str(tmp_path))
+        assert (status, report["warnings"]) == (0, [])
+        return report["path"]
+
+    return back_up
+
+
+@pytest.fixture
+def lose_everything(transactional_db, settings, tmp_path):
+    """Moves this process to an empty database and storage. Returns the old database's address."""
+    old = connection.settings_dict["NAME"]
+    new = f"{old}_restored"
+
+    def use(name):
+        connection.close()
+        connection.settings_dict["NAME"] = name
+
+    def lose():
+        server.execute(f"CREATE DATABASE {new}")
+        use(new)
+        settings.MEDIA_ROOT = tmp_path / "new media"
+        return database_url(old)
+
+    with psycopg.connect(database_url("postgres"), autocommit=True) as server:
+        yield lose
+        use(old)
+        server.execute(f"DROP DATABASE IF EXISTS {new} WITH (FORCE)")
