@@ -2,13 +2,12 @@
 
 import io
 import json
-import os
-import tempfile
 import time
 from datetime import date
 
 import django
 from django.core.management import call_command
+from throwaway import throwaway_home
 
 RUNS = {date(2026, 4, 1): 500, date(2026, 5, 1): 5_000}
 
@@ -42,27 +41,15 @@ def measure(month: date) -> str:
 
 def main() -> None:
     django.setup()
-    from django.conf import settings  # noqa: PLC0415
-
     from billing.models import Issuer  # noqa: PLC0415
-    from portal.project.postgres.cluster import cluster_at  # noqa: PLC0415
 
-    cluster = cluster_at(settings.KEIJI_HOME)
-    try:
-        cluster.ensure_running()
-        call_command("migrate", verbosity=0)
-        Issuer.objects.create(name="サンプル掲示", address="見本町", email="billing@example.com")
-        for month, advertisers in RUNS.items():
-            sell(up_to=advertisers, starts_on=month)
-            print(measure(month), flush=True)  # noqa: T201
-    finally:
-        cluster.destroy()
+    call_command("migrate", verbosity=0)
+    Issuer.objects.create(name="サンプル掲示", address="見本町", email="billing@example.com")
+    for month, advertisers in RUNS.items():
+        sell(up_to=advertisers, starts_on=month)
+        print(measure(month), flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        # The demo ignores every setting that could lead to a real database or mail server.
-        os.environ.update(
-            KEIJI_HOME=home, KEIJI_DEMO="1", DJANGO_SETTINGS_MODULE="portal.project.settings"
-        )
+    with throwaway_home():
         main()

@@ -4,9 +4,7 @@ One connection first uses the rule while the tables are nearly empty and analyse
 books many placements on loops of 3 schools in one transaction, and the rule alone is timed.
 """
 
-import os
 import sys
-import tempfile
 import time
 from importlib import import_module
 
@@ -14,6 +12,7 @@ import django
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.utils import timezone
+from throwaway import throwaway_home
 
 
 def check() -> float:
@@ -38,18 +37,11 @@ def main(sizes: list[int]) -> None:
             many = check()
             connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
             placements.filter(pk=last.pk).update(seconds=8)
-            print(f"{size} placements: {many:.2f} s, then one edit: {check():.3f} s")  # noqa: T201
+            print(f"{size} placements: {many:.2f} s, then one edit: {check():.3f} s")
             transaction.set_rollback(True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        # The demo ignores every setting that could lead to a real database or receiver.
-        os.environ.update(
-            KEIJI_HOME=home, KEIJI_DEMO="1", DJANGO_SETTINGS_MODULE="portal.project.settings"
-        )
+    with throwaway_home():
         django.setup()
-        try:
-            main([int(size) for size in sys.argv[1:]] or [1_000, 10_000])
-        finally:
-            call_command("stop_database")
+        main([int(size) for size in sys.argv[1:]] or [1_000, 10_000])

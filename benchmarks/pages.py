@@ -5,9 +5,7 @@ and a million attempts. Times are the quickest of three requests, as a superuser
 Exits 1 if a page takes more than three times as long.
 """
 
-import os
 import sys
-import tempfile
 import time
 from importlib import import_module
 
@@ -19,6 +17,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from throwaway import throwaway_home
 
 SCHOOLS, PLACEMENTS, ITEMS, ATTEMPTS_PER_ITEM = 60_000, 10_000, 250_000, 4
 REPEATS = 3
@@ -91,19 +90,11 @@ def main() -> int:
     for url in sorted(urls, key=ratios.__getitem__):
         (few_ms, few), (many_ms, many) = small[url], large[url]
         times = f"{few_ms:4.0f} → {many_ms:5.0f} ms"
-        print(f"{ratios[url]:5.1f}x {times} {few:3} → {many:3} queries  {url}")  # noqa: T201
+        print(f"{ratios[url]:5.1f}x {times} {few:3} → {many:3} queries  {url}")
     return int(max(ratios.values()) > MOST_RATIO)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        # The demo ignores every setting that could lead to a real database or receiver.
-        os.environ.update(
-            KEIJI_HOME=home, KEIJI_DEMO="1", DJANGO_SETTINGS_MODULE="portal.project.settings"
-        )
+    with throwaway_home():
         django.setup()
-        try:
-            sys.exit(main())
-        finally:
-            connection.close()
-            call_command("stop_database", verbosity=0)
+        sys.exit(main())

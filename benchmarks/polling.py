@@ -6,18 +6,17 @@ over HTTP on loopback. The callers run on the same machine, and take some of its
 
 import http.client
 import json
-import os
 import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-KEIJI = [sys.executable, "-m", "portal.project"]
+from throwaway import KEIJI, throwaway_home
+
 CALLERS = 8
 POLL_SECONDS = 30
 REPORT_SECONDS = 300
@@ -90,7 +89,7 @@ def measure(name: str, screens: list[Screen], act: Callable[[Screen], int], stat
     with ThreadPoolExecutor(CALLERS) as pool:
         cuts = statistics.quantiles(pool.map(timed, screens), n=100)
     rate = len(screens) / (time.perf_counter() - began)
-    print(f"{name}: {rate:.0f} a second, median {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")  # noqa: T201
+    print(f"{name}: {rate:.0f} a second, median {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")
     return rate
 
 
@@ -99,7 +98,7 @@ def run(port: int, screens: list[Screen]) -> None:
     polls = measure("unchanged", screens, lambda each: call(port, each, "playlist"), 304)
     posts = measure("counts", screens, lambda each: call(port, each, "plays", counts(each)), 200)
     with_counts = 1 / (1 / POLL_SECONDS / polls + 1 / REPORT_SECONDS / posts)
-    print(f"carries {polls * POLL_SECONDS:.0f} screens polling, {with_counts:.0f} with counts")  # noqa: T201
+    print(f"carries {polls * POLL_SECONDS:.0f} screens polling, {with_counts:.0f} with counts")
 
 
 def main(count: int) -> None:
@@ -116,9 +115,5 @@ def main(count: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        # The demo ignores every setting that could lead to a real database or receiver.
-        os.environ.update(
-            KEIJI_HOME=home, KEIJI_DEMO="1", DJANGO_SETTINGS_MODULE="portal.project.settings"
-        )
+    with throwaway_home():
         main(int(sys.argv[1]) if sys.argv[1:] else 5000)
