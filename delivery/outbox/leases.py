@@ -4,8 +4,9 @@ A claim commits before anything is sent. A worker that dies leaves its items `se
 fall due again when the lease runs out. One that was only slow finds its token replaced, and
 records nothing. All times are the database's, so hosts need not agree on the clock.
 
-An item may be what kills its worker. One abandoned twice in a row is therefore claimed alone, so
-that the rest of its batch gets through and only it goes on to run out of leases.
+An item may be what kills its worker. A batch abandoned twice in a row is therefore claimed in
+parts, and a part abandoned too is claimed item by item, so that only the culprit runs out of
+leases. Going straight to single items would make two unlucky kills hold the queue for 500 requests.
 """
 
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from portal.planner import BY_INDEX, array_of
 
 MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
+PARTS_OF_A_SUSPECT_BATCH = 20
 
 _CLAIM = """
     WITH found AS MATERIALIZED (
@@ -38,7 +40,8 @@ _CLAIM = """
         ORDER BY priority, due_at, id LIMIT %(limit)s
         FOR NO KEY UPDATE SKIP LOCKED
     ), suspect AS MATERIALIZED (
-        SELECT * FROM found WHERE interruptions > 0 ORDER BY interruptions, id LIMIT 1
+        SELECT * FROM found WHERE interruptions > 0 ORDER BY interruptions, id
+        LIMIT (SELECT greatest(1, least(count(*), %(part)s)) FROM found WHERE interruptions = 1)
     ), due AS (
         SELECT * FROM suspect UNION ALL SELECT * FROM found WHERE NOT EXISTS (SELECT FROM suspect)
     ), abandoned AS (
@@ -78,6 +81,7 @@ def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
     values = {
         "kind": handler.kind,
         "limit": handler.batch_size,
+        "part": handler.batch_size // PARTS_OF_A_SUSPECT_BATCH,
         "token": uuid4(),
         "worker": worker,
         "lease": _lease(),

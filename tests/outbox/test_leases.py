@@ -148,3 +148,17 @@ def test_an_item_that_kills_every_worker_is_given_up_and_its_batch_delivered():
     assert items_of(fatal).get().reason == "keeps_interrupting"
     replay([items_of(fatal).get().pk], by=None)
     assert drain().sent == 1
+
+
+def test_a_batch_abandoned_twice_goes_in_parts_and_only_then_item_by_item():
+    drain()  # Registers the destination.
+    PlacementFactory.create_batch(5)
+    handler = AdHandler()
+    handler.batch_size = 2 * leases.PARTS_OF_A_SUSPECT_BATCH
+    for _death in range(2):
+        assert len(leases.claim(handler, worker="sample")) == 5
+        let_time_pass()
+
+    assert [len(leases.claim(handler, worker="sample")) for _ in range(4)] == [2, 2, 1, 0]
+    let_time_pass()
+    assert [len(leases.claim(handler, worker="sample")) for _ in range(6)] == [1, 1, 1, 1, 1, 0]
