@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Now
 
@@ -18,6 +18,13 @@ logger = logging.getLogger(__name__)
 
 def paused() -> QuerySet[Destination]:
     return Destination.objects.filter(paused_at__isnull=False)
+
+
+def is_running(name: str) -> bool:
+    """Known and not paused. Asked before every claim, where the ORM would add a millisecond."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT paused_at IS NULL FROM delivery_destination WHERE name = %s", [name])
+        return cursor.fetchone() == (True,)
 
 
 @transaction.atomic

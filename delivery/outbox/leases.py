@@ -32,7 +32,10 @@ MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
 PARTS_OF_A_SUSPECT_BATCH = 20
 
-_CLAIM = """
+# Sent as one message, these statements are one transaction. It returns what sending needs, in the
+# model's order; any other field is fetched if a handler reads it.
+_CLAIM = f"""
+    {BY_INDEX}; SET LOCAL enable_sort = off;
     WITH found AS MATERIALIZED (
         SELECT id, state, worker, due_at, interruptions FROM delivery_outboxitem
         WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed')
@@ -52,9 +55,9 @@ _CLAIM = """
         interruptions = interruptions + (state = 'sending')::int,
         state = 'sending', lease_token = %(token)s, worker = %(worker)s, due_at = now() + %(lease)s
     WHERE id = ANY(ARRAY(SELECT id FROM due))
-    RETURNING id, kind, key, revision, payload, priority, attempts_used, interruptions,
+    RETURNING id, kind, key, revision, payload::json, priority, attempts_used, interruptions,
         lease_token, worker
-"""
+"""  # noqa: S608
 
 # Each row looks its outcome up by id, so there is no join for the planner to get wrong.
 _RECORD = """
@@ -87,9 +90,12 @@ def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
         "lease": _lease(),
         "interrupted": INTERRUPTED,
     }
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute(f"{BY_INDEX}; SET LOCAL enable_sort = off")
-        items = list(OutboxItem.objects.raw(_CLAIM, values))
+    with connection.cursor() as cursor:
+        cursor.execute(_CLAIM, values)
+        while cursor.nextset():
+            pass
+        names = [column.name for column in cursor.description]
+        items = [OutboxItem.from_db(connection.alias, names, row) for row in cursor.fetchall()]
     return sorted(items, key=lambda item: (item.priority, item.pk))
 
 
@@ -127,6 +133,8 @@ def record(handler: Handler, settled: Sequence[Settled]) -> list[Settled]:
 
 def storable(text: str, *, limit: int | None = None) -> str:
     """The other side's words may hold anything, and a failure must be recorded regardless."""
+    if not text:
+        return ""
     if limit and len(text) > limit:
         text = text[: limit - 1] + "…"
     return text.replace("\x00", "\ufffd").encode(errors="replace").decode()

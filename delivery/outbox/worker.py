@@ -92,6 +92,8 @@ class Worker:
 
     def _is_up(self, handler: Handler) -> bool:
         name = handler.destination
+        if destinations.is_running(name):
+            return True
         destination, _created = Destination.objects.annotate(now=Now()).get_or_create(name=name)
         if destination.probe_at is None:
             return True
