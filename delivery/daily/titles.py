@@ -11,6 +11,7 @@ TITLES = {
     "deliver": _("Work through the outbox"),
     "reconcile_ads": _("Reconcile the ads"),
     "reconcile_payments": _("Reconcile the payments"),
+    "reconcile_plays": _("Reconcile the plays"),
     "reminders": _("Send payment reminders"),
     "digests": _("Send digests of findings"),
     "prune": _("Delete old attempts"),

@@ -26,7 +26,8 @@ STEPS = (
     ),
     _(
         "Run “keiji reconcile_payments --repair”. It books the card payments, refunds and disputes "
-        "that only Stripe has. A card payment for a lost invoice stops as unknown_invoice."
+        "that only Stripe has. A card payment for a lost invoice stays an open finding: "
+        "refund it at Stripe, bill it again, and accept the finding."
     ),
     _(
         "Collect the invoices and receipts sent since that time from the mail server or the "

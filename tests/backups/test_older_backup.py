@@ -8,7 +8,6 @@ from django.db import connection, transaction
 
 from billing.models import Payment, Receipt, Refund
 from billing.stripe.refunds import request_refund
-from delivery.models import OutboxItem
 from tests.billing.factories import issued_invoice
 from tests.billing.paying import hear, open_session, paid_by_card
 from tests.delivering import command, drain, edit
@@ -59,10 +58,11 @@ def test_what_was_lost_is_found_and_no_number_or_refund_is_repeated(
     keep_the_receiver_of(receiver)
 
     assert {"different", "extra"} <= set(found("reconcile_ads"))
-    assert found("reconcile_payments", "--repair").count("payment_not_booked") == 2
+    assert found("reconcile_payments").count("payment_not_booked") == 2
+    assert str(lost_invoice.pk) in str(command("reconcile_payments", "--repair")[1]["warnings"])
     drain()
     assert Payment.objects.count() == 2
-    assert OutboxItem.objects.dead().filter(reason="unknown_invoice").count() == 1
+    assert found("reconcile_payments").count("payment_not_booked") == 1
     assert [each.stripe_id for each in Refund.objects.all()] == [refund_id]
     assert list(stripe.refunds) == [refund_id]
     new_numbers = {issued_invoice().number, Receipt.objects.get(series="B").number}
