@@ -155,8 +155,9 @@ def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
 
 
 def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
+    before, after = _labelled(old), _labelled(old | entry.values)
     return [
-        Change(code=old["code"], column=entry.headings[field], old=old[field], new=new)
+        Change(code=old["code"], column=entry.headings[field], old=before[field], new=after[field])
         for field, new in entry.values.items()
         if not is_same(new, stored=old[field])
     ]
@@ -179,14 +180,18 @@ def _closing(values: dict[str, Any]) -> object:
     return values["closed_on"] or values["listed_as_closed"]
 
 
+def _labelled(school: dict[str, Any]) -> dict[str, object]:
+    """Coded values with their names, as the ministry's list writes them."""
+    kind = school["kind"]
+    return school | {
+        "prefecture": f"{school['prefecture']:02}({PREFECTURES[school['prefecture']]})",
+        "kind": kind and f"{kind}({_KIND_NAMES[kind][0]})",
+        "listed_as_closed": "9(廃)" if school["listed_as_closed"] else "",
+    }
+
+
 def _rows(schools: QuerySet[School]) -> Iterator[dict[str, object]]:
-    for school in schools.values(*_FIELDS).iterator():
-        kind = school["kind"]
-        yield school | {
-            "prefecture": f"{school['prefecture']:02}({PREFECTURES[school['prefecture']]})",
-            "kind": kind and f"{kind}({_KIND_NAMES[kind][0]})",
-            "listed_as_closed": "9(廃)" if school["listed_as_closed"] else "",
-        }
+    return map(_labelled, schools.values(*_FIELDS).iterator())
 
 
 SCHOOLS = SheetKind(

@@ -111,6 +111,17 @@ def test_a_dry_run_shows_the_changes_and_saves_none(tmp_path, capsys):
     assert School.objects.get().name == "旧名"
 
 
+def test_changes_to_coded_values_are_shown_with_their_names():
+    school = SchoolFactory(prefecture=1, kind="B1")
+    header = ["学校コード", "学校名", "都道府県番号", "学校種", "本分校"]
+    outcome = load([header, [school.code, school.name, "25", "C1", "9"]])
+    assert [(change.before, change.after) for change in outcome.changes] == [
+        ("01(北海道)", "25(滋賀県)"),
+        ("B1(小学校)", "C1(中学校)"),
+        ("(empty)", "9(廃)"),
+    ]
+
+
 @pytest.mark.parametrize(("name", "cause"), [("absent", "cannot be read"), ("bad", "No header")])
 def test_the_command_fails_with_the_cause(tmp_path, capsys, name, cause):
     (tmp_path / "bad").write_text("a,b")
