@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import connection
 
 from portal.models import LoopSchool, School
-from portal.models.rotation_rule import Shortage, shortages_sql, stretches_sql
+from portal.models.rotation_rule import stretches_sql
 
 _SCHOOLS = "%(schools)s::bigint[]"
 _PEAKS = f"""
@@ -75,14 +75,3 @@ def loop_rooms(
 
 def _tightness(room: Room) -> tuple[bool, int]:
     return room.free is None, room.free or 0
-
-
-def shortages(school_ids: Collection[int]) -> list[Shortage]:
-    """Every one of these schools that the commit would refuse, for callers that list them all.
-
-    Call it in the transaction that made the change, after the bookings have followed.
-    """
-    with connection.cursor() as cursor:
-        query = f"{shortages_sql(schools=_SCHOOLS)} ORDER BY school.code"
-        cursor.execute(query, {"schools": list(school_ids)})
-        return [Shortage(**facts) for _code, facts in cursor]

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from portal.booking import rebooking
 from portal.models import Booking, Contract, Placement, School, Swap
-from portal.swapping import RUNNING
+from portal.models.placements import RUNNING
 
 
 class CannotEndError(Exception):

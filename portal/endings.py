@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from portal.booking import rebooking
 from portal.models import Contract, Placement
+from portal.models.placements import RUNNING
 
 
 class Ended(NamedTuple):
@@ -14,9 +15,7 @@ class Ended(NamedTuple):
 
 def end_what_has_run_out(*, today: date) -> Ended:
     """Their bookings are withdrawn and their ads taken down. What is owed is still billed."""
-    placements = Placement.objects.filter(
-        status__in=[Placement.Status.HELD, Placement.Status.CONFIRMED], ends_on__lt=today
-    )
+    placements = Placement.objects.filter(status__in=RUNNING, ends_on__lt=today)
     contracts = Contract.objects.filter(status=Contract.Status.ACTIVE, ends_on__lt=today)
     with rebooking():
         return Ended(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from portal.booking import rebooking
 from portal.models import Loop, LoopSchool, Placement, School
+from portal.models.placements import RUNNING
 
 
 def add_to_loop(*, loop: Loop, schools: Iterable[School], user_id: int | None) -> set[School]:
@@ -28,6 +29,5 @@ def take_out_of_loop(*, loop: Loop, schools: Iterable[School]) -> set[School]:
 
 def still_booked_as_primary(*, loop: Loop, schools: Iterable[School]) -> list[Placement]:
     """The loop's placements that these schools keep although they have left it."""
-    running = (Placement.Status.HELD, Placement.Status.CONFIRMED)
-    placements = loop.placements.filter(primary_school__in=schools, status__in=running)
+    placements = loop.placements.filter(primary_school__in=schools, status__in=RUNNING)
     return list(placements.select_related("primary_school"))

@@ -11,8 +11,6 @@ from django.core.files.storage import FileSystemStorage, storages
 
 from portal.media_inspection import Media, inspect_upload
 
-__all__ = ["StoredMedia", "asset_path", "asset_url", "inspect_upload", "save_whole", "store_media"]
-
 
 class StoredMedia(TypedDict):
     """The fields of a Creative that describe its file."""

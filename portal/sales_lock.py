@@ -1,4 +1,4 @@
-"""The one lock that puts all changes to what is sold in a single file.
+"""The one lock that makes all changes to what is sold take turns.
 
 Row locks cannot do this job: a school that joins a loop and a placement being made on that loop
 touch no common row, so each would commit without seeing the other. Edits come at human speed, so

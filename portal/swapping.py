@@ -9,9 +9,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Creative, Placement, Swap, User
+from portal.models.placements import RUNNING
 from portal.sales_lock import selling
-
-RUNNING = (Placement.Status.HELD, Placement.Status.CONFIRMED)
 
 
 @dataclass

@@ -8,12 +8,11 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from portal import loops
-from portal.availability import shortages
 from portal.booking import rebooking, sync_bookings
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.holds import cancel_expired_holds
 from portal.models import Advertiser, Placement, School
-from portal.models.rotation_rule import RotationCheck
+from portal.models.rotation_rule import RotationCheck, shortages_sql
 from tests.admin.pages import run_action
 from tests.concurrency import in_background, uncommitted, wait_until_blocked
 from tests.factories import ContractFactory, LoopFactory, PlacementFactory, SchoolFactory
@@ -162,7 +161,9 @@ def test_the_rule_agrees_with_counting_every_day(school):
         for each in days:
             used[each] += seconds * fits
     assert Placement.objects.count() < 25
-    assert shortages([school.pk]) == []
+    with connection.cursor() as cursor:
+        cursor.execute(shortages_sql(schools="%(ids)s::bigint[]"), {"ids": [school.pk]})
+        assert cursor.fetchall() == []
 
 
 def test_the_check_leaves_the_planner_as_it_was(taken):

@@ -138,6 +138,12 @@ def report(model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: Ou
         model_admin.message_user(request, outcome.next_step)
 
 
+def add_refusal(form: forms.Form, error: Exception) -> None:
+    """Shows a database error beside the field at fault, if the form has it."""
+    problem = classify(error)
+    form.add_error(problem.field if problem.field in form.fields else None, problem.message)
+
+
 def _ids_of(rows: QuerySet[Any]) -> list[str]:
     return [str(pk) for pk in rows.values_list("pk", flat=True)[: MAX_ROWS + 1]]
 
@@ -164,10 +170,7 @@ def _carry_out(
         answers.add_error(None, str(error))
         return False
     except DATABASE_ERRORS as error:
-        problem = classify(error)
-        answers.add_error(
-            problem.field if problem.field in answers.fields else None, problem.message
-        )
+        add_refusal(answers, error)
         return False
     outcome.skipped += [(pk, _("It no longer exists.")) for pk in gone]
     report(model_admin, request, outcome)

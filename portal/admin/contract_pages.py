@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.widgets import AdminDateWidget
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
@@ -15,9 +14,10 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from portal import renewing
+from portal.admin.actions import add_refusal
 from portal.admin.display import record_url
 from portal.admin.fields import DayField, TextField, YenField
-from portal.db_errors import DATABASE_ERRORS, classify
+from portal.db_errors import DATABASE_ERRORS
 from portal.early_ending import CannotEndError, Ending, end_early, foresee_ending
 from portal.models import Contract, Placement
 
@@ -36,11 +36,10 @@ class PlacementChoice(forms.ModelMultipleChoiceField[Placement]):
 
 class RenewalForm(forms.Form):
     code = TextField(label=_("Code of the new contract"), max_length=40)
-    starts_on = DayField(label=_("First day"), widget=AdminDateWidget)
+    starts_on = DayField(label=_("First day"))
     ends_on = DayField(
         label=_("Last day"),
         required=False,
-        widget=AdminDateWidget,
         help_text=_("Leave empty for no end."),
     )
     monthly_yen = YenField(label=_("Monthly fee before tax (yen)"), min_value=0)
@@ -74,7 +73,6 @@ class RenewalForm(forms.Form):
 class EndingForm(forms.Form):
     last_day = DayField(
         label=_("New last day"),
-        widget=AdminDateWidget,
         help_text=_("The ads run and the fee is billed through this day."),
     )
     take_down = forms.BooleanField(
@@ -101,7 +99,7 @@ def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -
         except renewing.CannotRenewError as error:
             form.add_error(None, str(error))
         except DATABASE_ERRORS as error:
-            _add_refusal(form, error)
+            add_refusal(form, error)
         else:
             done = _("Contract %(old)s was renewed as %(new)s. Placements: %(count)d.")
             words = {"old": contract, "new": new, "count": len(placements)}
@@ -128,7 +126,7 @@ def end_view(
         except CannotEndError as error:
             form.add_error(None, str(error))
         except DATABASE_ERRORS as error:
-            _add_refusal(form, error)
+            add_refusal(form, error)
     page = {"title": _("End early"), "contract": contract, "form": form, "ending": ending}
     return _page(model_admin, request, "end", **page)
 
@@ -150,11 +148,6 @@ def _contract(request: HttpRequest, pk: Any, *, needs: tuple[str, ...]) -> Contr
     if not request.user.has_perms(needs):
         raise PermissionDenied
     return get_object_or_404(Contract.objects.select_related("advertiser"), pk=pk)
-
-
-def _add_refusal(form: forms.Form, error: Exception) -> None:
-    problem = classify(error)
-    form.add_error(problem.field if problem.field in form.fields else None, problem.message)
 
 
 def _page(

@@ -18,6 +18,7 @@ from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
 from portal.models import Creative, Placement, User
+from portal.models.placements import RUNNING
 
 _STEP_OF_ACTION = {
     "submit": Creative.Status.SUBMITTED,
@@ -50,7 +51,7 @@ class CreativeAdmin(SalesAdmin[Creative]):
         return [path("queue/", queue, name="portal_creative_queue"), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Creative]:
-        current = Q(placements__status__in=["held", "confirmed"])
+        current = Q(placements__status__in=RUNNING)
         return super().get_queryset(request).annotate(in_use=Count("placements", filter=current))
 
     def get_fieldsets(self, request: HttpRequest, obj: Creative | None = None) -> Any:
@@ -190,7 +191,7 @@ class CreativeAdmin(SalesAdmin[Creative]):
         if not creative.in_use:
             return display.NOTHING
         return display.link_to_list(
-            Placement, creative.in_use, creative=creative.pk, status__in="held,confirmed"
+            Placement, creative.in_use, creative=creative.pk, status__in=",".join(RUNNING)
         )
 
 

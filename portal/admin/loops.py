@@ -1,4 +1,3 @@
-import unicodedata
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ from portal.admin.display import NOTHING, link_to, link_to_list, name_some
 from portal.admin.fields import TextField
 from portal.admin.lists import count_of
 from portal.admin.sheets import SheetAdmin
+from portal.console.widths import fold
 from portal.models import Loop, LoopSchool, Placement, School
 
 # Django refuses a form of more than 1,000 fields. Larger loops are edited from the school list.
@@ -66,7 +66,7 @@ class LoopForm(forms.ModelForm[Loop]):
             ) % {"count": MEMBERS_SHOWN}
 
     def clean_add_codes(self) -> list[School]:
-        pasted = unicodedata.normalize("NFKC", self.cleaned_data["add_codes"]).upper()
+        pasted = fold(self.cleaned_data["add_codes"]).upper()
         codes = set(pasted.replace(",", " ").replace("、", " ").split())
         schools = list(School.objects.filter(code__in=codes))
         if unknown := sorted(codes - {school.code for school in schools}):

@@ -5,7 +5,6 @@ from datetime import date
 from typing import Any
 
 from django import forms
-from django.contrib.admin.widgets import AdminDateWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils import timezone
@@ -17,6 +16,7 @@ from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import name_some, record_url
 from portal.admin.fields import DayField
 from portal.models import Contract, Creative, Placement
+from portal.models.placements import RUNNING
 from portal.renewing import free_placement_codes
 from portal.switching import confirm_holds
 
@@ -31,7 +31,6 @@ class SwapForm(RowsForm):
     day = DayField(
         label=_("Shown from"),
         required=False,
-        widget=AdminDateWidget,
         help_text=_("Leave empty to swap now."),
     )
 
@@ -67,7 +66,7 @@ class PlacementSteps(ButtonAdmin[Placement]):
             swaps = context["swaps"] = list(placement.swaps.select_related("creative"))
             fitting = {
                 "confirm_hold": placement.status == Placement.Status.HELD,
-                "swap_creative": placement.status in swapping.RUNNING,
+                "swap_creative": placement.status in RUNNING,
                 "cancel_swaps": bool(swaps),
             }
             context["buttons"] = self.buttons(request, placement, filter(fitting.get, fitting))

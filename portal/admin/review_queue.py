@@ -18,8 +18,8 @@ from portal.admin.lists import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media import asset_path
 from portal.models import Creative, Placement, Swap
+from portal.models.placements import RUNNING
 from portal.qr import qr_code
-from portal.swapping import RUNNING
 
 PER_PAGE = 10  # Each card loads its file.
 SHARP_WIDTH, SHARP_HEIGHT = 1280, 720

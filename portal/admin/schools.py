@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
-from django.contrib.admin.widgets import AdminDateWidget, AutocompleteSelect
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -46,9 +46,7 @@ class ChooseLoopForm(forms.Form):
 
 
 class ClosingForm(forms.Form):
-    day = DayField(
-        label=_("First day without ads"), initial=timezone.localdate, widget=AdminDateWidget
-    )
+    day = DayField(label=_("First day without ads"), initial=timezone.localdate)
 
 
 class CategoryBanInline(SheetSpellings[CategoryBan], admin.TabularInline[CategoryBan, School]):

@@ -28,6 +28,9 @@ class PlacementStatus(models.TextChoices):
     ENDED = "ended", _("Ended")
 
 
+RUNNING = (PlacementStatus.HELD, PlacementStatus.CONFIRMED)
+
+
 class PlacementQuerySet(models.QuerySet["Placement"]):
     def on_air(self) -> Self:
         """What the schools should have. The screens themselves keep to the period."""

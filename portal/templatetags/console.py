@@ -10,6 +10,7 @@ register.filter(display.badge)
 register.filter(display.status_badge)
 register.filter(display.relative_time)
 register.filter(display.link_to)
+register.filter(display.name_some)
 register.simple_tag(current_entry)
 
 
