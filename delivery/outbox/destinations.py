@@ -24,7 +24,7 @@ def is_running(name: str) -> bool:
     """Known and not paused. Asked before every claim, where the ORM would add a millisecond."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT paused_at IS NULL FROM delivery_destination WHERE name = %s", [name])
-        return cursor.fetchone() == (True,)
+        return (True,) in cursor.fetchall()
 
 
 @transaction.atomic

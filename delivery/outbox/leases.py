@@ -81,7 +81,7 @@ _ADD_ATTEMPTS = (
 
 def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
     """Lease the next batch that is due, the urgent first."""
-    values = {
+    values: dict[str, Any] = {
         "kind": handler.kind,
         "limit": handler.batch_size,
         "part": handler.batch_size // PARTS_OF_A_SUSPECT_BATCH,

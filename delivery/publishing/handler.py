@@ -141,7 +141,7 @@ def _held_already(
 
 
 def _highest_issued(placement_id: str) -> int:
-    return Publication.objects.get(pk=placement_id).revision
+    return Publication.objects.get(pk=UUID(placement_id)).revision
 
 
 def _for_older_revision(outcome: Outcome) -> Outcome:

@@ -128,6 +128,6 @@ def _look_up(name: str, statement: str, ids: Iterable[str]) -> list[Any]:
     try:
         with connection.cursor() as cursor:
             cursor.execute(statement.lstrip(), {"ids": array_of(ids)})
-            return cursor.fetchall()
+            return list(cursor.fetchall())
     except DATABASE_ERRORS as error:
         raise LookupFailedError(name, classify(error).message) from error
