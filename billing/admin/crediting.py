@@ -44,6 +44,14 @@ class CreditForm(forms.Form):
         super().__init__(data, initial={"notes_seen": invoice.credit_notes.count()})
         self.invoice = invoice
 
+    def obstacle(self) -> "StrOrPromise":
+        """Why nothing typed here could be issued, if that is known beforehand."""
+        if self.invoice.is_void:
+            return _("This invoice is already void.")
+        if self.invoice.credited >= self.invoice.total:
+            return _("This invoice has already been credited in full.")
+        return ""
+
     def save(self, *, by: User, today: date) -> CreditNote:
         with bookkeeping():
             if self.invoice.credit_notes.count() != self.cleaned_data["notes_seen"]:
@@ -115,6 +123,11 @@ class WriteOffForm(CreditForm):
         if invoice.allocated:
             self.fields["yen"].initial = invoice.outstanding
 
+    def obstacle(self) -> "StrOrPromise":
+        if self.invoice.outstanding > 0:
+            return ""
+        return super().obstacle() or _("Nothing is owed, so there is nothing to write off.")
+
     def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
         yen = self.cleaned_data["yen"]
         return write_off(self.invoice, yen_with_tax=yen, reason=reason, by=by, today=today)
@@ -151,6 +164,8 @@ def credit_view(
         "opts": model_admin.opts,
         "invoice": invoice,
         "form": form,
+        # A form that was sent comes back with its own refusal, and with what was typed.
+        "obstacle": "" if form.is_bound else form.obstacle(),
     }
     return TemplateResponse(request, "admin/billing/invoice/credit.html", context)
 

@@ -198,3 +198,28 @@ def test_billing_details_terms_and_charges_entered_in_the_admin_are_billed(admin
     assert admin_client.post(url_of(Charge.objects.get())).status_code == 403
     assert listed(admin_client, Advertiser, q="請求先") == [contract.advertiser]
     assert listed(admin_client, Contract, billing_cycle__exact=3) == [contract]
+
+
+@pytest.mark.parametrize(
+    ("settle", "said", "still_offered"),
+    [
+        (lambda invoice: pay(invoice, 33_000), "nothing to write off", ["void", "correct"]),
+        (lambda invoice: void_invoice(invoice, **WHY), "already void", []),
+        (
+            lambda invoice: credit_invoice(invoice, lines=[NewLine("値引", 30_000)], **WHY),
+            "already been credited in full",
+            [],
+        ),
+    ],
+)
+def test_a_credit_that_cannot_be_issued_says_why_in_place_of_its_form(
+    admin_client, settle, said, still_offered
+):
+    invoice = issued_invoice()
+    settle(invoice)
+
+    steps = ("void", "correct", "write_off")
+    pages = {step: admin_client.get(url_of(invoice, step)).text for step in steps}
+
+    assert [step for step in steps if 'name="reason"' in pages[step]] == still_offered
+    assert [step for step in steps if said not in pages[step]] == still_offered
