@@ -69,5 +69,14 @@ def _attempt(finding: Finding, repair: Repair, *, by: User | None) -> str | None
             Finding.objects.filter(pk=finding.pk).update(repaired_at=timezone.now())
             finding.notes.create(action=FindingNote.Action.REPAIRED, text=done or "", made_by=by)
         return None
-    finding.notes.create(action=FindingNote.Action.NOT_REPAIRED, text=storable(reason), made_by=by)
+    _note_refusal(finding, storable(reason), by=by)
     return reason
+
+
+def _note_refusal(finding: Finding, reason: str, *, by: User | None) -> None:
+    """A command that is refused as it was last time dates that note anew, for its run to report."""
+    refusal = {"action": FindingNote.Action.NOT_REPAIRED, "text": reason, "made_by": by}
+    last = finding.notes.order_by("-pk").values("pk")[:1]
+    repeated = finding.notes.filter(pk__in=last, made_at__gte=finding.opened_at, **refusal)
+    if by or not repeated.update(made_at=timezone.now()):
+        finding.notes.create(**refusal)

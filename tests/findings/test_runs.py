@@ -8,7 +8,7 @@ from django.db import connection
 from delivery.models import Finding, Run
 from delivery.reconciliation import triage
 from delivery.reconciliation.base import Observation, UnreadableError
-from delivery.reconciliation.command import ReconcileCommand
+from delivery.reconciliation.command import ReconcileCommand, report_of
 from delivery.reconciliation.repairs import repair_findings
 from delivery.reconciliation.runs import fail_abandoned_runs, open_finding, reconcile
 from tests.concurrency import in_background, wait_until_blocked
@@ -119,6 +119,19 @@ def test_repair_mends_only_what_is_safe_and_open_and_the_next_run_closes_it(shel
         "unsafe": "still_open",
         "z": "resolved",
     }
+
+
+def test_a_repeated_refusal_is_reported_by_every_run_and_noted_once(shelf):
+    shelf.differ("stuck")
+    for _run in range(3):
+        [warning] = report_of(reconcile("stock", repair=True)).data["warnings"]
+        assert "The shelf is locked." in warning
+    assert Finding.objects.get().notes.count() == 1
+
+    user = UserFactory()
+    for by in (user, user, None, None):
+        repair_findings(Finding.objects.all(), by=by)
+    assert [note.made_by for note in Finding.objects.get().notes.all()] == [None, user, user, None]
 
 
 def test_a_run_that_was_cut_off_is_failed_by_the_next(shelf):
