@@ -54,14 +54,10 @@ class IssuerError(Exception):
     """Nothing can be issued until our own details are put right."""
 
 
-class NoIssuerError(IssuerError):
-    pass
-
-
 def current_issuer() -> Issuer:
     issuer = Issuer.objects.first()
     if issuer is None:
-        raise NoIssuerError(
+        raise IssuerError(
             _("Nothing can be issued yet: enter your company's details under Billing, Issuer.")
         )
     return issuer

@@ -8,6 +8,7 @@ from django.utils import timezone
 from billing.balances import open_invoices
 from billing.models import Issuer
 from billing.month import issue_month
+from billing.months import add_months
 from billing.reconciliation.kinds import SUBJECT
 from billing.reminders import send_reminders
 from billing.transfers import enter_transfer
@@ -58,8 +59,8 @@ def stage_books(*, today: date) -> None:
 
     One has paid both invoices a bank fee short, one has paid the first, and one is overdue.
     """
-    last_month = _month_before(today)
-    first_month = _month_before(last_month)
+    last_month = add_months(today, -1)
+    first_month = add_months(today, -2)
     contracts = list(Contract.objects.select_related("advertiser").order_by("-code")[:3])
     with rebooking():
         Fee.objects.filter(contract__in=contracts).update(starts_on=first_month)
@@ -86,7 +87,3 @@ def _pay(advertiser: Advertiser, *, invoices: int, short_by: int, paid_on: date)
         by=None,
         today=paid_on,
     )
-
-
-def _month_before(day: date) -> date:
-    return (day.replace(day=1) - timedelta(days=1)).replace(day=1)

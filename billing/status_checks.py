@@ -1,6 +1,5 @@
 """Money that needs a person."""
 
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,6 +10,7 @@ from billing.stripe import attention
 from delivery.monitoring.checks import Concern, Reading, status_check
 from delivery.outbox.causes import Cause
 from portal.admin.display import Tone
+from portal.console.home import list_url
 
 
 @status_check("billing.view_dispute")
@@ -19,7 +19,7 @@ def unanswered_disputes() -> Reading:
         _("Disputes that wait for our answer at Stripe"),
         _("Answer each in Stripe's dashboard before its deadline."),
     )
-    url = _list("dispute", status__in=",".join(attention.NEEDS_RESPONSE))
+    url = list_url("billing_dispute", status__in=",".join(attention.NEEDS_RESPONSE))
     count = attention.unanswered_disputes().count()
     return Reading.of([Concern(cause=cause, count=count, url=url)])
 
@@ -30,7 +30,7 @@ def failed_refunds() -> Reading:
         _("Card refunds that failed, so the advertiser did not get the money"),
         _("Agree with the advertiser how to return it, and refund again."),
     )
-    url = _list("refund", status__exact="failed")
+    url = list_url("billing_refund", status__exact="failed")
     count = attention.failed_refunds(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url)])
 
@@ -41,7 +41,7 @@ def unallocated_payments() -> Reading:
         _("Payments with a remainder to allocate or refund"),
         _("Put each remainder towards an invoice, or return it."),
     )
-    url = _list("payment", remainder="yes")
+    url = list_url("billing_payment", remainder="yes")
     count = with_unallocated(Payment.objects.all()).exclude(unallocated=0).count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
 
@@ -49,10 +49,6 @@ def unallocated_payments() -> Reading:
 @status_check("billing.view_invoice", "billing.view_payment", alerts=False)
 def overdue_invoices() -> Reading:
     cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
-    url = _list("account", standing="overdue")
+    url = list_url("billing_account", standing="overdue")
     count = overdue(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
-
-
-def _list(model: str, **filters: str) -> str:
-    return reverse(f"admin:billing_{model}_changelist", query=filters)

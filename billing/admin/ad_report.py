@@ -16,24 +16,18 @@ from django.utils.translation import gettext_lazy as _
 from billing.ad_reports import mail, pdf
 from billing.ad_reports.chart import ceiling
 from billing.ad_reports.figures import Report, read_report
-from billing.months import add_months, last_day, parse_month
+from billing.admin.issue_month import MonthForm
+from billing.months import add_months, last_day
 from delivery.outbox.failures import RequestFailedError
-from portal.admin.fields import TextField
 from portal.models import Advertiser, User
 
 MAY_MAIL = "portal.change_advertiser"
 
 
-class MonthForm(forms.Form):
-    month = TextField(label=_("Month"), max_length=20, widget=forms.TextInput({"type": "month"}))
-
+class BegunMonthForm(MonthForm):
     def clean_month(self) -> date:
-        today = timezone.localdate()
-        try:
-            month = parse_month(self.cleaned_data["month"], today=today)
-        except ValueError as error:
-            raise ValidationError(str(error)) from error
-        if month > today:
+        month = super().clean_month()
+        if month > timezone.localdate():
             raise ValidationError(_("That month has not begun."))
         return month
 
@@ -45,7 +39,7 @@ class MailForm(forms.Form):
 def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -> HttpResponse:
     advertiser = _advertiser(request, object_id)
     last_month = add_months(timezone.localdate(), -1)
-    form = MonthForm({"month": request.GET.get("month", f"{last_month:%Y-%m}")})
+    form = BegunMonthForm({"month": request.GET.get("month", f"{last_month:%Y-%m}")})
     if not form.is_valid():
         return _page(request, advertiser, form)
     try:

@@ -26,12 +26,9 @@ def invoice_badge(invoice: Invoice) -> str:
     return billing_badge(invoice_status(invoice, today=timezone.localdate()))
 
 
-def stripe_link(payment_intent: str, *, text: str = "") -> str:
-    return format_html(
-        '<a href="{}" rel="noreferrer">{}</a>',
-        dashboard_url("payments", payment_intent),
-        text or payment_intent,
-    )
+def stripe_link(section: str, stripe_id: str, *, text: str = "") -> str:
+    url = dashboard_url(section, stripe_id)
+    return format_html('<a href="{}" rel="noreferrer">{}</a>', url, text or stripe_id)
 
 
 def may_see_accounts(request: HttpRequest) -> bool:

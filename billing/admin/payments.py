@@ -117,7 +117,7 @@ class PaymentAdmin(ReadOnlyAdmin[Payment]):
 
     @admin.display(description=_("at Stripe"))
     def at_stripe(self, payment: Payment) -> str:
-        return stripe_link(payment.payment_intent)
+        return stripe_link("payments", payment.payment_intent)
 
 
 @admin.register(Refund)
@@ -155,7 +155,7 @@ class RefundAdmin(ReadOnlyAdmin[Refund]):
     def at_stripe(self, refund: Refund) -> str:
         if not refund.stripe_id:
             return NOTHING
-        return stripe_link(refund.payment.payment_intent, text=refund.stripe_id)
+        return stripe_link("payments", refund.payment.payment_intent, text=refund.stripe_id)
 
 
 def _refund_badge(refund: Refund) -> str:

@@ -9,13 +9,13 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.money_display import stripe_link
 from billing.balances import sum_of
 from billing.models import Dispute, DisputeMovement, Payment, StripeEvent
 from billing.stripe.attention import NEEDS_RESPONSE
 from billing.stripe.booking import CannotBookError
 from billing.stripe.events import accept_amount
 from billing.stripe.inbox import EVENT_KIND
-from billing.stripe.mode import dashboard_url
 from delivery.models import OutboxItem
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
@@ -30,11 +30,6 @@ _DISPUTE_WORDS = {
     "won": (_("Won"), Tone.GOOD),
     "lost": (_("Lost"), Tone.WARNING),
 }
-
-
-def _link_to_stripe(section: str, stripe_id: str) -> str:
-    url = dashboard_url(section, stripe_id)
-    return format_html('<a href="{}" rel="noreferrer">{}</a>', url, stripe_id)
 
 
 @admin.register(StripeEvent)
@@ -105,14 +100,14 @@ class StripeEventAdmin(ReadOnlyAdmin[StripeEvent], ClassifiedAdmin[StripeEvent])
 
     @admin.display(description=_("at Stripe"))
     def at_stripe(self, event: StripeEvent) -> str:
-        return _link_to_stripe("events", event.stripe_id)
+        return stripe_link("events", event.stripe_id)
 
     @admin.display(description=_("payment"))
     def payment(self, event: StripeEvent) -> str:
         if not event.payment_intent:
             return NOTHING
         booked = Payment.objects.filter(payment_intent=event.payment_intent).first()
-        return link_to(booked) if booked else _link_to_stripe("payments", event.payment_intent)
+        return link_to(booked) if booked else stripe_link("payments", event.payment_intent)
 
     @admin.display(description=_("body"))
     def contents(self, event: StripeEvent) -> str:
@@ -148,7 +143,7 @@ class DisputeAdmin(ReadOnlyAdmin[Dispute]):
 
     @admin.display(description=_("answer it at Stripe"))
     def at_stripe(self, dispute: Dispute) -> str:
-        return _link_to_stripe("disputes", dispute.stripe_id)
+        return stripe_link("disputes", dispute.stripe_id)
 
     @admin.display(description=_("advertiser"))
     def advertiser(self, dispute: Dispute) -> str:

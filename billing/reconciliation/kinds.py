@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from billing.reconciliation.entries import Sort
+from billing.wording import yen
 from delivery.reconciliation.base import FindingKind, Values
 
 SUBJECT = "payments"
@@ -17,10 +18,6 @@ def _say(sentence: object, values: Values) -> str:
         name: yen(value) if isinstance(value, int) else value for name, value in values.items()
     }
     return str(sentence) % words
-
-
-def yen(amount: int) -> str:
-    return f"{'-' if amount < 0 else ''}¥{abs(amount):,}"
 
 
 def _kind(name: str, *, says: object, **rest: Any) -> FindingKind:

@@ -14,6 +14,7 @@ from billing.models import Invoice
 from billing.reconciliation import entries, kinds, loose_ends, repairs
 from billing.reconciliation.cards import CardComparison, Sums, entry_named
 from billing.stripe import booking, causes, objects
+from billing.wording import yen
 from delivery.models import Finding, Run
 from delivery.outbox.failures import RequestFailedError
 from delivery.reconciliation.base import (
@@ -142,9 +143,9 @@ def _both_sides(figures: Values) -> Iterator[str]:
 def _sums(sums: Sums) -> str:
     return _("%(count)d (gross %(gross)s, fees %(fee)s, net %(net)s)") % {
         "count": sums.count,
-        "gross": kinds.yen(sums.gross),
-        "fee": kinds.yen(sums.fee),
-        "net": kinds.yen(sums.gross - sums.fee),
+        "gross": yen(sums.gross),
+        "fee": yen(sums.fee),
+        "net": yen(sums.gross - sums.fee),
     }
 
 

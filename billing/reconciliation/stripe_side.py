@@ -26,7 +26,7 @@ class StripeEntry(Entry):
     transactions: Sequence[objects.BalanceTransaction] = field(compare=False)
 
 
-def read_since(moment: datetime | None) -> dict[str, StripeEntry]:
+def read_since(moment: datetime) -> dict[str, StripeEntry]:
     """A refund whose transactions straddle the moment comes out partial, until `look_up`."""
     by_source = defaultdict(list)
     for line in sdk.transactions_since(moment):

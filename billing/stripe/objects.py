@@ -104,9 +104,7 @@ class ListedCharge(BaseModel):
     id: Name
     status: str
     payment_intent: Name | None = None
-    balance_transaction: Name | None = None
     created: AwareDatetime
-    metadata: Metadata = {}
 
 
 class ListedTransaction(BalanceTransaction):

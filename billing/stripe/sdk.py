@@ -136,9 +136,9 @@ def fetch_dispute(stripe_id: str) -> objects.Dispute:
         return objects.Dispute.model_validate(client.v1.disputes.retrieve(stripe_id).to_dict())
 
 
-def transactions_since(moment: datetime | None) -> Iterator[objects.ListedTransaction]:
+def transactions_since(moment: datetime) -> Iterator[objects.ListedTransaction]:
     """Newest first, so those that are added during the read move no page."""
-    return _transactions(**({"created": {"gte": int(moment.timestamp())}} if moment else {}))
+    return _transactions(created={"gte": int(moment.timestamp())})
 
 
 def transactions_of(source: str) -> Iterator[objects.ListedTransaction]:

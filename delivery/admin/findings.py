@@ -167,11 +167,11 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def _buttons(self, request: HttpRequest, finding: Finding) -> list[tuple[str, str]]:
-        return [
-            (allowed[2], self.button_url(finding, name))
-            for name, allowed in self.get_actions(request).items()
-            if allowed
-            and finding.state in _OFFERED_WHILE.get(name, ())
+        offered = (
+            name
+            for name, states in _OFFERED_WHILE.items()
+            if finding.state in states
             and (name != "repair" or kind_of(finding).repairable)
             and (name != "remove_extra_ads" or finding.kind == EXTRA)
-        ]
+        )
+        return self.buttons(request, finding, offered)

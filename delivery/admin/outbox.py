@@ -146,11 +146,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
 
     def _buttons(self, request: HttpRequest, item: OutboxItem) -> list[tuple[str, str]]:
         states = {"replay": recovery.REPLAYABLE, "discard": recovery.DISCARDABLE}
-        return [
-            (allowed[2], self.button_url(item, name))
-            for name, allowed in self.get_actions(request).items()
-            if allowed and item.state in states[name]
-        ]
+        return self.buttons(request, item, [name for name in states if item.state in states[name]])
 
     def get_urls(self) -> list[URLPattern]:
         since = self.admin_site.admin_view(self.replay_since_view)

@@ -42,7 +42,7 @@ def test_accepting_takes_a_reason_and_can_be_undone(boss, client):
     assert listed(client) == {"a", "b"}
     run_action(client, "accept", [finding()], reason="Agreed")
     assert (listed(client), listed(client, "?state=accepted")) == ({"b"}, {"a"})
-    buttons = dict(client.get(url_of(finding())).context["buttons"])
+    buttons = {label: url for url, label in client.get(url_of(finding())).context["buttons"]}
     confirm(client, client.post(buttons["Reopen"]))
     assert listed(client) == {"a", "b"}
     assert [note.made_by for note in finding().notes.all()] == [boss, boss]
