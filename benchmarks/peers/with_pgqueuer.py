@@ -12,7 +12,7 @@ from pgqueuer.types import QueueExecutionMode
 from posting import payloads, post
 from starting_line import on_the_clock
 
-BATCH_SIZE = int(os.environ.get("PGQUEUER_BATCH_SIZE", "500"))
+BATCH_SIZE = int(os.environ.get("PGQUEUER_BATCH_SIZE", "100"))
 
 
 async def main(mode: str) -> None:
