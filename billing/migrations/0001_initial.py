@@ -1406,6 +1406,120 @@ class Migration(migrations.Migration):
                     },
                 ),
                 migrations.CreateModel(
+                    name="CreditProposal",
+                    fields=[
+                        (
+                            "id",
+                            models.BigAutoField(
+                                auto_created=True,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="ID",
+                            ),
+                        ),
+                        (
+                            "contract",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="credit_proposals",
+                                to="portal.contract",
+                                verbose_name="contract",
+                            ),
+                        ),
+                        ("month", models.DateField(verbose_name="month")),
+                        ("fee", models.BigIntegerField(verbose_name="the month's fee (yen)")),
+                        ("booked", models.IntegerField(verbose_name="school-days booked")),
+                        ("missed", models.IntegerField(verbose_name="school-days missed")),
+                        ("yen", models.BigIntegerField(verbose_name="amount before tax (yen)")),
+                        (
+                            "status",
+                            models.CharField(
+                                choices=[
+                                    ("proposed", "Proposed"),
+                                    ("approved", "Approved"),
+                                    ("declined", "Declined"),
+                                    ("withdrawn", "Withdrawn"),
+                                ],
+                                default="proposed",
+                                max_length=10,
+                                verbose_name="status",
+                            ),
+                        ),
+                        (
+                            "proposed_at",
+                            models.DateTimeField(auto_now_add=True, verbose_name="proposed at"),
+                        ),
+                        (
+                            "decided_at",
+                            models.DateTimeField(blank=True, null=True, verbose_name="decided at"),
+                        ),
+                        (
+                            "decided_by",
+                            models.ForeignKey(
+                                blank=True,
+                                null=True,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="+",
+                                to=settings.AUTH_USER_MODEL,
+                                verbose_name="decided by",
+                            ),
+                        ),
+                        ("reason", models.TextField(blank=True, verbose_name="reason")),
+                        (
+                            "credit_note",
+                            models.ForeignKey(
+                                blank=True,
+                                null=True,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="+",
+                                to="billing.creditnote",
+                                verbose_name="return invoice",
+                            ),
+                        ),
+                    ],
+                    options={
+                        "verbose_name": "proposed credit",
+                        "verbose_name_plural": "proposed credits",
+                        "ordering": ("-id",),
+                        "permissions": (
+                            ("decide_creditproposal", "Can approve and decline proposed credits"),
+                        ),
+                        "default_permissions": ("view",),
+                        "constraints": [
+                            models.CheckConstraint(
+                                condition=models.Q(
+                                    (
+                                        "status__in",
+                                        ["proposed", "approved", "declined", "withdrawn"],
+                                    )
+                                ),
+                                name="proposal_status_known",
+                                violation_error_message="The status is not one of the known ones.",
+                            ),
+                            models.UniqueConstraint(
+                                condition=models.Q(("status", "proposed")),
+                                fields=("contract", "month"),
+                                name="proposal_one_waiting",
+                                violation_error_message="A credit is already proposed for this month of the contract.",
+                            ),
+                            models.CheckConstraint(
+                                condition=models.Q(("yen__gt", 0), ("yen__lte", models.F("fee"))),
+                                name="proposal_within_fee",
+                                violation_error_message="A credit is at least ¥1, and at most the month's fee.",
+                            ),
+                            models.CheckConstraint(
+                                condition=models.Q(
+                                    ("credit_note__isnull", True),
+                                    ("status", "approved"),
+                                    _negated=True,
+                                ),
+                                name="proposal_approved_with_document",
+                                violation_error_message="An approved credit has a return invoice.",
+                            ),
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
                     name="ChargeEvent",
                     fields=[
                         ("pgh_id", models.AutoField(primary_key=True, serialize=False)),
@@ -2045,6 +2159,60 @@ class Migration(migrations.Migration):
                                     when="AFTER",
                                 ),
                             ),
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
+                    name="MissedDay",
+                    fields=[
+                        (
+                            "id",
+                            models.BigAutoField(
+                                auto_created=True,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="ID",
+                            ),
+                        ),
+                        (
+                            "proposal",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.CASCADE,
+                                related_name="days",
+                                to="billing.creditproposal",
+                                verbose_name="proposed credit",
+                            ),
+                        ),
+                        (
+                            "placement",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="+",
+                                to="portal.placement",
+                                verbose_name="placement",
+                            ),
+                        ),
+                        (
+                            "school",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="+",
+                                to="portal.school",
+                                verbose_name="school",
+                            ),
+                        ),
+                        ("day", models.DateField(verbose_name="date")),
+                    ],
+                    options={
+                        "verbose_name": "missed school-day",
+                        "verbose_name_plural": "school-days missed",
+                        "default_permissions": (),
+                        "constraints": [
+                            models.UniqueConstraint(
+                                fields=("placement", "school", "day"),
+                                name="school_day_credited_once",
+                                violation_error_message="This school-day is already part of a credit.",
+                            )
                         ],
                     },
                 ),

@@ -563,6 +563,42 @@ class Migration(migrations.Migration):
                                 verbose_name="seconds for sale",
                             ),
                         ),
+                        (
+                            "folded_code",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "code",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
+                        (
+                            "folded_name",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "name",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
+                        (
+                            "folded_address",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "address",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
                     ],
                     options={
                         "verbose_name": "school",
@@ -677,9 +713,9 @@ class Migration(migrations.Migration):
                             pgtrigger.compiler.Trigger(
                                 name="update_update",
                                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                                    condition='WHEN (OLD."address" IS DISTINCT FROM (NEW."address") OR OLD."closed_on" IS DISTINCT FROM (NEW."closed_on") OR OLD."code" IS DISTINCT FROM (NEW."code") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."kind" IS DISTINCT FROM (NEW."kind") OR OLD."listed_as_closed" IS DISTINCT FROM (NEW."listed_as_closed") OR OLD."name" IS DISTINCT FROM (NEW."name") OR OLD."postal_code" IS DISTINCT FROM (NEW."postal_code") OR OLD."prefecture" IS DISTINCT FROM (NEW."prefecture") OR OLD."rotation_seconds" IS DISTINCT FROM (NEW."rotation_seconds") OR OLD."signage_id" IS DISTINCT FROM (NEW."signage_id"))',
                                     func='INSERT INTO "portal_schoolevent" ("address", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "listed_as_closed", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "rotation_seconds", "signage_id") VALUES (NEW."address", NEW."closed_on", NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."kind", NEW."listed_as_closed", NEW."name", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."postal_code", NEW."prefecture", NEW."rotation_seconds", NEW."signage_id"); RETURN NULL;',
-                                    hash="a17b1ad0c0b6157745132dfb1057b3a2c49be5a0",
+                                    hash="4151b42d14911e8b15f1368e42a0e07ed849e250",
                                     operation="UPDATE",
                                     pgid="pgtrigger_update_update_a1df4",
                                     table="portal_school",
@@ -1245,6 +1281,30 @@ class Migration(migrations.Migration):
                             "version",
                             models.BigIntegerField(
                                 db_default=1, default=1, editable=False, verbose_name="version"
+                            ),
+                        ),
+                        (
+                            "folded_name",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "name",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
+                        (
+                            "folded_billing_name",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "billing_name",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
                             ),
                         ),
                     ],
@@ -2597,6 +2657,30 @@ class Migration(migrations.Migration):
                             "review_reason",
                             models.TextField(blank=True, editable=False, verbose_name="reason"),
                         ),
+                        (
+                            "folded_title",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "title",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
+                        (
+                            "folded_caption",
+                            models.GeneratedField(
+                                db_persist=True,
+                                expression=models.Func(
+                                    "caption",
+                                    output_field=models.TextField(),
+                                    template="upper(normalize(%(expressions)s, NFKC))",
+                                ),
+                                output_field=models.TextField(),
+                            ),
+                        ),
                     ],
                     options={
                         "verbose_name": "creative",
@@ -2699,9 +2783,9 @@ class Migration(migrations.Migration):
                             pgtrigger.compiler.Trigger(
                                 name="update_update",
                                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                                    condition='WHEN (OLD."advertiser_id" IS DISTINCT FROM (NEW."advertiser_id") OR OLD."byte_size" IS DISTINCT FROM (NEW."byte_size") OR OLD."caption" IS DISTINCT FROM (NEW."caption") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."file" IS DISTINCT FROM (NEW."file") OR OLD."height" IS DISTINCT FROM (NEW."height") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."link_url" IS DISTINCT FROM (NEW."link_url") OR OLD."media_type" IS DISTINCT FROM (NEW."media_type") OR OLD."review_reason" IS DISTINCT FROM (NEW."review_reason") OR OLD."reviewed_at" IS DISTINCT FROM (NEW."reviewed_at") OR OLD."reviewed_by_id" IS DISTINCT FROM (NEW."reviewed_by_id") OR OLD."status" IS DISTINCT FROM (NEW."status") OR OLD."submitted_by_id" IS DISTINCT FROM (NEW."submitted_by_id") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."width" IS DISTINCT FROM (NEW."width"))',
                                     func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "status", "submitted_by_id", "title", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."file", NEW."height", NEW."id", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."status", NEW."submitted_by_id", NEW."title", NEW."width"); RETURN NULL;',
-                                    hash="51ff99ea11d6dde2b729d8fd64469f6a4d433167",
+                                    hash="9e5ec82263a4a66eea808256df10a48151ad10e6",
                                     operation="UPDATE",
                                     pgid="pgtrigger_update_update_3f21c",
                                     table="portal_creative",
@@ -3992,6 +4076,13 @@ class Migration(migrations.Migration):
                     options={
                         "verbose_name": "booking",
                         "verbose_name_plural": "bookings",
+                        "indexes": [
+                            models.Index(
+                                condition=models.Q(("withdrawn_on__isnull", False)),
+                                fields=["withdrawn_on"],
+                                name="booking_withdrawn_on",
+                            )
+                        ],
                         "constraints": [
                             models.UniqueConstraint(
                                 condition=models.Q(("withdrawn_on__isnull", True)),

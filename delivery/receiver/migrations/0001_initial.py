@@ -1,6 +1,10 @@
+import uuid
+
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
+import delivery.receiver.models.screens
 import portal.project.operations
 
 
@@ -66,6 +70,77 @@ class Migration(migrations.Migration):
                                 condition=models.Q(("status__in", ["active", "paused"])),
                                 name="receiver_advertiser_status_known",
                                 violation_error_message="An advertiser is either active or paused.",
+                            )
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
+                    name="Screen",
+                    fields=[
+                        (
+                            "id",
+                            models.UUIDField(
+                                default=uuid.uuid4,
+                                editable=False,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="id",
+                            ),
+                        ),
+                        (
+                            "school",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="screens",
+                                to="receiver.site",
+                                verbose_name="school",
+                            ),
+                        ),
+                        (
+                            "name",
+                            models.CharField(
+                                help_text="Where it hangs, such as “Entrance hall”.",
+                                max_length=100,
+                                verbose_name="name",
+                            ),
+                        ),
+                        (
+                            "token",
+                            models.CharField(
+                                default=delivery.receiver.models.screens.new_token,
+                                editable=False,
+                                max_length=32,
+                                verbose_name="address",
+                            ),
+                        ),
+                        (
+                            "created_at",
+                            models.DateTimeField(
+                                default=django.utils.timezone.now,
+                                editable=False,
+                                verbose_name="added",
+                            ),
+                        ),
+                        (
+                            "revoked_at",
+                            models.DateTimeField(editable=False, null=True, verbose_name="revoked"),
+                        ),
+                        (
+                            "last_seen_at",
+                            models.DateTimeField(
+                                editable=False, null=True, verbose_name="last heard from"
+                            ),
+                        ),
+                    ],
+                    options={
+                        "verbose_name": "screen",
+                        "verbose_name_plural": "screens",
+                        "default_permissions": ("view", "add", "change"),
+                        "constraints": [
+                            models.UniqueConstraint(
+                                fields=("token",),
+                                name="receiver_screen_token_unique",
+                                violation_error_message="Another screen has this address.",
                             )
                         ],
                     },
@@ -285,6 +360,163 @@ class Migration(migrations.Migration):
                                 name="receiver_ad_media_type_known",
                                 violation_error_message="An ad is either an image or a video.",
                             ),
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
+                    name="PlacementSchool",
+                    fields=[
+                        (
+                            "id",
+                            models.BigAutoField(
+                                auto_created=True,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="ID",
+                            ),
+                        ),
+                        (
+                            "placement",
+                            models.ForeignKey(
+                                db_index=False,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                to="receiver.placementrecord",
+                                verbose_name="placement",
+                            ),
+                        ),
+                        (
+                            "school",
+                            models.ForeignKey(
+                                db_index=False,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                to="receiver.site",
+                                verbose_name="school",
+                            ),
+                        ),
+                    ],
+                    options={
+                        "default_permissions": (),
+                        "constraints": [
+                            models.UniqueConstraint(
+                                fields=("placement", "school"),
+                                name="receiver_placement_school_once",
+                                violation_error_message="This placement already has an ad at this school.",
+                            )
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
+                    name="PlayCount",
+                    fields=[
+                        (
+                            "id",
+                            models.BigAutoField(
+                                auto_created=True,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="ID",
+                            ),
+                        ),
+                        (
+                            "screen",
+                            models.ForeignKey(
+                                db_index=False,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="counts",
+                                to="receiver.screen",
+                                verbose_name="screen",
+                            ),
+                        ),
+                        (
+                            "placement",
+                            models.ForeignKey(
+                                db_index=False,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="counts",
+                                to="receiver.placementrecord",
+                                verbose_name="placement",
+                            ),
+                        ),
+                        ("day", models.DateField(verbose_name="day")),
+                        ("plays", models.IntegerField(verbose_name="plays")),
+                        ("seconds", models.IntegerField(verbose_name="seconds")),
+                        ("tallies", models.JSONField(default=dict, editable=False)),
+                    ],
+                    options={
+                        "verbose_name": "play count",
+                        "verbose_name_plural": "play counts",
+                        "default_permissions": ("view",),
+                        "indexes": [
+                            models.Index(
+                                fields=["placement", "day"], name="receiver_plays_for_reports"
+                            ),
+                            models.Index(fields=["day"], name="receiver_plays_for_reconciling"),
+                        ],
+                        "constraints": [
+                            models.UniqueConstraint(
+                                fields=("screen", "day", "placement"),
+                                name="receiver_play_count_once_a_day",
+                                violation_error_message="This screen already has a count for this ad and day.",
+                            ),
+                            models.CheckConstraint(
+                                condition=models.Q(
+                                    ("plays__gt", 0),
+                                    ("seconds__gte", models.F("plays")),
+                                    ("seconds__lte", 86400),
+                                ),
+                                name="receiver_play_count_possible",
+                                violation_error_message="A count has at least one play, of a second or more, and fits in a day.",
+                            ),
+                        ],
+                    },
+                ),
+                migrations.CreateModel(
+                    name="UnplayableFile",
+                    fields=[
+                        (
+                            "id",
+                            models.BigAutoField(
+                                auto_created=True,
+                                primary_key=True,
+                                serialize=False,
+                                verbose_name="ID",
+                            ),
+                        ),
+                        (
+                            "screen",
+                            models.ForeignKey(
+                                db_index=False,
+                                on_delete=django.db.models.deletion.PROTECT,
+                                related_name="unplayable",
+                                to="receiver.screen",
+                                verbose_name="screen",
+                            ),
+                        ),
+                        (
+                            "placement",
+                            models.ForeignKey(
+                                on_delete=django.db.models.deletion.PROTECT,
+                                to="receiver.placementrecord",
+                                verbose_name="placement",
+                            ),
+                        ),
+                        ("url", models.TextField(verbose_name="file address")),
+                        ("detail", models.CharField(max_length=200, verbose_name="cause")),
+                        (
+                            "reported_at",
+                            models.DateTimeField(
+                                default=django.utils.timezone.now, verbose_name="reported"
+                            ),
+                        ),
+                    ],
+                    options={
+                        "default_permissions": (),
+                        "constraints": [
+                            models.UniqueConstraint(
+                                fields=("screen", "placement"),
+                                name="receiver_unplayable_file_once",
+                                violation_error_message="This screen has already reported this ad.",
+                            )
                         ],
                     },
                 ),
