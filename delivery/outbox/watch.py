@@ -37,10 +37,11 @@ def _work(
     with listener.cursor() as cursor:
         cursor.execute(f"LISTEN {WAKE_CHANNEL}")
     while not worker.stopping:
+        # Housekeeping comes last, so that nothing stands between a wake-up and its send.
+        worker.drain(on_batch=lambda size: between_batches())
         close_old_connections()
         reset_queries()
         between_batches()
-        worker.drain(on_batch=lambda size: between_batches())
         wait = worker.seconds_until_due()
         _sleep(worker, listener, seconds=POLL_SECONDS if wait is None else min(wait, POLL_SECONDS))
 
