@@ -1,6 +1,5 @@
 """Opens Checkout for what an invoice still owes. No transaction is open while Stripe is asked."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -62,10 +61,14 @@ def refresh_session(row: CheckoutSession, *, now: datetime) -> str | None:
 
 
 def _expire(row: CheckoutSession, *, now: datetime) -> None:
-    # Stripe refuses if the session has just been paid. Either way, the look after it decides.
-    with suppress(RequestFailedError):
+    try:
         sdk.expire_session(row.stripe_id)
-    refresh_session(row, now=now)
+    except RequestFailedError:
+        # Stripe refuses if it has just been paid. One that is still payable must get no twin.
+        if refresh_session(row, now=now):
+            raise
+    else:
+        refresh_session(row, now=now)
 
 
 def _open_session(invoice: Invoice, *, yen: int, now: datetime) -> str:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from billing.balances import advertiser_balance, outstanding
 from billing.models import Dispute, Refund, StripeEvent
 from billing.payments import MoneyRefusedError
+from billing.stripe.attention import failed_refunds
 from billing.stripe.refunds import refundable, request_refund
 from delivery.models import Destination, OutboxItem
 from delivery.outbox.replay import discard, replay
@@ -78,6 +79,15 @@ def test_a_refund_that_fails_later_is_booked_back(stripe, invoice, payment, admi
     hear(stripe, *[made, stripe.fail_refund(subject(made)["id"])][::order])
     assert (refunds(), outstanding(invoice)) == ([(TOTAL, "failed")], 0)
     assert "Card refunds that failed" in admin_client.get(reverse("admin:index")).text
+
+
+def test_a_failed_refund_needs_a_person_until_later_ones_add_up_to_it(stripe, payment):
+    made = stripe.refund(payment.payment_intent, 1_000)
+    hear(stripe, made, stripe.fail_refund(subject(made)["id"]))
+    hear(stripe, stripe.refund(payment.payment_intent, 1))
+    assert failed_refunds(today=timezone.localdate()).get().yen == 1_000
+    hear(stripe, stripe.refund(payment.payment_intent, 999))
+    assert not failed_refunds(today=timezone.localdate())
 
 
 def test_a_running_total_alone_books_each_refund_behind_it(stripe, payment):

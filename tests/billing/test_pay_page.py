@@ -75,6 +75,14 @@ def test_a_session_for_an_outdated_amount_is_expired(stripe, invoice):
     assert stripe.sessions[older]["status"] == "expired"
 
 
+def test_no_second_session_opens_while_an_outdated_one_can_be_paid(stripe, client, invoice):
+    older = open_session(invoice)
+    transfer(invoice, 3_000)
+    stripe.faults = [500] * 5
+    client.post(pay_path(invoice))
+    assert {name: each["status"] for name, each in stripe.sessions.items()} == {older: "open"}
+
+
 @pytest.mark.parametrize("fate", ["nearly over", "expired", "unknown"])
 def test_a_session_that_cannot_be_used_is_replaced(stripe, invoice, fate):
     older = open_session(invoice)

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from delivery.receiver.api import RefusedError
 from delivery.receiver.screens.views import find_screen
-from portal.db_errors import DATABASE_ERRORS
+from portal.db_errors import DATABASE_ERRORS, classify
 
 PAGE = "player/page.html"
 _FOLDER = Path(__file__).parents[1] / "static/player"
@@ -32,7 +32,8 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
         find_screen(token)
     except RefusedError as error:
         status = error.status
-    except DATABASE_ERRORS:
+    except DATABASE_ERRORS as error:
+        classify(error)  # Logs the cause.
         status = HTTPStatus.SERVICE_UNAVAILABLE
     headers = {"Content-Security-Policy": POLICY}
     return HttpResponse(render_to_string(PAGE), status=status, headers=headers)
