@@ -17,6 +17,7 @@ class Network(ThreadingHTTPServer):
         self.on_fault, self.kill_workers = on_fault, kill_workers
         self.armed = deque()
         self.down = False
+        self.kept, self.stale_until = (200, b'{"results": []}'), 0
         Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def next_fault(self):
@@ -33,6 +34,8 @@ class Exchange(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.server.down:
             answer = None
+        elif time.monotonic() < self.server.stale_until:
+            answer = self.server.kept
         elif b'"placement_id"' in self.body and (fault := self.server.next_fault()):
             self.server.on_fault(fault)
             answer = FAULTS[fault](self)
@@ -82,8 +85,12 @@ class Exchange(BaseHTTPRequestHandler):
         return self.forward()
 
     def repeat_answer(self):
-        """An earlier batch's answer stands in for this one, which never arrives."""
-        return getattr(self.server, "kept", (200, b'{"results": []}'))
+        """An earlier batch's answer stands in, and nothing arrives.
+
+        It lasts a second, since a single request is often the retry of one that did arrive.
+        """
+        self.server.stale_until = time.monotonic() + 1
+        return self.server.kept
 
     def cut_answer(self):
         answer = self.forward()

@@ -146,7 +146,7 @@ class Stage:
             SIGNAGE_URL=f"http://127.0.0.1:{self.network.server_port}",
             SIGNAGE_KEY=key,
             OUTBOX_LEASE_SECONDS=str(LEASE_SECONDS),
-            OUTBOX_RETRY_SECONDS=",".join(["0.3"] * 10),
+            OUTBOX_RETRY_SECONDS=",".join(["0.3"] * 30),
         )
 
     def _make_databases(self):
