@@ -17,7 +17,7 @@ class Network(ThreadingHTTPServer):
         self.on_fault, self.kill_workers = on_fault, kill_workers
         self.armed = deque()
         self.down = False
-        self.kept, self.stale_until = (200, b'{"results": []}'), 0
+        self.kept, self.hollow_until = (200, b'{"results": []}'), 0
         Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def next_fault(self):
@@ -34,8 +34,8 @@ class Exchange(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.server.down:
             answer = None
-        elif time.monotonic() < self.server.stale_until:
-            answer = self.server.kept
+        elif time.monotonic() < self.server.hollow_until:
+            answer = self.hollow_answer()
         elif b'"placement_id"' in self.body and (fault := self.server.next_fault()):
             self.server.on_fault(fault)
             answer = FAULTS[fault](self)
@@ -85,12 +85,20 @@ class Exchange(BaseHTTPRequestHandler):
         return self.forward()
 
     def repeat_answer(self):
-        """An earlier batch's answer stands in, and nothing arrives.
+        """An earlier batch's answer stands in, and nothing arrives."""
+        return self.server.kept
+
+    def swallow(self):
+        """A well-formed 200, and nothing arrives.
 
         It lasts a second, since a single request is often the retry of one that did arrive.
         """
-        self.server.stale_until = time.monotonic() + 1
-        return self.server.kept
+        self.server.hollow_until = time.monotonic() + 1
+        return self.hollow_answer()
+
+    def hollow_answer(self):
+        said = {"batch_id": json.loads(self.body)["batch_id"], "results": []}
+        return 200, json.dumps(said).encode()
 
     def cut_answer(self):
         answer = self.forward()
@@ -121,6 +129,7 @@ FAULTS = {
     "answer dropped": Exchange.drop_answer,
     "answer delayed past its lease": Exchange.delay_answer,
     "answer of another batch": Exchange.repeat_answer,
+    "answer of 200 with nothing stored": Exchange.swallow,
     "answer cut short": Exchange.cut_answer,
     "answer with garbled results": Exchange.garble_results,
     "answer of HTML with 200": lambda exchange: (200, b"<h1>Under maintenance</h1>"),

@@ -8,7 +8,7 @@ from tests.soak.stage import CHECKOUT
 
 
 def test_a_short_soak_loses_nothing():
-    sizes = ["--changes=1000", "--faults=23", "--placements=40", "--workers=2"]
+    sizes = ["--changes=1000", "--faults=24", "--placements=40", "--workers=2"]
     soak = subprocess.run(
         [sys.executable, "-m", "tests.soak", *sizes],
         cwd=CHECKOUT,
