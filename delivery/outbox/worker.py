@@ -1,5 +1,6 @@
 """Drains the outbox. Any number of workers may run, on any number of hosts."""
 
+import gc
 import os
 import secrets
 import socket
@@ -112,6 +113,8 @@ class Worker:
             dispatch.run(items)
         finally:
             self.sent += dispatch.sent
+        # httpx leaves each request in a cycle: a megabyte, in too few objects to be noticed.
+        gc.collect(1)
         if dispatch.sent:
             destinations.note_success(handler.destination)
         return not dispatch.paused
