@@ -187,6 +187,9 @@ def database(text: str) -> dict[str, Any]:
     # Django lets HOST and PORT win over the query, where the socket form puts them.
     config["HOST"] = options.pop("host", None) or unquote(config["HOST"])
     config["PORT"] = options.pop("port", None) or config["PORT"]
+    # Options become pg_dump's arguments. Read again, since django-environ makes digits a number.
+    if options.pop("password", None) is not None:
+        config["PASSWORD"] = dict(parse_qsl(urlsplit(text).query))["password"]
     return config
 
 

@@ -287,7 +287,6 @@ _secrets = [
     SLACK_WEBHOOK_URL.rpartition("/")[2],
     MAIL_SERVER.get("password"),
     _database.get("PASSWORD"),
-    _database.get("OPTIONS", {}).get("password"),
     _media_storage.get("OPTIONS", {}).get("secret_key"),
 ]
 LOGGING = {

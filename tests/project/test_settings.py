@@ -85,6 +85,16 @@ def test_a_database_on_a_socket_is_understood_in_both_forms(load, url):
     assert (database["HOST"], int(database["PORT"]), database["NAME"]) == ("/run/pg", 5433, "keiji")
 
 
+@pytest.mark.parametrize("password", [PASSWORD, "0012345678"])
+def test_a_database_password_in_the_query_is_kept_out_of_the_options(load, password):
+    settings = load(DATABASE_URL=f"postgres://me@127.0.0.1:9/keiji?password={password}")
+
+    database = settings["DATABASES"]["default"]
+    assert database["PASSWORD"] == password
+    assert "password" not in database["OPTIONS"]
+    assert password in settings["LOGGING"]["formatters"]["plain"]["secrets"]
+
+
 def test_the_secret_key_is_generated_once_and_kept_private(load, tmp_path):
     assert load()["SECRET_KEY"] == load()["SECRET_KEY"]
     assert stat.S_IMODE((tmp_path / "secret_key").stat().st_mode) == 0o600
