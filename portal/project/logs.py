@@ -11,8 +11,10 @@ SHORTEST_SECRET = 8
 # What follows each of these is a credential. deploy/nginx.conf hides the same addresses.
 _CREDENTIALS = re.compile(
     r"(?P<address>/screen/|/billing/pay/|/password_reset/[\w-]+/)[\w-]{16,}"
-    # PostgreSQL quotes the row or the key that it refused.
-    r"|(?P<row>Failing row contains |Key \(\w*token\)=).*"
+    # PostgreSQL quotes the row or the key that it refused. A row's text may hold line breaks.
+    r"|(?P<row>Failing row contains )(?:(?s:\(.{0,4000}?\)\.)$|.*)"
+    r"|(?P<key>Key \(\w*token\)=).*",
+    re.MULTILINE,
 )
 
 
@@ -29,4 +31,4 @@ class SecretHidingFormatter(logging.Formatter):
         text = super().format(record)
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
-        return _CREDENTIALS.sub(rf"\g<address>\g<row>{HIDDEN}", text)
+        return _CREDENTIALS.sub(rf"\g<address>\g<row>\g<key>{HIDDEN}", text)

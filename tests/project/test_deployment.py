@@ -1,3 +1,4 @@
+import logging
 import re
 import shlex
 import socket
@@ -8,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from portal.project.logs import SecretHidingFormatter
 from tests.conftest import run_keiji
 from tests.project.servers import wait_for
 
@@ -72,6 +74,14 @@ def test_a_row_that_the_database_quotes_does_not_reach_the_log(bare_env):
         "DETAIL:  Key (pay_token)=[hidden]",
         "DETAIL:  Key (code)=(S1) already exists.",
     ]
+
+
+def test_a_quoted_row_is_hidden_past_a_line_break_and_no_further():
+    text = f"DETAIL:  Failing row contains (7, first\nsecond, {TOKEN}).\nCONTEXT:  f(x)."
+
+    line = SecretHidingFormatter(secrets=[]).format(logging.makeLogRecord({"msg": text}))
+
+    assert line.endswith("DETAIL:  Failing row contains [hidden]\nCONTEXT:  f(x).")
 
 
 @pytest.fixture
