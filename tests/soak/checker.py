@@ -63,15 +63,16 @@ RECEIVER_WITNESS = """
 
 _SOLD = f"""
     SELECT placement, school, p.seconds, p.display_order, p.starts_on, p.ends_on + 1, k.media_type,
-        k.title, k.caption, k.link_url, c.id, f.monthly_yen, a.id, a.name
+        k.file, k.title, k.caption, k.link_url, c.id, f.monthly_yen, a.id, a.name
     FROM ({WANTED}) wanted JOIN portal_placement p ON p.id = placement
     JOIN portal_creative k ON k.id = p.creative_id JOIN portal_contract c ON c.id = p.contract_id
     JOIN portal_fee f ON f.contract_id = c.id JOIN portal_advertiser a ON a.id = c.advertiser_id
 """
 _SHOWN = """
     SELECT p.id, school_id, duration_sec, display_order, timezone('Asia/Tokyo', starts_at)::date,
-        timezone('Asia/Tokyo', ends_at)::date, media_type, title, caption, link_url, c.id,
-        c.monthly_fee, a.id, a.name
+        timezone('Asia/Tokyo', ends_at)::date, media_type,
+        split_part(asset_fetch_url, '/media/', 2), title, caption, link_url, c.id, c.monthly_fee,
+        a.id, a.name
     FROM receiver_ad LEFT JOIN receiver_placementrecord p ON p.id = portal_placement_id
     LEFT JOIN receiver_contractrecord c ON c.id = p.contract_id
     LEFT JOIN receiver_advertiserrecord a ON a.id = c.advertiser_id
