@@ -80,6 +80,8 @@ def main() -> None:
             for payload in payloads():
                 copy.write_row([payload.decode()])
         connection.execute("ANALYZE job")
+        # As Keiji has them. The receiver's tables were analysed while empty.
+        connection.execute("SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off")
         connection.commit()
         with on_the_clock():
             while jobs := dict(connection.execute(CLAIM).fetchall()):
