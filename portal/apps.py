@@ -19,7 +19,7 @@ class PortalConfig(AppConfig):
         connection_created.connect(_ignore_no_triggers)
         connection_created.connect(_turn_jit_off)
         connection_created.connect(_compress_with_lz4)
-        # A batch makes tens of thousands of objects and no cycles. At Python's own threshold,
+        # A batch makes tens of thousands of objects and few cycles. At Python's own threshold,
         # searching them for cycles took a fifth of its time.
         gc.set_threshold(100_000)
         # Permissions are made app by app, so they are all there only after the last one's turn.
