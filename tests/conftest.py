@@ -45,6 +45,13 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
         server.execute("SELECT pg_reload_conf()")
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """The installation stays new: one five minutes old with no worker would raise an alert."""
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        cursor.execute("UPDATE django_migrations SET applied = now() + interval '3 hours'")
+
+
 @pytest.fixture(autouse=True)
 def media_root(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "media"
