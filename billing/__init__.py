@@ -1,0 +1,1 @@
+import portal  # noqa: F401 (it serves this package's released names too)
