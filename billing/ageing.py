@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Q, QuerySet, Sum
 from django.utils.translation import gettext_lazy as _
 
-from billing.balances import sum_of, with_account_balance, with_balance, with_unallocated
+from billing.balances import with_account_balance, with_balance, with_unallocated
 from billing.models import Invoice, Payment
+from portal.db.queries import sum_of
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -10,12 +10,12 @@ from datetime import date
 from typing import Any
 
 from django.db import models
-from django.db.models import Case, Exists, F, Func, OuterRef, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
 from django.utils.translation import gettext_lazy as _
 
 from billing.models import Allocation, CreditNote, DisputeMovement, Invoice, Payment, Refund
 from billing.models.payments import MONEY_HAS_LEFT
+from portal.db.queries import sum_of
 from portal.models import Advertiser, Contract
 
 
@@ -33,13 +33,6 @@ class ContractBilling(models.TextChoices):
     BILLED = "billed", _("Billed")
     PAID = "paid", _("Paid")
     CREDITED = "credited", _("Credited in full")
-
-
-def sum_of(rows: QuerySet[Any], column: str, *, per: str) -> Coalesce:
-    """A subquery, since several joined sums would multiply each other."""
-    own = rows.filter(**{per: OuterRef("pk")}).order_by()
-    total = Func(F(column), function="SUM", output_field=models.BigIntegerField())
-    return Coalesce(Subquery(own.values(yen_in_all=total)), 0, output_field=total.output_field)
 
 
 def with_balance(invoices: QuerySet[Invoice]) -> QuerySet[Any]:

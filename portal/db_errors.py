@@ -15,7 +15,7 @@ from django import db
 from django.db.models import ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
-from portal.constraint_names import find_declared, find_field, model_for
+from portal.db.constraint_names import find_declared, find_field, model_for
 
 logger = logging.getLogger(__name__)
 

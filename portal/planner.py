@@ -1,8 +1,5 @@
 """Keeps PostgreSQL's query plans sound when a table has outgrown its statistics."""
 
-from collections.abc import Iterable
-from uuid import UUID
-
 from django.db import connection, models
 
 MANY_ROWS = 500
@@ -10,11 +7,6 @@ MANY_ROWS = 500
 # For a transaction that reaches a batch of rows by their keys. A backlog arrives faster than
 # statistics do, and a scan or a sort in each batch would make draining it quadratic.
 BY_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
-
-
-def array_of(keys: Iterable[UUID | int | str]) -> str:
-    """Ids as one array parameter, which costs a tenth of a list. Not for text that needs quotes."""
-    return "{" + ",".join(map(str, keys)) + "}"
 
 
 def replan_after_bulk_write(*tables: type[models.Model], rows: int) -> None:

@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 from django.db import connection, transaction
 
-from portal.constraint_names import find_declared, find_field
+from portal.db.constraint_names import find_declared, find_field
 from portal.db_errors import DATABASE_ERRORS, Kind, StaleEditError, classify
 from portal.models import Advertiser, Category, Contract, Creative
 from tests import factories

@@ -10,7 +10,6 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.money_display import stripe_link
-from billing.balances import sum_of
 from billing.models import Dispute, DisputeMovement, Payment, StripeEvent
 from billing.stripe.attention import NEEDS_RESPONSE
 from billing.stripe.booking import CannotBookError
@@ -20,6 +19,7 @@ from delivery.models import OutboxItem
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.display import NOTHING, Tone, badge, link_to, record_url, relative_time
+from portal.db.queries import sum_of
 
 _DISPUTE_WORDS = {
     "warning_needs_response": (_("Inquiry: needs our answer"), Tone.BAD),

@@ -3,9 +3,9 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.invoices import Invoice
+from portal.db.rules import Rule, check
 from portal.models import Advertiser
 from portal.models.base import Record, with_history
-from portal.rules import Rule, check
 
 
 @with_history()

@@ -3,8 +3,8 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models.frozen import frozen
 from billing.models.payments import Payment
+from portal.db.rules import unique
 from portal.models.base import Record, with_history
-from portal.rules import unique
 
 
 @with_history()

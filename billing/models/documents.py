@@ -8,9 +8,9 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.frozen import frozen
+from portal.db.rules import Rule, check, unique
 from portal.models import Advertiser, Contract
 from portal.models.base import Record
-from portal.rules import Rule, check, unique
 
 STANDARD_TAX_RATE = 10
 

@@ -3,7 +3,7 @@
 import pgtrigger
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import Rule, changed
+from portal.db.rules import Rule, changed
 
 _FROZEN = _(
     "This has been issued or booked, so it cannot be changed or deleted. "

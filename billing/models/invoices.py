@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models.documents import Document
 from billing.models.frozen import frozen
+from portal.db.rules import check, unique
 from portal.models import Contract
-from portal.rules import check, unique
 
 
 def new_pay_token() -> str:

@@ -3,8 +3,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from stdnum.jp import cn
 
+from portal.db.rules import check
 from portal.models.base import Record, with_history
-from portal.rules import check
 
 
 def validate_registration_number(number: str) -> None:

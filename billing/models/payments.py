@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy as _
 from billing.models.documents import Document
 from billing.models.frozen import frozen
 from billing.models.invoices import Invoice
+from portal.db.rules import check, unique
 from portal.models import Advertiser
 from portal.models.base import Record, status_constraint, with_history
-from portal.rules import check, unique
 
 
 class Method(models.TextChoices):

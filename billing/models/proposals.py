@@ -4,9 +4,9 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from billing.models.invoices import CreditNote
+from portal.db.rules import check, unique
 from portal.models import Contract, Placement, School
 from portal.models.base import status_constraint
-from portal.rules import check, unique
 
 
 class ProposalStatus(models.TextChoices):

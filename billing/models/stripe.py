@@ -7,8 +7,8 @@ from django.utils.translation import pgettext_lazy
 
 from billing.models.frozen import frozen
 from billing.models.invoices import Invoice
+from portal.db.rules import unique
 from portal.models.base import status_constraint
-from portal.rules import unique
 
 EVENT_STORED_ONCE = "stripe_event_stored_once"
 

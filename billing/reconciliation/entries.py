@@ -8,9 +8,9 @@ from enum import StrEnum
 from django.db.models import F, Q
 from django.utils import timezone
 
-from billing.balances import sum_of
 from billing.models import Dispute, DisputeMovement, Payment, Refund
 from billing.models.payments import MONEY_HAS_LEFT
+from portal.db.queries import sum_of
 
 # Stripe will say more about these, though no money need move when it does.
 OPEN_DISPUTES = ("warning_needs_response", "warning_under_review", "needs_response", "under_review")

@@ -22,7 +22,7 @@ from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.display import NOTHING, status_badge
-from portal.console.widths import fold
+from portal.db.search import fold
 from portal.models import User
 
 

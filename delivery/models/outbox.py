@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import check, unique
+from portal.db.rules import check, unique
 
 WAKE_CHANNEL = "keiji_outbox"
 

@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from delivery.models.outbox import WAKE_CHANNEL
+from portal.db.rules import check
 from portal.models import Placement
-from portal.rules import check
 from portal.sales_lock import takes_sales_lock
 
 AD = "ad"

@@ -6,9 +6,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from portal.db.rules import check, unique
 from portal.models import Advertiser
 from portal.models.base import with_history
-from portal.rules import check, unique
 
 
 class RunStatus(models.TextChoices):

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import unique
+from portal.db.rules import unique
 
 
 class AdRemoval(models.Model):

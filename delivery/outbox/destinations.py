@@ -10,8 +10,9 @@ from django.db.models.functions import Coalesce, Now
 from delivery.models import Destination
 from delivery.outbox.enqueue import wake_workers
 from delivery.outbox.failures import RequestFailedError
-from delivery.outbox.leases import MAX_DETAIL_LENGTH, MAX_REASON_LENGTH, storable
+from delivery.outbox.leases import MAX_DETAIL_LENGTH, MAX_REASON_LENGTH
 from delivery.outbox.schedule import probe_wait_after
+from portal.db.queries import storable_text
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +33,12 @@ def pause(name: str, failure: RequestFailedError) -> None:
     destination = Destination.objects.select_for_update().get(name=name)
     failures = destination.failures + 1
     wait = probe_wait_after(failures) if failure.retry_after is None else failure.retry_after
-    detail = storable(failure.detail, limit=MAX_DETAIL_LENGTH)
+    detail = storable_text(failure.detail, limit=MAX_DETAIL_LENGTH)
     Destination.objects.filter(name=name).update(
         paused_at=Coalesce("paused_at", Now()),
         probe_at=Now() + timedelta(seconds=wait),
         failures=failures,
-        reason=storable(failure.reason, limit=MAX_REASON_LENGTH),
+        reason=storable_text(failure.reason, limit=MAX_REASON_LENGTH),
         detail=detail,
     )
     logger.warning("%s is paused for %.0f seconds: %s", name, wait, detail)

@@ -26,7 +26,8 @@ from delivery.outbox.causes import INTERRUPTED
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome
 from delivery.outbox.schedule import wait_after
-from portal.planner import BY_INDEX, array_of
+from portal.db.queries import array_of, storable_text
+from portal.planner import BY_INDEX
 
 MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
@@ -126,18 +127,9 @@ def record(handler: Handler, settled: Sequence[Settled]) -> list[Settled]:
         with connection.wrap_database_errors, cursor.copy(_ADD_ATTEMPTS) as attempts:
             for item, outcome in recorded:
                 said = itemgetter("result", "reason", "detail")(changes[item.pk])
-                attempts.write_row((item.pk, item.worker, *said, storable(outcome.request)))
+                attempts.write_row((item.pk, item.worker, *said, storable_text(outcome.request)))
         handler.recorded(recorded)
     return recorded
-
-
-def storable(text: str, *, limit: int | None = None) -> str:
-    """The other side's words may hold anything, and a failure must be recorded regardless."""
-    if not text:
-        return ""
-    if limit and len(text) > limit:
-        text = text[: limit - 1] + "…"
-    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
 
 
 def _change(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
@@ -155,8 +147,8 @@ def _change(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
         "result": str(result),
         "attempts_used": attempts_used,
         "wait": wait,
-        "reason": storable(outcome.reason, limit=MAX_REASON_LENGTH),
-        "detail": storable(outcome.detail, limit=MAX_DETAIL_LENGTH),
+        "reason": storable_text(outcome.reason, limit=MAX_REASON_LENGTH),
+        "detail": storable_text(outcome.detail, limit=MAX_DETAIL_LENGTH),
         "facts": outcome.facts,
     }
 

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 
+from portal.db.queries import array_of
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.planner import BY_INDEX, array_of
+from portal.planner import BY_INDEX
 
 _PLACEMENTS = """
     SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,

@@ -7,8 +7,8 @@ import pgtrigger
 from django.utils.translation import gettext_lazy as _
 
 from delivery.publishing.revisions import raise_sql
+from portal.db.rules import RESTRICT_VIOLATION, Rule, changed
 from portal.models import Advertiser, Booking, Category, Contract, Creative, Fee, Placement
-from portal.rules import RESTRICT_VIOLATION, Rule, changed
 
 _PLACEMENT_COLUMNS = (
     "contract_id",

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from delivery.protocol import Delivery, Item, ItemResult, Reason, Status
 from delivery.receiver.models import AD_PERIOD, CONTRACT_PERIOD, ONE_AD_PER_SCHOOL
-from portal.planner import array_of
+from portal.db.queries import array_of
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Run, Sighting
-from portal.admin.lists import count_of
+from portal.db.queries import count_of
 
 DAYS = 30
 LEFT, DAY_WIDTH = 48, 28

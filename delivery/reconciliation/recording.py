@@ -13,6 +13,7 @@ from delivery.models import Finding, Run, Sighting
 from delivery.reconciliation.base import Comparison, Observation, Reconciler
 from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.owners import settle_owners
+from portal.db.queries import storable_text
 from portal.models import Advertiser
 
 BATCH = 1000
@@ -67,7 +68,7 @@ def storable(value: Any) -> Any:
 
 def _cleaned(value: Any) -> Any:
     if isinstance(value, str):
-        return value.replace("\0", "\ufffd").encode(errors="replace").decode()
+        return storable_text(value)
     if isinstance(value, dict):
         return {_cleaned(key): _cleaned(item) for key, item in value.items()}
     return [_cleaned(item) for item in value] if isinstance(value, list) else value

@@ -10,8 +10,8 @@ from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.display import link_to_list, status_badge
-from portal.admin.lists import count_of
 from portal.admin.sheets import SheetAdmin
+from portal.db.queries import count_of
 from portal.models import Advertiser, Category, Contract, Creative
 
 

@@ -16,7 +16,7 @@ from portal.admin import stale_edits
 from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
 from portal.admin.list_export import ExportingAdmin
-from portal.console.widths import fold, ignoring_width
+from portal.db.search import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 from portal.takedowns import TakedownNotAgreedError, taking_down_only
 

@@ -15,9 +15,9 @@ from portal.admin.availability import availability_page
 from portal.admin.base import SalesAdmin
 from portal.admin.display import NOTHING, link_to, link_to_list, name_some
 from portal.admin.fields import TextField
-from portal.admin.lists import count_of
 from portal.admin.sheets import SheetAdmin
-from portal.console.widths import fold
+from portal.db.queries import count_of
+from portal.db.search import fold
 from portal.models import Loop, LoopSchool, Placement, School
 
 # Django refuses a form of more than 1,000 fields. Larger loops are edited from the school list.

@@ -14,7 +14,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from portal import review
-from portal.admin.lists import count_of
+from portal.db.queries import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media import asset_path
 from portal.models import Creative, Placement, Swap

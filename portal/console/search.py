@@ -14,7 +14,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from portal.console.menu import Entry, label_of
-from portal.console.widths import LONGEST_SEARCH, fold
+from portal.db.search import LONGEST_SEARCH, fold
 
 SHOWN = 5
 # These would only repeat what other lists find.

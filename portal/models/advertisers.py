@@ -3,7 +3,8 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from portal.console.widths import folded
+from portal.db.rules import changed, check, unique
+from portal.db.search import folded
 from portal.models.base import (
     CodedRecord,
     Record,
@@ -12,7 +13,6 @@ from portal.models.base import (
     with_history,
 )
 from portal.models.booking_rule import moves_placements
-from portal.rules import changed, check, unique
 from portal.sales_lock import takes_sales_lock
 
 

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import check, unique
+from portal.db.rules import check, unique
 
 ModelClass = TypeVar("ModelClass", bound=type[models.Model])
 

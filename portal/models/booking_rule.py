@@ -6,7 +6,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import Rule
+from portal.db.rules import Rule
 
 # OFFSET 0 keeps each lookup on its index. The planner guesses 200 pairs however narrow the scope,
 # and would read whole tables for each row that a trigger checks.

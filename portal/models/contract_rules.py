@@ -5,7 +5,7 @@ from typing import Any
 import pgtrigger
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import Rule
+from portal.db.rules import Rule
 
 
 def fee_from_first_day(*, scope: str, **trigger: Any) -> Rule:

@@ -4,11 +4,11 @@ from django.core.validators import URLValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from portal.console.widths import folded
+from portal.db.rules import Rule, changed, check
+from portal.db.search import folded
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import Record, status_constraint, with_history
-from portal.rules import Rule, changed, check
 from portal.sales_lock import takes_sales_lock
 
 

@@ -4,6 +4,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.rules import Rule, check, unique
 from portal.models import contract_rules, rotation_rule
 from portal.models.base import (
     CodedRecord,
@@ -17,7 +18,6 @@ from portal.models.booking_rule import bookings_match, moves_placements
 from portal.models.contracts import Contract
 from portal.models.creatives import Creative
 from portal.models.schools import Loop, School
-from portal.rules import Rule, check, unique
 from portal.sales_lock import takes_sales_lock
 
 

@@ -16,7 +16,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
-from portal.rules import Rule
+from portal.db.rules import Rule
 
 HOLD_DAYS = 14
 SCHOOLS_NAMED = 3

@@ -3,8 +3,7 @@
 from functools import partial
 
 from django.contrib import admin
-from django.db.models import Count, Model, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
@@ -21,17 +20,12 @@ from delivery.receiver.models import (
 )
 from portal.admin.base import ReadOnlyAdmin
 from portal.admin.display import link_to, link_to_list, relative_time, status_badge
+from portal.db.queries import count_of
 
 NOTHING_RECEIVED = _(
     "This receiver holds none yet. They appear once a placement is on air and has been sent. "
     "With SIGNAGE_URL set, they go to that receiver instead."
 )
-
-
-def _count(model: type[Model], *, by: str, **only: object) -> Coalesce:
-    """A subquery, so that only the rows on the page are counted."""
-    rows = model._default_manager.filter(**{by: OuterRef("pk")}, **only).values(by)
-    return Coalesce(Subquery(rows.annotate(count=Count("*")).values("count")), 0)
 
 
 @admin.register(Site)
@@ -44,8 +38,8 @@ class SiteAdmin(ReadOnlyAdmin[Site]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
         counts = {
-            "ad_count": _count(Ad, by="school"),
-            "screen_count": _count(Screen, by="school", revoked_at=None),
+            "ad_count": count_of(Ad.objects.all(), per="school"),
+            "screen_count": count_of(Screen.objects.filter(revoked_at=None), per="school"),
         }
         return super().get_queryset(request).annotate(**counts)
 
@@ -80,7 +74,7 @@ class AdvertiserRecordAdmin(ReadOnlyAdmin[AdvertiserRecord]):
     empty_hint = NOTHING_RECEIVED
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AdvertiserRecord]:
-        contracts = _count(ContractRecord, by="advertiser")
+        contracts = count_of(ContractRecord.objects.all(), per="advertiser")
         return super().get_queryset(request).annotate(contract_count=contracts)
 
     @admin.display(description=_("status"), ordering="status")
@@ -113,8 +107,8 @@ class ContractRecordAdmin(ReadOnlyAdmin[ContractRecord]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ContractRecord]:
         counts = {
-            "school_count": _count(ContractSchool, by="contract"),
-            "placement_count": _count(PlacementRecord, by="contract"),
+            "school_count": count_of(ContractSchool.objects.all(), per="contract"),
+            "placement_count": count_of(PlacementRecord.objects.all(), per="contract"),
         }
         return super().get_queryset(request).annotate(**counts)
 
@@ -139,7 +133,11 @@ class PlacementRecordAdmin(ReadOnlyAdmin[PlacementRecord]):
     empty_hint = NOTHING_RECEIVED
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PlacementRecord]:
-        return super().get_queryset(request).annotate(ad_count=_count(Ad, by="portal_placement"))
+        return (
+            super()
+            .get_queryset(request)
+            .annotate(ad_count=count_of(Ad.objects.all(), per="portal_placement"))
+        )
 
     @admin.display(description=_("advertiser"), ordering="contract__advertiser__name")
     def advertiser(self, placement: PlacementRecord) -> str:

@@ -12,7 +12,7 @@ from django.db import models
 from django.db.backends.utils import names_digest  # type: ignore[attr-defined]
 from django.utils.translation import gettext as _
 
-from portal.rules import Rule
+from portal.db.rules import Rule
 
 
 @dataclass(frozen=True)

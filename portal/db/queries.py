@@ -1,0 +1,36 @@
+"""Pieces that many queries share."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Count, F, Func, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+
+def count_of(rows: QuerySet[Any], *, per: str) -> Coalesce:
+    """A subquery, since several joined counts would multiply each other."""
+    own = rows.filter(**{per: OuterRef("pk")}).order_by().values(per)
+    return Coalesce(Subquery(own.annotate(count=Count("*")).values("count")), 0)
+
+
+def sum_of(rows: QuerySet[Any], column: str, *, per: str) -> Coalesce:
+    """A subquery, since several joined sums would multiply each other."""
+    own = rows.filter(**{per: OuterRef("pk")}).order_by()
+    total = Func(F(column), function="SUM", output_field=models.BigIntegerField())
+    return Coalesce(Subquery(own.values(yen_in_all=total)), 0, output_field=total.output_field)
+
+
+def array_of(keys: Iterable[UUID | int | str]) -> str:
+    """Ids as one array parameter, which costs a tenth of a list. Not for text that needs quotes."""
+    return "{" + ",".join(map(str, keys)) + "}"
+
+
+def storable_text(text: str, *, limit: int | None = None) -> str:
+    """The other side's words may hold anything, and a failure must be recorded regardless."""
+    if not text:
+        return ""
+    if limit and len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
