@@ -13,8 +13,8 @@ RUNS = {date(2026, 4, 1): 500, date(2026, 5, 1): 5_000}
 
 
 def sell(*, up_to: int, starts_on: date) -> None:
+    from portal.db.locks import selling  # noqa: PLC0415
     from portal.models import Advertiser, Contract, Fee  # noqa: PLC0415 - after django.setup()
-    from portal.sales_lock import selling  # noqa: PLC0415
 
     with selling():
         advertisers = Advertiser.objects.bulk_create(

@@ -10,7 +10,6 @@ from django.core.validators import validate_email
 from django.db.models import Max, Model
 from django.utils.translation import gettext as _
 
-from billing.books_lock import bookkeeping
 from billing.mailing import queue_document
 from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
@@ -18,6 +17,7 @@ from billing.models.issuer import validate_registration_number
 from billing.parties import issuer_party, recipient_party
 from billing.pdf.font import characters, code_points, missing_glyphs
 from billing.tax import RateTotal, taxes_for, total_of
+from portal.db.locks import bookkeeping
 from portal.models import Advertiser, Contract, User
 
 if TYPE_CHECKING:

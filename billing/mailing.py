@@ -6,13 +6,13 @@ from django.db.models import CharField, OuterRef, Subquery, Value
 from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
-from billing.books_lock import bookkeeping
 from billing.models import Document, Issuer
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.mail import Sender, enqueue_mail
 from delivery.outbox.replay import replay
+from portal.db.locks import bookkeeping
 from portal.models import User
 
 PDF = "document_pdf"

@@ -7,10 +7,10 @@ from datetime import date
 from django.utils.translation import gettext as _
 
 from billing.bills import Bill, draw_up, preview_month
-from billing.books_lock import bookkeeping
 from billing.due_dates import due_date
 from billing.issuing import issue_document, sound_issuer
 from billing.models import BilledMonth, Charge, Invoice, Issuer
+from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import Advertiser, User
 

@@ -9,10 +9,10 @@ from django.db.models import Max, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from billing.balances import outstanding, unallocated, with_balance, with_unallocated
-from billing.books_lock import bookkeeping
 from billing.issuing import current_issuer, issue_document
 from billing.models import Allocation, Invoice, Payment, Receipt
 from billing.receipt_lines import receipt_contents
+from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
 # How much of one payment each invoice gets.

@@ -3,10 +3,10 @@
 from datetime import date, timedelta
 
 from billing.balances import with_balance
-from billing.books_lock import bookkeeping
 from billing.mailing import REMINDER_MAIL, items_about
 from billing.models import Invoice
 from delivery.outbox.mail import enqueue_mail
+from portal.db.locks import bookkeeping
 
 # The first leaves time to enter a transfer that was made on the due date.
 DAYS_OVERDUE = (3, 14, 30, 60)

@@ -9,10 +9,10 @@ from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from billing.balances import open_invoices, outstanding
-from billing.books_lock import bookkeeping
 from billing.credits import write_off
 from billing.models import Invoice, Payment, Refund
 from billing.payments import MoneyRefusedError, Shares, book_payment, settle, shares_of
+from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
 # Printed on the return invoice, so it is Japanese whoever enters the transfer.

@@ -8,11 +8,11 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
+from portal.db.locks import selling
 from portal.models import Booking, LoopSchool, Placement, School
 from portal.models.booking_rule import mismatches_sql
 from portal.models.placements import WithdrawalReason
 from portal.planner import replan_after_bulk_write
-from portal.sales_lock import selling
 
 _TABLES = (Booking, LoopSchool, Placement, School)
 

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from portal.db.locks import selling
 from portal.models import Creative, User
 from portal.models.creatives import CreativeStatus as Status
-from portal.sales_lock import selling
 
 # The statuses from which each status can be reached.
 STEPS = {

@@ -8,9 +8,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from portal.db.locks import selling
 from portal.models import Creative, Placement, Swap, User
 from portal.models.placements import RUNNING
-from portal.sales_lock import selling
 
 
 @dataclass

@@ -14,7 +14,7 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from portal.sales_lock import selling
+from portal.db.locks import selling
 
 # The placement, the school, and whether the first day has come.
 _Due = tuple[uuid.UUID, int, bool]

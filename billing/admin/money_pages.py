@@ -20,7 +20,6 @@ from billing.admin.money_forms import (
     SharesForm,
     TransferForm,
 )
-from billing.books_lock import bookkeeping
 from billing.credits import CreditRefusedError
 from billing.issuing import IssuerError
 from billing.models import CreditNote, Invoice, Payment
@@ -29,6 +28,7 @@ from billing.stripe.refunds import request_refund
 from billing.transfers import PossibleRepeatError, enter_transfer, refund_transfer
 from billing.wording import yen
 from portal.admin.display import record_url
+from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
 

@@ -6,7 +6,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing import wording
-from billing.books_lock import bookkeeping
 from billing.credits import CreditRefusedError, credit_invoice
 from billing.dark_days.proposing import propose_credits
 from billing.dark_days.survey import reading_plays, survey_month
@@ -15,6 +14,7 @@ from billing.models import BilledMonth, CreditNote, CreditProposal
 from billing.months import last_day
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import UnreadableError
+from portal.db.locks import bookkeeping
 from portal.models import User
 
 Status = CreditProposal.Status

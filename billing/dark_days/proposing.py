@@ -10,11 +10,11 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.books_lock import bookkeeping
 from billing.dark_days.sold import Sold
 from billing.dark_days.survey import SchoolDay, Survey
 from billing.models import CreditNote, CreditProposal, MissedDay
 from billing.schedule import Schedule, schedules
+from portal.db.locks import bookkeeping
 from portal.models import Contract
 
 Status = CreditProposal.Status

@@ -7,7 +7,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing import mailing
-from billing.books_lock import bookkeeping
 from billing.models import Payment
 from billing.payments import issue_receipt
 from billing.reconciliation import entries, stripe_side
@@ -15,6 +14,7 @@ from billing.reconciliation.entries import Entry, Sort
 from billing.stripe import booking, sdk
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import NotRepairedError
+from portal.db.locks import bookkeeping
 
 T = TypeVar("T")
 

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import ValidationError
 
-from billing.books_lock import bookkeeping
 from billing.models import Payment, StripeEvent
 from billing.models.payments import MONEY_HAS_LEFT
 from billing.models.stripe import EventResult, SessionStatus
@@ -24,6 +23,7 @@ from delivery.outbox.causes import Cause
 from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.replay import replay
+from portal.db.locks import bookkeeping
 from portal.models import User
 
 PAYING = ("checkout.session.completed", "checkout.session.async_payment_succeeded")

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from billing.balances import with_unallocated
-from billing.books_lock import bookkeeping
 from billing.models import Payment, Refund
 from billing.payments import MoneyRefusedError
 from billing.reconciliation import discards
@@ -20,6 +19,7 @@ from delivery.outbox.causes import Cause
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
+from portal.db.locks import bookkeeping
 from portal.models import User
 
 REFUND_KIND = "stripe_refund"

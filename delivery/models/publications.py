@@ -5,9 +5,9 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from delivery.models.outbox import WAKE_CHANNEL
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import check
 from portal.models import Placement
-from portal.sales_lock import takes_sales_lock
 
 AD = "ad"
 

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from django.conf import settings
-from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,22 +11,22 @@ from delivery.monitoring.checks import Concern, Result, run_checks
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.mail import enqueue_mail
 from delivery.runbook.contents import url_of_check
+from portal.db.locks import Lock, holding
 
 ALERT_MAIL = "alert_mail"
 ALERT_SLACK = "alert_slack"
 SLACK = "slack"
 
 
-@transaction.atomic
 def review_alerts() -> int:
     """Bring the alerts in line with the checks. Returns how many messages were queued."""
     # Before the checks are read: an older reading must not undo what a newer one did.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('keiji alerts'))")
-    audience = list(AlertRecipient.objects.filter(is_active=True).values_list("email", flat=True))
-    if settings.SLACK_WEBHOOK_URL:
-        audience.append(SLACK)
-    return sum(_review(result, audience) for result in run_checks(lambda check: check.alerts))
+    with holding(Lock.ALERTS):
+        recipients = AlertRecipient.objects.filter(is_active=True)
+        audience = list(recipients.values_list("email", flat=True))
+        if settings.SLACK_WEBHOOK_URL:
+            audience.append(SLACK)
+        return sum(_review(result, audience) for result in run_checks(lambda check: check.alerts))
 
 
 def _review(result: Result, audience: list[str]) -> int:

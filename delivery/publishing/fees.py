@@ -5,8 +5,8 @@ from datetime import date, datetime, time
 from django.db.models import F, Max, Q
 from django.utils import timezone
 
+from portal.db.locks import selling
 from portal.models import Contract
-from portal.sales_lock import selling
 
 
 def publish_fees_in_force(*, today: date) -> int:

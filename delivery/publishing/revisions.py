@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import connection
 
-from portal.sales_lock import selling
+from portal.db.locks import selling
 
 _RAISE = """
     INSERT INTO delivery_publication AS stored

@@ -5,7 +5,8 @@ from uuid import UUID
 
 from django.db import connection
 
-LOCK_SPACE = 0x4B524356
+from portal.db.locks import Lock, take_parts
+
 WAIT = "10s"
 
 # A placement that was never seen has no row to lock, so placements share advisory locks. There
@@ -26,7 +27,4 @@ def lock_registration() -> None:
 def _lock(keys: set[int]) -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT set_config('lock_timeout', %s, true)", [WAIT])
-        cursor.execute(
-            "SELECT pg_advisory_xact_lock(%s, key) FROM unnest(%s::int[]) AS key",
-            [LOCK_SPACE, sorted(keys)],
-        )
+    take_parts(Lock.RECEIVER, keys)

@@ -16,9 +16,9 @@ from delivery.outbox.handlers import Subject
 from delivery.outbox.mail import Mail, MailHandler, enqueue_mail
 from delivery.outbox.outcomes import Outcome
 from delivery.reconciliation.base import kind_of
-from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.owners import settle_owners
 from portal.admin.display import record_url
+from portal.db.locks import changing_findings
 from portal.models import User
 
 DIGEST = "digest"

@@ -8,7 +8,7 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from delivery.models import DefaultOwner, Finding
-from delivery.reconciliation.lock import changing_findings
+from portal.db.locks import changing_findings
 from portal.models import User
 
 

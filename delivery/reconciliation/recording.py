@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from delivery.models import Finding, Run, Sighting
 from delivery.reconciliation.base import Comparison, Observation, Reconciler
-from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.owners import settle_owners
+from portal.db.locks import changing_findings
 from portal.db.queries import storable_text
 from portal.models import Advertiser
 

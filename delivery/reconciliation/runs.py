@@ -1,11 +1,9 @@
 """Running a reconciler: read both sides, then record everything in one commit or nothing."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,21 +17,19 @@ from delivery.reconciliation.base import (
     UnreadableError,
     load_reconcilers,
 )
-from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.recording import (
     open_finding,
     record_findings,
     storable,
 )
 from delivery.reconciliation.repairs import repair_findings
+from portal.db.locks import Lock, changing_findings, holding_by_connection
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
 
 __all__ = ["fail_abandoned_runs", "headline", "open_finding", "open_findings_of", "reconcile"]
 
 logger = logging.getLogger(__name__)
-
-RUN_LOCK_CLASS = int.from_bytes(b"run", "big")
 
 
 def reconcile(
@@ -49,7 +45,7 @@ def reconcile(
     A side that cannot be read gives a failed run, not an exception. `at` dates a sample run.
     """
     reconciler = load_reconcilers()[subject]
-    with _run_lock(subject, wait=True):
+    with holding_by_connection(Lock.RUN, part=subject):  # A run uses the network.
         _fail_running(subject)
         run = Run.objects.create(subject=subject, started_by=user, started_at=at or timezone.now())
         try:
@@ -85,26 +81,9 @@ def fail_abandoned_runs() -> None:
     """A run's lock dies with its process, so a running run whose lock is free was cut off."""
     running = Run.objects.filter(status=Run.Status.RUNNING)
     for subject in set(running.values_list("subject", flat=True)):
-        with _run_lock(subject, wait=False) as held:
+        with holding_by_connection(Lock.RUN, part=subject, wait=False) as held:
             if held:
                 _fail_running(subject)
-
-
-@contextmanager
-def _run_lock(subject: str, *, wait: bool) -> Iterator[bool]:
-    """Held by the connection, since a run uses the network and so has no transaction."""
-    take = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {take}(%s, hashtext(%s))", [RUN_LOCK_CLASS, subject])
-        held = cursor.fetchone()[0] is not False
-    try:
-        yield held
-    finally:
-        if held and connection.is_usable():
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    "SELECT pg_advisory_unlock(%s, hashtext(%s))", [RUN_LOCK_CLASS, subject]
-                )
 
 
 @transaction.atomic

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from delivery.models import Finding, FindingNote
 from delivery.reconciliation import recording
-from delivery.reconciliation.lock import changing_findings
 from delivery.reconciliation.owners import settle_owners
 from portal.admin.actions import Outcome
+from portal.db.locks import changing_findings
 from portal.models import User
 
 Action = FindingNote.Action

@@ -3,6 +3,7 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import changed, check, unique
 from portal.db.search import folded
 from portal.models.base import (
@@ -13,7 +14,6 @@ from portal.models.base import (
     with_history,
 )
 from portal.models.booking_rule import moves_placements
-from portal.sales_lock import takes_sales_lock
 
 
 @with_history()

@@ -2,6 +2,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import changed, check, unique
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
@@ -15,7 +16,6 @@ from portal.models.base import (
     years_constraint,
 )
 from portal.models.booking_rule import moves_placements
-from portal.sales_lock import takes_sales_lock
 
 
 class ContractStatus(models.TextChoices):

@@ -4,12 +4,12 @@ from django.core.validators import URLValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import Rule, changed, check
 from portal.db.search import folded
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import Record, status_constraint, with_history
-from portal.sales_lock import takes_sales_lock
 
 
 class CreativeStatus(models.TextChoices):

@@ -4,6 +4,7 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import Rule, check, unique
 from portal.models import contract_rules, rotation_rule
 from portal.models.base import (
@@ -18,7 +19,6 @@ from portal.models.booking_rule import bookings_match, moves_placements
 from portal.models.contracts import Contract
 from portal.models.creatives import Creative
 from portal.models.schools import Loop, School
-from portal.sales_lock import takes_sales_lock
 
 
 class PlacementStatus(models.TextChoices):

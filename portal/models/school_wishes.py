@@ -4,13 +4,13 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import check, unique
 from portal.models.advertisers import Category
 from portal.models.base import Record, period_constraint, with_history
 from portal.models.booking_rule import moves_placements, moves_schools
 from portal.models.placements import Placement
 from portal.models.schools import School
-from portal.sales_lock import takes_sales_lock
 
 _ANY_WRITE = pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete
 

@@ -4,13 +4,13 @@ import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import changed, check, unique
 from portal.db.search import folded
 from portal.models.base import CodedRecord, Record, code_constraints, with_history
 from portal.models.booking_rule import moves_schools
 from portal.models.prefectures import PREFECTURES
 from portal.models.rotation_rule import checks_smaller_rotation
-from portal.sales_lock import takes_sales_lock
 
 LONGEST_ROTATION = 3600
 

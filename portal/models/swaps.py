@@ -1,11 +1,11 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.locks import takes_sales_lock
 from portal.db.rules import unique
 from portal.models.base import Record, with_history
 from portal.models.creatives import Creative
 from portal.models.placements import Placement
-from portal.sales_lock import takes_sales_lock
 
 
 @with_history()

@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.translation import gettext as _
 
-MIGRATION_LOCK = int.from_bytes(b"keijimig")
+from portal.db.locks import Lock, holding_by_connection
 
 
 def require_connection() -> None:
@@ -41,10 +41,9 @@ def migrate() -> None:
 def migration_lock() -> Iterator[None]:
     """Let one process migrate at a time, on any host. The next finds nothing left to do."""
     require_connection()
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
     try:
-        yield
+        with holding_by_connection(Lock.MIGRATION):
+            yield
     finally:
         connection.close()  # Frees the lock even when the session is broken.
 

@@ -5,9 +5,9 @@ from typing import IO
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from portal.db.locks import selling
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
-from portal.sales_lock import selling
 from portal.sheets.advertisers import ADVERTISERS
 from portal.sheets.contracts import CONTRACTS
 from portal.sheets.kind import Outcome, SheetKind

@@ -3,8 +3,8 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.test import Client
 
+from portal.db.locks import selling
 from portal.models import Advertiser, Category, Contract, Fee, Placement, User
-from portal.sales_lock import selling
 from tests import factories
 from tests.admin.faults import side_effect
 from tests.admin.pages import choose, confirm, form_values, messages_of, submit, url_of

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 from django.db import connection
 
-from billing.books_lock import BOOKS_LOCK_KEY
 from billing.mailing import DOCUMENT_MAIL
 from billing.models import BilledMonth, Charge, Invoice
 from delivery.models import OutboxItem
+from portal.db.locks import Lock
 from portal.models import Contract
 from tests.billing.factories import BillableAdvertiserFactory, billable_contract
 from tests.concurrency import uncommitted, wait_until_blocked
@@ -52,7 +52,7 @@ def assert_each_is_billed_once():
 
 
 def take_books_lock():
-    connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [BOOKS_LOCK_KEY])
+    connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [Lock.BOOKS.value])
 
 
 def test_two_runs_at_once_bill_each_month_once(keiji_env):

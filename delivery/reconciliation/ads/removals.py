@@ -15,8 +15,8 @@ from delivery.reconciliation.ads import kinds
 from delivery.reconciliation.ads.differences import extra_rows
 from delivery.reconciliation.ads.looks import look_at, reading_receiver
 from portal.admin.actions import Outcome
+from portal.db.locks import selling
 from portal.models import User
-from portal.sales_lock import selling
 
 MAX_FINDINGS = MAX_LEDGER_PLACEMENTS
 

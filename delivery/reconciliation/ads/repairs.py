@@ -18,8 +18,8 @@ from delivery.reconciliation.ads.booked import read_booked
 from delivery.reconciliation.ads.differences import differences, extra_rows
 from delivery.reconciliation.ads.looks import Look, look_at, reading_receiver, stood_still
 from delivery.reconciliation.base import NotRepairedError, UnreadableError
+from portal.db.locks import selling
 from portal.models import Placement
-from portal.sales_lock import selling
 
 
 class Resender:

@@ -1,0 +1,94 @@
+"""PostgreSQL's advisory locks: every key, and the ways to hold one."""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from enum import Enum, unique
+
+import pgtrigger
+from django.db import connection, transaction
+
+
+@unique
+class Lock(Enum):
+    """Whoever needs several of the first three takes them in this order."""
+
+    SALES = int.from_bytes(b"keiji")
+    BOOKS = int.from_bytes(b"chobo")
+    FINDINGS = int.from_bytes(b"shoken")
+    ALERTS = int.from_bytes(b"alerts")
+    MIGRATION = int.from_bytes(b"keijimig")
+    # These two are taken in parts, for which PostgreSQL wants a key of 32 bits.
+    RUN = int.from_bytes(b"run")
+    RECEIVER = int.from_bytes(b"KRCV")
+
+
+def selling() -> AbstractContextManager[None]:
+    """Open a transaction in which all changes to what is sold take turns.
+
+    Row locks cannot do this job: a school that joins a loop and a placement being made on that loop
+    touch no common row, so each would commit without seeing the other. Edits come at human speed,
+    so one lock is enough. Workers and the receiver never take it.
+    """
+    return holding(Lock.SALES)
+
+
+def bookkeeping() -> AbstractContextManager[None]:
+    """Open a transaction in which all bookkeeping goes in single file.
+
+    A balance that was read still holds when the entry is written, and the next document number is
+    the highest plus one, so a rollback leaves no gap.
+    """
+    return holding(Lock.BOOKS)
+
+
+def changing_findings() -> AbstractContextManager[None]:
+    """Findings have one writer at a time, so that a run never overwrites what a person just did."""
+    return holding(Lock.FINDINGS)
+
+
+@contextmanager
+def holding(lock: Lock) -> Iterator[None]:
+    """Open a transaction that holds the lock before it reads anything. Use no network in it."""
+    with transaction.atomic():
+        _call("pg_advisory_xact_lock", lock)
+        yield
+
+
+def take_parts(lock: Lock, parts: Collection[int]) -> None:
+    """Until the caller's transaction ends. They are taken in order, so two cannot deadlock."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_advisory_xact_lock(%s, part) FROM unnest(%s::int[]) AS part",
+            [lock.value, sorted(parts)],
+        )
+
+
+@contextmanager
+def holding_by_connection(lock: Lock, *, part: str = "", wait: bool = True) -> Iterator[bool]:
+    """For work that cannot be one transaction. Gives whether it is held. It dies with us."""
+    held = _call("pg_advisory_lock" if wait else "pg_try_advisory_lock", lock, part) is not False
+    try:
+        yield held
+    finally:
+        if held and connection.connection and connection.is_usable():
+            _call("pg_advisory_unlock", lock, part)
+
+
+def takes_sales_lock() -> pgtrigger.Trigger:
+    """Take the lock for writers that did not, such as `QuerySet.update()` and plain SQL."""
+    return pgtrigger.Trigger(
+        name="take_sales_lock",
+        level=pgtrigger.Statement,
+        when=pgtrigger.Before,
+        operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+        func=f"PERFORM pg_advisory_xact_lock({Lock.SALES.value}); RETURN NULL;",
+    )
+
+
+def _call(function: str, lock: Lock, part: str = "") -> object:
+    with connection.cursor() as cursor:
+        if part:
+            cursor.execute(f"SELECT {function}(%s, hashtext(%s))", [lock.value, part])
+        else:
+            cursor.execute(f"SELECT {function}(%s)", [lock.value])
+        return cursor.fetchone()[0]
