@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 
 from billing.models import Allocation, CreditNote, CreditProposal, Invoice, Issuer, Payment
 from billing.wording import yen
-from portal.console.home import Figure, FirstStep, Task, list_url
+from portal.console.display import list_url
+from portal.console.home import Figure, FirstStep, Task
 from portal.models import User
 
 

@@ -9,8 +9,7 @@ from billing.models import Payment
 from billing.stripe import attention
 from delivery.monitoring.checks import Concern, Reading, status_check
 from delivery.outbox.causes import Cause
-from portal.admin.display import Tone
-from portal.console.home import list_url
+from portal.console.display import Tone, list_url
 
 
 @status_check("billing.view_dispute")

@@ -6,7 +6,8 @@ from datetime import date
 from django.utils.translation import gettext as _
 
 from delivery.models import Finding
-from portal.console.home import Task, list_url
+from portal.console.display import list_url
+from portal.console.home import Task
 from portal.models import User
 
 

@@ -19,7 +19,7 @@ from billing.models import Account
 from billing.statements import statement_of
 from billing.wording import yen
 from portal.admin.base import Context, ReadOnlyAdmin
-from portal.admin.display import NOTHING
+from portal.console.display import NOTHING
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -10,7 +10,7 @@ from billing.issuing import unprintable
 from billing.models import Charge
 from billing.wording import yen
 from portal.admin.base import ClassifiedAdmin
-from portal.admin.display import Tone, badge, link_to
+from portal.console.display import Tone, badge, link_to
 
 
 class ChargeForm(forms.ModelForm[Charge]):

@@ -17,8 +17,8 @@ from billing.balances import with_balance
 from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
 from billing.issuing import IssuerError, NewLine
 from billing.models import Account, CreditNote, Invoice
-from portal.admin.display import link_to, record_url
 from portal.admin.fields import TextField, YenField
+from portal.console.display import link_to, record_url
 from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User

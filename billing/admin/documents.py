@@ -24,7 +24,7 @@ from delivery.admin.explain import explain
 from delivery.models import OutboxItem
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
-from portal.admin.display import NOTHING, link_to, record_url, status_badge
+from portal.console.display import NOTHING, link_to, record_url, status_badge
 from portal.models import User
 
 D = TypeVar("D", bound=Document)

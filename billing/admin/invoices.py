@@ -18,7 +18,7 @@ from billing.balances import InvoiceStatus, with_balance
 from billing.models import CreditNote, Invoice, Payment
 from billing.pay_links import pay_url
 from billing.wording import yen
-from portal.admin.display import link_to
+from portal.console.display import link_to
 
 
 class StatusFilter(admin.SimpleListFilter):

@@ -23,8 +23,8 @@ from billing.issuing import IssuerError, sound_issuer
 from billing.models import Issuer
 from billing.month import Result, issue_bills, issuer_warnings
 from billing.months import parse_month
-from portal.admin.display import name_some
 from portal.admin.fields import TextField
+from portal.console.display import name_some
 from portal.db_errors import DATABASE_ERRORS, classify
 
 BILLS_PER_PAGE = 100

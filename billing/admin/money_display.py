@@ -7,7 +7,7 @@ from django.utils.html import format_html
 from billing.balances import ContractBilling, InvoiceStatus, invoice_status
 from billing.models import Invoice
 from billing.stripe.mode import dashboard_url
-from portal.admin.display import Tone, badge
+from portal.console.display import Tone, badge
 
 _TONES = {
     InvoiceStatus.UNPAID.value: Tone.BUSY,

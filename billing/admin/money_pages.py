@@ -27,7 +27,7 @@ from billing.payments import MoneyRefusedError, allocate, shares_of
 from billing.stripe.refunds import request_refund
 from billing.transfers import PossibleRepeatError, enter_transfer, refund_transfer
 from billing.wording import yen
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User

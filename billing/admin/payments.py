@@ -15,7 +15,7 @@ from billing.balances import with_unallocated
 from billing.models import Payment, Refund
 from billing.wording import yen
 from portal.admin.base import Context, ReadOnlyAdmin
-from portal.admin.display import NOTHING, Tone, badge, link_to
+from portal.console.display import NOTHING, Tone, badge, link_to
 
 _REFUND_TONES = {Refund.Status.SUCCEEDED: Tone.GOOD, Refund.Status.FAILED: Tone.BAD}
 

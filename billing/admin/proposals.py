@@ -20,7 +20,7 @@ from billing.wording import yen
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.display import NOTHING, link_to, status_badge
+from portal.console.display import NOTHING, link_to, status_badge
 from portal.models import User
 
 Rows = QuerySet[CreditProposal]

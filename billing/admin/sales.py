@@ -22,7 +22,7 @@ from billing.models import Account, Invoice
 from billing.wording import yen
 from portal.admin.advertisers import AdvertiserAdmin
 from portal.admin.contracts import ContractAdmin
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from portal.models import Advertiser, Contract
 
 INVOICES_SHOWN = 24

@@ -18,7 +18,7 @@ from billing.stripe.inbox import EVENT_KIND
 from delivery.models import OutboxItem
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
-from portal.admin.display import NOTHING, Tone, badge, link_to, record_url, relative_time
+from portal.console.display import NOTHING, Tone, badge, link_to, record_url, relative_time
 from portal.db.queries import sum_of
 
 _DISPUTE_WORDS = {

@@ -12,8 +12,7 @@ from billing.dark_days.survey import SchoolDay, Survey
 from billing.models import CreditProposal
 from delivery.measures import ScreenContact
 from delivery.reconciliation.base import Observation
-from portal.admin.display import record_url
-from portal.console.home import list_url
+from portal.console.display import list_url, record_url
 from portal.models import Placement, School
 from portal.school_days import open_days
 

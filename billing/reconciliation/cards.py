@@ -20,7 +20,7 @@ from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.sdk import NoSuchObjectError
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import FindingKind, Observation, Progress, UnreadableError, Values
-from portal.admin.display import record_url
+from portal.console.display import record_url
 
 # For this long, an event that waits in the outbox explains a difference.
 TIME_TO_BOOK = timedelta(hours=1)

@@ -9,7 +9,7 @@ from billing.reconciliation import kinds
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import FindingKind, Observation
 from delivery.reconciliation.recording import open_finding
-from portal.admin.display import record_url
+from portal.console.display import record_url
 
 _MONEY_EVENTS = (
     r"^(checkout\.session\.(completed|async_payment_succeeded)|refund\.|charge\.(refund|dispute))"

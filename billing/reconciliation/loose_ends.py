@@ -16,7 +16,7 @@ from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.refunds import REFUND_KIND
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import Observation
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from portal.models import Contract
 from portal.models.contracts import BillingTiming
 

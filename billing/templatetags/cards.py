@@ -4,7 +4,7 @@ from django import template
 from django.utils.translation import gettext as _
 
 from billing.stripe import mode
-from portal.admin.display import Tone, badge
+from portal.console.display import Tone, badge
 
 register = template.Library()
 

@@ -12,7 +12,7 @@ from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
 from delivery.templatetags.runbook import runbook_link
 from portal.admin.actions import Outcome, report
-from portal.admin.display import NOTHING, Tone, badge, relative_time
+from portal.console.display import NOTHING, Tone, badge, relative_time
 
 
 @admin.register(Destination)

@@ -15,7 +15,7 @@ from delivery.models.outbox import CLAIMABLE, ItemState
 from delivery.outbox import destinations
 from delivery.outbox.causes import Cause, general_cause
 from delivery.outbox.handlers import Handler, Subject, load_handlers
-from portal.admin.display import NOTHING, link_to, relative_time
+from portal.console.display import NOTHING, link_to, relative_time
 
 
 class Kinds:

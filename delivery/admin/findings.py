@@ -16,8 +16,8 @@ from delivery.reconciliation.base import describe, kind_of
 from delivery.reconciliation.owners import possible_owners
 from delivery.reconciliation.repairs import repair_findings
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
-from portal.admin.display import Tone, badge, relative_time
 from portal.admin.fields import TextField
+from portal.console.display import Tone, badge, relative_time
 from portal.models import User
 
 State = Finding.State

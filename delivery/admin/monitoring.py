@@ -7,7 +7,7 @@ from delivery.daily.titles import title_of
 from delivery.models import Alert, AlertRecipient, DailyRun
 from delivery.templatetags.runbook import runbook_link
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
-from portal.admin.display import Tone, badge, relative_time
+from portal.console.display import Tone, badge, relative_time
 
 _BADGES = {
     StepStatus.FAILED: (_("Failed"), Tone.BAD),

@@ -21,7 +21,7 @@ from delivery.admin.replay_since import replay_since_page
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
 from portal.admin.actions import Outcome, ReasonForm, confirmed_action
-from portal.admin.display import NOTHING, status_badge
+from portal.console.display import NOTHING, status_badge
 from portal.db.search import fold
 from portal.models import User
 

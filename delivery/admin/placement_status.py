@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils.translation import gettext as _
 
 from delivery.models import Confirmation, Publication
-from portal.admin.display import Tone, badge
+from portal.console.display import Tone, badge
 from portal.models import Booking, Contract, Creative, Placement
 
 SCHOOLS_SHOWN = 200

@@ -25,7 +25,7 @@ from delivery.reconciliation.chart import chart_up_to
 from delivery.reconciliation.report import RunReport, run_badge
 from delivery.reconciliation.runs import fail_abandoned_runs, headline, reconcile
 from portal.admin.base import Context, ReadOnlyAdmin
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from portal.models import User
 from portal.sheets.export import download
 

@@ -15,9 +15,9 @@ from delivery.outbox.failures import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
 from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
-from portal.admin.display import Tone, badge, name_some
 from portal.admin.fields import NumberField
 from portal.admin.schools import SchoolAdmin
+from portal.console.display import Tone, badge, name_some
 from portal.models import School
 from portal.models.schools import LONGEST_ROTATION
 

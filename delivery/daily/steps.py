@@ -14,8 +14,8 @@ from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
-from portal.admin.display import name_some
 from portal.booking import sync_bookings
+from portal.console.display import name_some
 from portal.endings import end_what_has_run_out
 from portal.holds import cancel_expired_holds
 from portal.swapping import make_due_swaps

@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause
-from portal.admin.display import Tone
+from portal.console.display import Tone
 from portal.db_errors import classify
 
 if TYPE_CHECKING:

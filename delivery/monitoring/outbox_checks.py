@@ -13,7 +13,7 @@ from delivery.monitoring.checks import Concern, Moment, Reading, status_check
 from delivery.outbox import destinations
 from delivery.outbox.causes import ADMINISTRATOR, ASKED_TO_WAIT, Cause
 from delivery.outbox.handlers import load_handlers
-from portal.admin.display import Tone, record_url
+from portal.console.display import Tone, record_url
 from portal.models import Booking
 
 LONGEST_WAIT = timedelta(minutes=15)

@@ -8,7 +8,7 @@ from delivery.models import Finding, Run
 from delivery.monitoring.checks import Concern, Reading, status_check
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.reconciliation.base import load_reconcilers
-from portal.admin.display import Tone, record_url
+from portal.console.display import Tone, record_url
 
 
 @status_check("delivery.view_finding")

@@ -18,7 +18,7 @@ from delivery.monitoring.checks import Concern, Moment, Reading, status_check
 from delivery.monitoring.outbox_checks import VIEW_OUTBOX, held_kinds
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.handlers import load_handlers
-from portal.admin.display import Tone, record_url
+from portal.console.display import Tone, record_url
 
 WORKER_SILENT_AFTER = timedelta(minutes=5)
 DAILY_LATE_AFTER = timedelta(hours=26)

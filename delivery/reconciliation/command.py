@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from delivery.models import Finding, FindingNote, Run
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 LINES_SHOWN = 50
 

@@ -17,7 +17,7 @@ from delivery.outbox.mail import Mail, MailHandler, enqueue_mail
 from delivery.outbox.outcomes import Outcome
 from delivery.reconciliation.base import kind_of
 from delivery.reconciliation.owners import settle_owners
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from portal.db.locks import changing_findings
 from portal.models import User
 

@@ -13,7 +13,7 @@ from delivery.models import Finding, Run, Sighting
 from delivery.models.reconciliation import OPEN_CHANGES
 from delivery.reconciliation.base import FindingKind, load_reconcilers
 from delivery.reconciliation.runs import headline
-from portal.admin.display import Tone, badge, name_some
+from portal.console.display import Tone, badge, name_some
 from portal.sheets.export import Sheet
 
 ROWS_PER_TABLE = 100

@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 
 from delivery.monitoring.checks import run_checks
-from portal.admin.display import Tone
+from portal.console.display import Tone
 from portal.models import User
 
 register = template.Library()

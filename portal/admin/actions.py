@@ -16,8 +16,8 @@ from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from portal.admin.display import name_some
 from portal.admin.fields import TextField
+from portal.console.display import name_some
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.takedowns import TakedownNotAgreedError
 

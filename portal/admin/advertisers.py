@@ -9,8 +9,8 @@ from portal import switching
 from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.display import link_to_list, status_badge
 from portal.admin.sheets import SheetAdmin
+from portal.console.display import link_to_list, status_badge
 from portal.db.queries import count_of
 from portal.models import Advertiser, Category, Contract, Creative
 

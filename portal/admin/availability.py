@@ -16,9 +16,9 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
-from portal.admin.display import Tone
 from portal.admin.fields import TextField
 from portal.availability import Room, loop_rooms, next_month, school_rooms
+from portal.console.display import Tone
 from portal.db.search import fold
 from portal.models import Loop, Placement, School
 from portal.own_schools import only_ours

@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path, reverse
 
 from portal.admin.base import BaseAdmin, M
-from portal.admin.display import record_url
+from portal.console.display import record_url
 
 
 class ButtonAdmin(BaseAdmin[M]):

@@ -15,8 +15,8 @@ from django.utils.translation import gettext_lazy as _
 
 from portal import renewing
 from portal.admin.actions import add_refusal
-from portal.admin.display import record_url
 from portal.admin.fields import DayField, TextField, YenField
+from portal.console.display import record_url
 from portal.db_errors import DATABASE_ERRORS
 from portal.early_ending import CannotEndError, Ending, end_early, foresee_ending
 from portal.models import Contract, Placement

@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
 from portal.admin.contract_pages import TO_END, TO_RENEW, end_view, renew_view
-from portal.admin.deadlines import ContractDeadlineFilter
-from portal.admin.display import NOTHING, link_to, link_to_list, status_badge
 from portal.admin.fields import SheetSpellings
+from portal.admin.filters import ContractDeadlineFilter
 from portal.admin.sheets import SheetAdmin
+from portal.console.display import NOTHING, link_to, link_to_list, status_badge
 from portal.db.queries import count_of
 from portal.models import Contract, Fee, Placement
 from portal.renewing import obstacle_to_renewing

@@ -12,11 +12,11 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from portal import review
-from portal.admin import display
 from portal.admin.actions import Outcome, ReasonForm, asks_before_takedown, confirmed_action
 from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
+from portal.console import display
 from portal.models import Creative, Placement, User
 from portal.models.placements import RUNNING
 

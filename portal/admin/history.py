@@ -13,7 +13,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Field, Model, OuterRef, QuerySet, Subquery, Value
 from django.utils.translation import gettext as _
 
-from portal.admin.display import NOTHING
+from portal.console.display import NOTHING
 
 PAGE_SIZE = 100
 _NOT_SHOWN = {"id", "created_at", "created_by"}

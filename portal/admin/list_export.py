@@ -21,7 +21,7 @@ from django.utils.safestring import SafeData
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from portal.admin.display import NOTHING
+from portal.console.display import NOTHING
 from portal.sheets.export import Sheet, download
 from portal.sheets.limits import MAX_ROWS
 

@@ -10,13 +10,13 @@ from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_static import admin as static_admin
 from django_otp.plugins.otp_totp import admin as totp_admin
 
-from portal.access import names
 from portal.access.sign_in import SignInForm
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
-from portal.admin.display import relative_time
+from portal.console import library_words
+from portal.console.display import relative_time
 
-names.install()
+library_words.name_library_records()
 admin.site.login_form = SignInForm
 admin.site.login_template = "admin/access/sign_in.html"
 # Importing these modules has registered them.

@@ -13,9 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from portal import loops
 from portal.admin.availability import availability_page
 from portal.admin.base import SalesAdmin
-from portal.admin.display import NOTHING, link_to, link_to_list, name_some
 from portal.admin.fields import TextField
 from portal.admin.sheets import SheetAdmin
+from portal.console.display import NOTHING, link_to, link_to_list, name_some
 from portal.db.queries import count_of
 from portal.db.search import fold
 from portal.models import Loop, LoopSchool, Placement, School

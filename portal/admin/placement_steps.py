@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 from portal import swapping
 from portal.admin.actions import Outcome, RowsForm, confirmed_action
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.display import name_some, record_url
 from portal.admin.fields import DayField
+from portal.console.display import name_some, record_url
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
 from portal.renewing import free_placement_codes

@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import ReadOnlyAdmin, SalesAdmin
-from portal.admin.deadlines import PlacementDeadlineFilter
-from portal.admin.display import Tone, badge, link_to, link_to_list, period, status_badge
+from portal.admin.filters import PlacementDeadlineFilter
 from portal.admin.placement_steps import PlacementSteps
 from portal.admin.sheets import SheetAdmin
+from portal.console.display import Tone, badge, link_to, link_to_list, period, status_badge
 from portal.db.queries import count_of
 from portal.models import Advertiser, Booking, Contract, Creative, Placement
 

@@ -14,11 +14,11 @@ from django.utils.translation import gettext_lazy as _
 from portal import loops
 from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
-from portal.admin.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.admin.fields import DayField, SheetSpellings
+from portal.admin.filters import ClosedFilter, OwnSchoolsFilter
 from portal.admin.loops import warn_of_primary_schools
-from portal.admin.school_filters import ClosedFilter, OwnSchoolsFilter
 from portal.admin.sheets import SheetAdmin
+from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
 from portal.own_schools import only_ours
 from portal.school_days import close_schools

@@ -13,7 +13,7 @@ from portal.access import codes
 from portal.access.roles import ROLES
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, Context
-from portal.admin.display import relative_time
+from portal.console.display import relative_time
 from portal.models import User
 
 admin.site.unregister(Group)

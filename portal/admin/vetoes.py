@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
-from portal.admin.display import link_to
+from portal.console.display import link_to
 from portal.models import Veto
 
 

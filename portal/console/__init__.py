@@ -1,1 +1,0 @@
-"""The frame around the admin's pages: home, menu and search."""

@@ -8,7 +8,6 @@ from datetime import date
 from typing import Any
 
 from django.conf import settings
-from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from portal.models import User
@@ -45,8 +44,3 @@ def home_of(user: User, *, today: date) -> dict[str, Any]:
         "figures": [each for each in shown if isinstance(each, Figure)],
         "steps": [] if all(step.done for step in steps) else steps,
     }
-
-
-def list_url(model: str, **filters: object) -> str:
-    """`model` is written as in the admin's URL names: portal_school."""
-    return reverse(f"admin:{model}_changelist", query={k: str(v) for k, v in filters.items()})

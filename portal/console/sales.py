@@ -7,7 +7,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from portal import deadlines
-from portal.console.home import Figure, FirstStep, Task, list_url
+from portal.console.display import list_url
+from portal.console.home import Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 
 

@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 
 class ConsoleConfig(apps.AdminConfig):
-    default_site = "portal.project.site.ConsoleSite"
+    default_site = "portal.console.site.ConsoleSite"
 
 
 class LockoutConfig(axes_apps.AppConfig):

@@ -14,6 +14,7 @@ from portal.project import environment as parse
 from portal.project.home import keep_first, last_address
 from portal.project.logs import SecretHidingFormatter
 from portal.project.postgres import cluster
+from portal.project.released.table import TEMPLATE_LIBRARIES
 
 django_stubs_ext.monkeypatch()
 
@@ -158,7 +159,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "portal.project.language.ChosenLanguageMiddleware",
+    "portal.console.site.ChosenLanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -180,6 +181,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
+            "libraries": TEMPLATE_LIBRARIES,
         },
     },
 ]

@@ -19,4 +19,4 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("billing/", include("billing.urls")),
 ]
 
-handler500 = "portal.admin.error_page.server_error"
+handler500 = "portal.console.site.server_error"

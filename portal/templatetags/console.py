@@ -1,9 +1,17 @@
+"""What templates show of sales, and the badges and links that every page uses."""
+
+from typing import Any
+
 from django import template
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from portal.admin import display
+from portal.console import display
+from portal.console.home import home_of
 from portal.console.menu import current_entry
+from portal.left_out import left_out_of
+from portal.models import User
 
 register = template.Library()
 register.filter(display.badge)
@@ -12,6 +20,7 @@ register.filter(display.relative_time)
 register.filter(display.link_to)
 register.filter(display.name_some)
 register.simple_tag(current_entry)
+register.simple_tag(left_out_of)
 
 
 @register.simple_tag
@@ -19,3 +28,8 @@ def environment_badge() -> str:
     if settings.DEMO:
         return display.badge(_("Demo: sample data"), display.Tone.WARNING)
     return display.badge(_("Live"), display.Tone.GOOD)
+
+
+@register.simple_tag
+def home_page(user: User) -> dict[str, Any]:
+    return home_of(user, today=timezone.localdate())

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from delivery.receiver.models import Ad, AdvertiserRecord, ContractRecord, PlacementRecord, Site
-from portal.admin.display import record_url
+from portal.console.display import record_url
 from tests.receiver.wire import (
     COMPANY,
     CONTRACT,

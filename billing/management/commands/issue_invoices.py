@@ -12,8 +12,8 @@ from billing.models import Issuer
 from billing.month import Result, issue_bills, issuer_warnings
 from billing.months import parse_month
 from billing.pay_links import pay_url
-from portal.commands import WRONG_USAGE, Report, ReportingCommand
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.project.commands import WRONG_USAGE, Report, ReportingCommand
 
 
 class Command(ReportingCommand):

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from billing.models import Document, Issuer
 from portal.backups.archive import Copied, restore, restore_files
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 from portal.project.schema import require_connection, require_schema
 
 

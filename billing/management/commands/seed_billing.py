@@ -9,7 +9,7 @@ from billing.dark_days.samples import stage_plays
 from billing.models import Invoice
 from billing.samples import add_sample_issuer, stage_books_and_runs
 from delivery.samples.sales import RealDataError, refuse_real_data
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 
 class Command(ReportingCommand):

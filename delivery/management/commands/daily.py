@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 from django.utils import timezone
 
 from delivery.daily.runner import Day, StepStatus, run_daily
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 
 class Command(ReportingCommand):

@@ -13,7 +13,7 @@ from delivery.monitoring.lookout import Lookout
 from delivery.outbox import destinations
 from delivery.outbox.watch import watch
 from delivery.outbox.worker import Worker
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 
 class Command(ReportingCommand):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.outbox.replay import replay_dead
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 
 class Command(ReportingCommand):

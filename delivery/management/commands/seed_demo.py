@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from delivery.outbox.failures import RequestFailedError
 from delivery.samples.sales import RealDataError, add_placements
 from delivery.samples.showcase import stage_showcase, stage_this_morning
-from portal.commands import Report, ReportingCommand
 from portal.models import Booking
+from portal.project.commands import Report, ReportingCommand
 
 MAX_PLACEMENTS = 1_000_000
 

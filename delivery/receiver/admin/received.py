@@ -19,7 +19,7 @@ from delivery.receiver.models import (
     Site,
 )
 from portal.admin.base import ReadOnlyAdmin
-from portal.admin.display import link_to, link_to_list, relative_time, status_badge
+from portal.console.display import link_to, link_to_list, relative_time, status_badge
 from portal.db.queries import count_of
 
 NOTHING_RECEIVED = _(

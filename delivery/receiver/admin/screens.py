@@ -16,7 +16,7 @@ from delivery.receiver.models import PlayCount, Screen, UnplayableFile
 from portal.admin.actions import Outcome, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.display import (
+from portal.console.display import (
     NOTHING,
     Tone,
     badge,

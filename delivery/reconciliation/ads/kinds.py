@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from delivery.publishing.causes import ad_cause
 from delivery.reconciliation.base import FindingKind, Values
-from portal.admin.display import name_some
+from portal.console.display import name_some
 
 MISSING = "missing"
 EXTRA = "extra"

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.backups.archive import back_up
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 
 
 class Command(ReportingCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 from portal.sheets.importing import KINDS, import_sheet
 from portal.sheets.kind import Outcome
 

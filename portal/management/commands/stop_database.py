@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.utils.translation import gettext as _
 
-from portal.commands import Report, ReportingCommand
+from portal.project.commands import Report, ReportingCommand
 from portal.project.postgres.cluster import cluster_at
 from portal.project.postgres.programs import PrivateDatabaseError
 

@@ -6,11 +6,22 @@ _WRAPPERS = "portal.project.released.wrappers"
 MODULES: dict[str, str | None] = {
     "billing.books_lock": "portal.db.locks",
     "delivery.reconciliation.lock": "portal.db.locks",
+    "portal.access.names": "portal.console.library_words",
+    "portal.admin.deadlines": "portal.admin.filters",
+    "portal.admin.display": "portal.console.display",
+    "portal.admin.error_page": "portal.console.site",
     "portal.admin.lists": "portal.db.queries",
+    "portal.admin.school_filters": "portal.admin.filters",
+    "portal.commands": "portal.project.commands",
+    "portal.console.django_words": "portal.console.library_words",
     "portal.console.widths": "portal.db.search",
     "portal.constraint_names": "portal.db.constraint_names",
+    "portal.project.language": "portal.console.site",
+    "portal.project.site": "portal.console.site",
     "portal.rules": "portal.db.rules",
     "portal.sales_lock": "portal.db.locks",
+    "portal.templatetags.home": "portal.templatetags.console",
+    "portal.templatetags.school_wishes": "portal.templatetags.console",
 }
 
 # By released module, the names that were changed, or that did not go with the rest of it.
@@ -21,7 +32,16 @@ NAMES: dict[str, dict[str, str]] = {
     "delivery.receiver.locks": {"LOCK_SPACE": f"{_WRAPPERS}.LOCK_SPACE"},
     "delivery.reconciliation.lock": {"FINDINGS_LOCK_KEY": f"{_WRAPPERS}.FINDINGS_LOCK_KEY"},
     "delivery.reconciliation.runs": {"RUN_LOCK_CLASS": f"{_WRAPPERS}.RUN_LOCK_CLASS"},
+    "portal.access.names": {"install": "portal.console.library_words.name_library_records"},
+    "portal.console.home": {"list_url": "portal.console.display.list_url"},
     "portal.planner": {"array_of": "portal.db.queries.array_of"},
     "portal.project.schema": {"MIGRATION_LOCK": f"{_WRAPPERS}.MIGRATION_LOCK"},
     "portal.sales_lock": {"SALES_LOCK_KEY": f"{_WRAPPERS}.SALES_LOCK_KEY"},
+}
+
+
+# Template libraries that were merged into another.
+TEMPLATE_LIBRARIES = {
+    "home": "portal.templatetags.console",
+    "school_wishes": "portal.templatetags.console",
 }

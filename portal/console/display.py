@@ -92,3 +92,8 @@ def name_some(things: Sequence[object]) -> str:
 
 def _page_name(model: type[Model]) -> str:
     return f"{model._meta.app_label}_{model._meta.model_name}"
+
+
+def list_url(model: str, **filters: object) -> str:
+    """`model` is written as in the admin's URL names: portal_school."""
+    return reverse(f"admin:{model}_changelist", query={k: str(v) for k, v in filters.items()})

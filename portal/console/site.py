@@ -1,0 +1,66 @@
+"""The admin site, the language that it speaks, and its page for what no view could report."""
+
+import sys
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.middleware.locale import LocaleMiddleware
+from django.template.loader import render_to_string
+from django.urls import URLPattern, URLResolver, path, reverse
+from django.utils import translation
+from django.utils.translation import gettext_lazy as _
+
+from portal.console.menu import by_task
+from portal.console.search import search_page
+from portal.db_errors import Kind, classify
+
+_STATUSES = {Kind.UNAVAILABLE: 503, Kind.INVALID_VALUE: 400}
+_NEVER_SHOWN = ("password", "csrf", "token", "_FORMS")
+
+
+class ConsoleSite(admin.AdminSite):
+    site_header = site_title = "Keiji"
+    index_title = _("Home")
+    site_url = None
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        apps = super().get_app_list(request, app_label)
+        return apps if app_label else by_task(apps, request)
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        search = self.admin_view(partial(search_page, self))
+        return [path("search/", search, name="search"), *super().get_urls()]
+
+
+class ChosenLanguageMiddleware(LocaleMiddleware):
+    """The language of the header's switch, or else the installation's. The browser has no say."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        chosen = request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME, "")
+        request.LANGUAGE_CODE = (
+            chosen if chosen in dict(settings.LANGUAGES) else settings.LANGUAGE_CODE
+        )
+        translation.activate(request.LANGUAGE_CODE)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Rendered without the request's context, which would need the database again."""
+    problem = classify(sys.exception() or RuntimeError("no exception is being handled"))
+    context = {"problem": problem, "typed": _typed(request)}
+    page = render_to_string("admin/server_error.html", context)
+    return HttpResponse(page, status=_STATUSES.get(problem.kind, 500))
+
+
+def _typed(request: HttpRequest) -> list[tuple[str, str]]:
+    if not request.path.startswith(reverse("admin:index")):
+        return []
+    return [
+        (name, value)
+        for name, values in request.POST.lists()
+        if not name.startswith("_") and not any(word in name for word in _NEVER_SHOWN)
+        for value in values
+        if value
+    ]
