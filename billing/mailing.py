@@ -12,6 +12,7 @@ from delivery.models.outbox import OutboxItemQuerySet
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.mail import Sender, enqueue_mail
 from delivery.outbox.replay import replay
+from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
 from portal.models import User
 
@@ -30,21 +31,23 @@ def queue_document(document: Document) -> None:
     enqueue_mail(kind=DOCUMENT_MAIL, key=str(document.pk))
 
 
-def send_again(documents: Iterable[Document], *, by: User | None) -> list[tuple[Document, str]]:
-    """Mail the same files once more. Returns the documents that were skipped, with the reason."""
-    skipped = []
+def send_again(documents: Iterable[Document], *, by: User | None) -> BulkResult[Document]:
+    """Mail the same files once more."""
+    result = BulkResult[Document]()
     with bookkeeping():
         for document in documents:
             items = mail_items(document)
             if items.in_flight().exists():
-                skipped.append((document, _("Its mail is already waiting to go out.")))
-            elif dead := items.dead().last():
+                result.skipped.append((document, _("Its mail is already waiting to go out.")))
+                continue
+            if dead := items.dead().last():
                 # A new item would leave this one to be replayed later, as a second copy.
                 replay([dead.pk], by=by, states=[OutboxItem.State.DEAD])
             else:
                 key = f"{document.pk}.{items.count() + 1}"
                 enqueue_mail(kind=DOCUMENT_MAIL, key=key, payload={"by": by.pk if by else None})
-    return skipped
+            result.done.append(document)
+    return result
 
 
 def mail_items(document: Document) -> OutboxItemQuerySet:

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import Creative, User
 from portal.models.creatives import CreativeStatus as Status
@@ -27,30 +27,24 @@ class ReasonMissingError(ValueError):
     """Rejecting and revoking need a reason."""
 
 
-@dataclass
-class Outcome:
-    done: list[Creative] = field(default_factory=list)
-    skipped: list[tuple[Creative, str]] = field(default_factory=list)
-
-
-def submit(creatives: Iterable[Creative], *, by: User | None) -> Outcome:
+def submit(creatives: Iterable[Creative], *, by: User | None) -> BulkResult[Creative]:
     return _move(creatives, to=Status.SUBMITTED, submitted_by=by)
 
 
 def approve(
     creatives: Iterable[Creative], *, by: User | None, seen: Collection[str] | None = None
-) -> Outcome:
+) -> BulkResult[Creative]:
     """`seen` holds the fingerprints of what the reviewer was shown; anything else is skipped."""
     return _move(
         creatives, to=Status.APPROVED, seen=seen, approver=by, **_verdict(by=by, reason="")
     )
 
 
-def reject(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
+def reject(creatives: Iterable[Creative], *, by: User | None, reason: str) -> BulkResult[Creative]:
     return _move(creatives, to=Status.REJECTED, **_verdict(by=by, reason=_required(reason)))
 
 
-def revoke(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Outcome:
+def revoke(creatives: Iterable[Creative], *, by: User | None, reason: str) -> BulkResult[Creative]:
     """Take approved creatives off every screen, for good."""
     return _move(creatives, to=Status.REVOKED, **_verdict(by=by, reason=_required(reason)))
 
@@ -96,9 +90,9 @@ def _move(
     seen: Collection[str] | None = None,
     approver: User | None = None,
     **changes: object,
-) -> Outcome:
+) -> BulkResult[Creative]:
     chosen = {creative.pk: creative for creative in creatives}
-    outcome = Outcome()
+    outcome = BulkResult[Creative]()
     with selling():
         current = Creative.objects.in_bulk(chosen)
         for pk, creative in chosen.items():

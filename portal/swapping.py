@@ -1,82 +1,73 @@
 """Changing which creative a placement shows, now or from a later day."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import date
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import Creative, Placement, Swap, User
 from portal.models.placements import RUNNING
 
 
-@dataclass
-class Swapped:
-    done: int = 0
-    skipped: list[tuple[Placement, str]] = field(default_factory=list)
-
-
-def swap_now(placements: QuerySet[Placement], *, creative: Creative) -> Swapped:
+def swap_now(placements: QuerySet[Placement], *, creative: Creative) -> BulkResult[Placement]:
     with selling():
-        able, skipped = _sort(placements, creative=creative, day=None)
-        return Swapped(Placement.objects.filter(pk__in=able).update(creative=creative), skipped)
+        result = _sort(placements, creative=creative, day=None)
+        Placement.objects.filter(pk__in=[each.pk for each in result.done]).update(creative=creative)
+    return result
 
 
 def plan_swap(
     placements: QuerySet[Placement], *, creative: Creative, day: date, by: User | None
-) -> Swapped:
+) -> BulkResult[Placement]:
     """Takes the place of a swap planned for the same day. The creative may still be in review."""
     with selling():
-        able, skipped = _sort(placements, creative=creative, day=day)
-        Swap.objects.filter(placement__in=able, due_on=day).delete()
+        result = _sort(placements, creative=creative, day=day)
+        Swap.objects.filter(placement__in=result.done, due_on=day).delete()
         Swap.objects.bulk_create(
-            Swap(placement_id=pk, creative=creative, due_on=day, created_by=by) for pk in able
+            Swap(placement=each, creative=creative, due_on=day, created_by=by)
+            for each in result.done
         )
-    return Swapped(len(able), skipped)
+    return result
 
 
-def cancel_swaps(placements: QuerySet[Placement]) -> Swapped:
+def cancel_swaps(placements: QuerySet[Placement]) -> BulkResult[Placement]:
     with selling():
-        skipped = [(each, _("It has no swap planned.")) for each in placements.filter(swaps=None)]
-        done = placements.count() - len(skipped)
-        Swap.objects.filter(placement__in=placements).delete()
-    return Swapped(done, skipped)
+        planned = set(placements.exclude(swaps=None))
+        Swap.objects.filter(placement__in=planned).delete()
+        return BulkResult.among(
+            placements.all(), done=planned, otherwise=_("It has no swap planned.")
+        )
 
 
-def make_due_swaps(*, today: date) -> Swapped:
+def make_due_swaps(*, today: date) -> BulkResult[Placement]:
     """Of several that are due, the latest wins. One that cannot be made stays for the next run.
 
     Its placement keeps the creative that it has, since an unapproved one would take the ad down.
     """
-    result = Swapped()
+    result = BulkResult[Placement]()
     due = Swap.objects.filter(due_on__lte=today)
     with selling():
         due.exclude(placement__status__in=RUNNING).delete()
         latest = due.order_by("placement_id", "-due_on").distinct("placement_id")
         for swap in latest.select_related("placement__contract", "placement__creative", "creative"):
-            if obstacle := _obstacle(swap.placement, creative=swap.creative, day=None):
-                result.skipped.append((swap.placement, obstacle))
-                continue
-            result.done += Placement.objects.filter(pk=swap.placement_id).update(
-                creative=swap.creative
-            )
-            due.filter(placement=swap.placement).delete()
+            obstacle = _obstacle(swap.placement, creative=swap.creative, day=None)
+            result.add(swap.placement, obstacle=obstacle)
+            if not obstacle:
+                Placement.objects.filter(pk=swap.placement_id).update(creative=swap.creative)
+                due.filter(placement=swap.placement).delete()
     return result
 
 
 def _sort(
     placements: QuerySet[Placement], *, creative: Creative, day: date | None
-) -> tuple[list[UUID], list[tuple[Placement, str]]]:
+) -> BulkResult[Placement]:
     creative = Creative.objects.get(pk=creative.pk)
-    rows: Iterable[Placement] = placements.select_related("contract", "creative")
-    obstacles = {each: _obstacle(each, creative=creative, day=day) for each in rows}
-    return (
-        [each.pk for each, obstacle in obstacles.items() if not obstacle],
-        [(each, obstacle) for each, obstacle in obstacles.items() if obstacle],
-    )
+    result = BulkResult[Placement]()
+    for placement in placements.select_related("contract", "creative"):
+        result.add(placement, obstacle=_obstacle(placement, creative=creative, day=day))
+    return result
 
 
 def _obstacle(placement: Placement, *, creative: Creative, day: date | None) -> str:

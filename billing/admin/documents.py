@@ -22,8 +22,9 @@ from billing.pdf.spelling import print_as_codes
 from billing.wording import yen
 from delivery.admin.explain import explain
 from delivery.models import OutboxItem
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, link_to, record_url, status_badge
 from portal.models import User
 
@@ -97,10 +98,9 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
         ),
         permissions=["send"],
     )
-    def send_again(self, request: HttpRequest, documents: QuerySet[D]) -> Outcome:
-        chosen = list(documents)
-        skipped = mailing.send_again(chosen, by=cast("User", request.user))
-        return self._logged(request, chosen, skipped, _("Sent again."))
+    def send_again(self, request: HttpRequest, documents: QuerySet[D]) -> BulkResult[Document]:
+        result = mailing.send_again(documents, by=cast("User", request.user))
+        return self._logged(request, result, _("Sent again."))
 
     @confirmed_action(
         description=_("Print missing characters as codes"),
@@ -110,19 +110,16 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
         ),
         permissions=["send"],
     )
-    def spell_out(self, request: HttpRequest, documents: QuerySet[D]) -> Outcome:
-        chosen = list(documents)
-        skipped = print_as_codes(chosen, by=cast("User", request.user))
-        return self._logged(request, chosen, skipped, _("Printed missing characters as codes."))
+    def spell_out(self, request: HttpRequest, documents: QuerySet[D]) -> BulkResult[Document]:
+        result = print_as_codes(documents, by=cast("User", request.user))
+        return self._logged(request, result, _("Printed missing characters as codes."))
 
     def _logged(
-        self, request: HttpRequest, chosen: list[D], skipped: list[tuple[Document, str]], what: Any
-    ) -> Outcome:
-        left = {document.pk for document, _reason in skipped}
-        done = [document for document in chosen if document.pk not in left]
-        for document in done:
+        self, request: HttpRequest, result: BulkResult[Document], what: Any
+    ) -> BulkResult[Document]:
+        for document in result.done:
             self.log_change(request, document, str(what))
-        return Outcome(len(done), list(skipped))
+        return result
 
 
 @admin.register(Document)

@@ -17,9 +17,10 @@ from billing.dark_days import deciding
 from billing.issuing import IssuerError
 from billing.models import CreditProposal, Invoice
 from billing.wording import yen
-from portal.admin.actions import Outcome, ReasonForm, confirmed_action
+from portal.admin.actions import ReasonForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, link_to, status_badge
 from portal.models import User
 
@@ -67,7 +68,7 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
             "for this amount and its tax. A return invoice cannot be undone."
         ),
     )
-    def approve(self, request: HttpRequest, rows: Rows) -> Outcome:
+    def approve(self, request: HttpRequest, rows: Rows) -> BulkResult[CreditProposal]:
         user, today = User.objects.get(pk=str(request.user.pk)), timezone.localdate()
 
         def issue(proposal: CreditProposal) -> None:
@@ -84,7 +85,9 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
         explanation=_("Nothing is given back, and these days are not proposed again."),
         form=ReasonForm,
     )
-    def decline(self, request: HttpRequest, rows: Rows, *, reason: str) -> Outcome:
+    def decline(
+        self, request: HttpRequest, rows: Rows, *, reason: str
+    ) -> BulkResult[CreditProposal]:
         user = User.objects.get(pk=str(request.user.pk))
         return _decide_each(rows, lambda row: deciding.decline(row, reason=reason, by=user))
 
@@ -129,13 +132,15 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
         return format_html_join("", "<div>{} @ {}: {}</div>", lines) or NOTHING
 
 
-def _decide_each(rows: Rows, decide: Callable[[CreditProposal], object]) -> Outcome:
-    outcome = Outcome()
+def _decide_each(
+    rows: Rows, decide: Callable[[CreditProposal], object]
+) -> BulkResult[CreditProposal]:
+    outcome = BulkResult[CreditProposal]()
     for proposal in rows.order_by("pk"):
         try:
             decide(proposal)
         except (CreditRefusedError, IssuerError) as refusal:
             outcome.skipped.append((proposal, str(refusal)))
         else:
-            outcome.done += 1
+            outcome.done.append(proposal)
     return outcome

@@ -16,8 +16,9 @@ from billing.stripe.booking import CannotBookError
 from billing.stripe.events import accept_amount
 from billing.stripe.inbox import EVENT_KIND
 from delivery.models import OutboxItem
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, record_url, relative_time
 from portal.db.queries import sum_of
 
@@ -69,12 +70,14 @@ class StripeEventAdmin(ReadOnlyAdmin[StripeEvent], ClassifiedAdmin[StripeEvent])
             "booked as Stripe reports it, and its receipt is sent. Check it at Stripe first."
         ),
     )
-    def book_as_reported(self, request: Any, rows: QuerySet[StripeEvent]) -> Outcome:
-        outcome = Outcome()
+    def book_as_reported(
+        self, request: Any, rows: QuerySet[StripeEvent]
+    ) -> BulkResult[StripeEvent]:
+        outcome = BulkResult[StripeEvent]()
         for event in rows:
             try:
                 if accept_amount(event, by=request.user):
-                    outcome.done += 1
+                    outcome.done.append(event)
                 else:
                     outcome.skipped.append((event, _("It is not a payment held for its amount.")))
             except CannotBookError as error:

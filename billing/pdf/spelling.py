@@ -12,21 +12,23 @@ from billing.models import Document
 from billing.pdf import store
 from delivery.models import OutboxItem
 from delivery.outbox.replay import replay
+from portal.console.bulk import BulkResult
 from portal.models import User
 
 
-def print_as_codes(documents: Iterable[Document], *, by: User | None) -> list[tuple[Document, str]]:
-    """Make each PDF and release its mail. Returns those that were skipped, with the reason."""
-    skipped = []
+def print_as_codes(documents: Iterable[Document], *, by: User | None) -> BulkResult[Document]:
+    """Make each PDF and release its mail."""
+    result = BulkResult[Document]()
     for document in documents:
         stuck = items_about(document).dead().filter(reason=store.MISSING_GLYPH)
         if not stuck.exists():
-            skipped.append((document, _("No missing character is holding it up.")))
+            result.skipped.append((document, _("No missing character is holding it up.")))
             continue
         try:
             store.stored_pdf(document, spell_out=True)
         except store.NoPdfError as error:
-            skipped.append((document, str(error)))
+            result.skipped.append((document, str(error)))
         else:
             replay(stuck.values_list("pk", flat=True), by=by, states=[OutboxItem.State.DEAD])
-    return skipped
+            result.done.append(document)
+    return result

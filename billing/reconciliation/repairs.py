@@ -44,7 +44,7 @@ def queue_receipt(payment_id: str) -> str:
         words = {"number": receipt.number}
         if mailing.mail_items(receipt).filter(state=OutboxItem.State.SENT).exists():
             return _("Receipt %(number)s has been sent meanwhile.") % words
-        if had_receipt and mailing.send_again([receipt], by=None):
+        if had_receipt and mailing.send_again([receipt], by=None).skipped:
             message = _("Receipt %(number)s is in the outbox already. Its item says why it waits.")
             raise NotRepairedError(message % words)
     return _("Queued receipt %(number)s.") % words

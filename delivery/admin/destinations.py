@@ -11,7 +11,8 @@ from delivery.admin.explain import Kinds
 from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
 from delivery.templatetags.runbook import runbook_link
-from portal.admin.actions import Outcome, report
+from portal.admin.actions import report
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, relative_time
 
 
@@ -75,10 +76,10 @@ class DestinationAdmin(RecoveryAdmin[Destination]):
 
     @admin.action(description=_("Try now"), permissions=["replay"])
     def try_now(self, request: HttpRequest, destinations: QuerySet[Destination]) -> None:
-        outcome = Outcome()
+        outcome = BulkResult[str]()
         for destination in destinations:
             if probe_now(destination.name):
-                outcome.done += 1
+                outcome.done.append(self.label(destination))
             else:
                 outcome.skipped.append((self.label(destination), _("It is not paused.")))
         report(self, request, outcome)

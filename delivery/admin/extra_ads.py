@@ -13,9 +13,10 @@ from django.utils.translation import gettext_lazy
 
 from delivery.models import Finding
 from delivery.reconciliation.ads.observations import school_names
-from delivery.reconciliation.ads.removals import MAX_FINDINGS, Extra, read_extras, remove_extras
+from delivery.reconciliation.ads.removals import MAX_FINDINGS, Extra, find_extras, remove_extras
 from delivery.reconciliation.base import UnreadableError
-from portal.admin.actions import ROWS_FIELD, Outcome, report
+from portal.admin.actions import ROWS_FIELD, report
+from portal.console.bulk import BulkResult
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
 
@@ -48,7 +49,7 @@ def _ask(
         refusal = _("Nothing was done: choose at most %(limit)d rows at a time.")
         model_admin.message_user(request, refusal % {"limit": MAX_FINDINGS}, messages.ERROR)
         return None
-    extras, outcome = read_extras(findings)
+    extras, outcome = find_extras(findings)
     if not extras:
         report(model_admin, request, outcome)
         return None
@@ -75,12 +76,12 @@ def _table(extras: list[Extra]) -> list[dict[str, object]]:
     ]
 
 
-def _remove(request: HttpRequest) -> Outcome:
+def _remove(request: HttpRequest) -> BulkResult[Finding]:
     try:
         shown = signing.loads(request.POST[ROWS_FIELD], salt=_SALT)
     except signing.BadSignature as error:
         raise BadRequest("The confirmed rows are not the ones that were shown.") from error
-    extras, outcome = read_extras(list(Finding.objects.filter(pk__in=shown)))
+    extras, outcome = find_extras(list(Finding.objects.filter(pk__in=shown)))
     unchanged = []
     for extra in extras:
         if extra.fingerprint == shown[str(extra.finding.pk)]:
@@ -89,5 +90,5 @@ def _remove(request: HttpRequest) -> Outcome:
             changed = _("Its ads have changed since they were shown. Choose it again to see them.")
             outcome.skipped.append((extra.finding, changed))
     remove_extras(unchanged, by=User.objects.get(pk=request.user.pk or 0))
-    outcome.done = len(unchanged)
+    outcome.done = [extra.finding for extra in unchanged]
     return outcome

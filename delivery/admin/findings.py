@@ -15,8 +15,9 @@ from delivery.reconciliation.ads.kinds import EXTRA
 from delivery.reconciliation.base import describe, kind_of
 from delivery.reconciliation.owners import possible_owners
 from delivery.reconciliation.repairs import repair_findings
-from portal.admin.actions import Outcome, ReasonForm, confirmed_action
+from portal.admin.actions import ReasonForm, confirmed_action
 from portal.admin.fields import TextField
+from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, relative_time
 from portal.models import User
 
@@ -119,7 +120,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         ),
         permissions=["repair"],
     )
-    def repair(self, request: HttpRequest, findings: QuerySet[Finding]) -> Outcome:
+    def repair(self, request: HttpRequest, findings: QuerySet[Finding]) -> BulkResult[Finding]:
         return repair_findings(findings, by=_user(request))
 
     remove_extra_ads = remove_extra_ads
@@ -130,21 +131,27 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         permissions=["accept"],
         form=ReasonForm,
     )
-    def accept(self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str) -> Outcome:
+    def accept(
+        self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str
+    ) -> BulkResult[Finding]:
         return triage.accept(findings, by=_user(request), reason=reason)
 
     @confirmed_action(description=_("Reopen"), permissions=["accept"])
-    def withdraw_acceptance(self, request: HttpRequest, findings: QuerySet[Finding]) -> Outcome:
+    def withdraw_acceptance(
+        self, request: HttpRequest, findings: QuerySet[Finding]
+    ) -> BulkResult[Finding]:
         return triage.withdraw_acceptance(findings, by=_user(request))
 
     @confirmed_action(description=_("Assign"), permissions=["manage"], form=AssignForm)
     def assign(
         self, request: HttpRequest, findings: QuerySet[Finding], *, owner: User | None
-    ) -> Outcome:
+    ) -> BulkResult[Finding]:
         return triage.assign(findings, to=owner, by=_user(request))
 
     @confirmed_action(description=_("Add a note"), permissions=["manage"], form=NoteForm)
-    def add_note(self, request: HttpRequest, findings: QuerySet[Finding], *, text: str) -> Outcome:
+    def add_note(
+        self, request: HttpRequest, findings: QuerySet[Finding], *, text: str
+    ) -> BulkResult[Finding]:
         return triage.add_note(findings, by=_user(request), text=text)
 
     def render_change_form(

@@ -20,7 +20,8 @@ from delivery.admin.mailbox import mailbox_urls
 from delivery.admin.replay_since import replay_since_page
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
-from portal.admin.actions import Outcome, ReasonForm, confirmed_action
+from portal.admin.actions import ReasonForm, confirmed_action
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, status_badge
 from portal.db.search import fold
 from portal.models import User
@@ -110,9 +111,9 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         ),
         permissions=["replay"],
     )
-    def replay(self, request: HttpRequest, items: QuerySet[OutboxItem]) -> Outcome:
+    def replay(self, request: HttpRequest, items: QuerySet[OutboxItem]) -> BulkResult[OutboxItem]:
         ids = items.values_list("pk", flat=True)
-        return _outcome(recovery.replay(ids, by=cast("User", request.user)))
+        return recovery.replay(ids, by=cast("User", request.user))
 
     @confirmed_action(
         description=_("Discard"),
@@ -123,9 +124,11 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         permissions=["discard"],
         form=ReasonForm,
     )
-    def discard(self, request: HttpRequest, items: QuerySet[OutboxItem], *, reason: str) -> Outcome:
+    def discard(
+        self, request: HttpRequest, items: QuerySet[OutboxItem], *, reason: str
+    ) -> BulkResult[OutboxItem]:
         ids = items.values_list("pk", flat=True)
-        return _outcome(recovery.discard(ids, by=cast("User", request.user), reason=reason))
+        return recovery.discard(ids, by=cast("User", request.user), reason=reason)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -168,7 +171,3 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
             raise PermissionDenied
         attempt = get_object_or_404(Attempt, pk=attempt_id)
         return HttpResponse(attempt.request, content_type="text/plain; charset=utf-8")
-
-
-def _outcome(handled: recovery.Handled) -> Outcome:
-    return Outcome(len(handled.done), list(handled.skipped))

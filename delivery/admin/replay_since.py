@@ -12,7 +12,8 @@ from django.utils.translation import gettext_lazy as _
 from delivery.admin.explain import group_by_cause, outbox_url
 from delivery.models import OutboxItem
 from delivery.outbox.replay import replay_dead
-from portal.admin.actions import Outcome, report
+from portal.admin.actions import report
+from portal.console.bulk import BulkResult
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
 
@@ -46,14 +47,14 @@ def replay_since_page(model_admin: admin.ModelAdmin[Any], request: HttpRequest) 
 
 
 def _replay(model_admin: admin.ModelAdmin[Any], request: HttpRequest, *, since: datetime) -> None:
-    outcome = Outcome()
+    outcome = BulkResult[object]()
     try:
         for handled in replay_dead(by=cast("User", request.user), since=since):
-            outcome.done += len(handled.done)
+            outcome.done += [item.pk for item in handled.done]
             outcome.skipped += handled.skipped
     except DATABASE_ERRORS as error:
         # Chunks commit one by one, so the earlier ones stand.
-        words = {"done": outcome.done, "problem": classify(error).message}
+        words = {"done": outcome.count, "problem": classify(error).message}
         stopped = _("Stopped after replaying %(done)d. The rest were left alone: %(problem)s")
         model_admin.message_user(request, stopped % words, messages.ERROR)
     else:

@@ -14,9 +14,10 @@ from delivery.outbox.causes import general_cause
 from delivery.outbox.failures import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
-from portal.admin.actions import ActionFailedError, Outcome, confirmed_action
+from portal.admin.actions import ActionFailedError, confirmed_action
 from portal.admin.fields import NumberField
 from portal.admin.schools import SchoolAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, name_some
 from portal.models import School
 from portal.models.schools import LONGEST_ROTATION
@@ -63,7 +64,7 @@ class ConnectingSchoolAdmin(SchoolAdmin):
     )
     def connect(
         self, request: HttpRequest, schools: QuerySet[School], *, rotation_seconds: int | None
-    ) -> Outcome:
+    ) -> BulkResult[School]:
         unmeasured = [school for school in schools if school.rotation_seconds is None]
         if unmeasured and rotation_seconds is None:
             question = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
@@ -74,8 +75,8 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
             message = _("No school was connected. %(cause)s %(detail)s") % words
             raise ActionFailedError(message) from failure
-        done = len(connected.changed) + len(connected.unchanged)
-        return Outcome(done, next_step=_link_to_dead_items(request))
+        done = connected.changed + connected.unchanged
+        return BulkResult(done, next_step=_link_to_dead_items(request))
 
 
 def _dead_of_unknown_schools() -> QuerySet[OutboxItem]:

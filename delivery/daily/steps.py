@@ -42,12 +42,12 @@ def expire_holds(day: Day) -> Done:
 
 def swap_creatives(day: Day) -> Done:
     swapped = make_due_swaps(today=day.today)
-    detail = _("Creatives swapped: %(count)d.") % {"count": swapped.done}
+    detail = _("Creatives swapped: %(count)d.") % {"count": swapped.count}
     if not swapped.skipped:
-        return Done(swapped.done, detail)
+        return Done(swapped.count, detail)
     stuck = [f"{placement}: {why}" for placement, why in swapped.skipped]
     waiting = _("Swaps that could not be made: %(swaps)s") % {"swaps": name_some(stuck)}
-    return Done(swapped.done, f"{detail} {waiting}", StepStatus.ATTENTION)
+    return Done(swapped.count, f"{detail} {waiting}", StepStatus.ATTENTION)
 
 
 def publish_fees(day: Day) -> Done:

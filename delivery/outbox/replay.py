@@ -1,7 +1,6 @@
 """What a person can do about an item: put it back in the queue, or give it up."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 
@@ -13,6 +12,7 @@ from delivery.models import Intervention, OutboxItem
 from delivery.models.outbox import ItemState
 from delivery.outbox.enqueue import wake_workers
 from delivery.outbox.handlers import Handler, load_handlers
+from portal.console.bulk import BulkResult
 from portal.models import User
 
 REPLAYABLE = (ItemState.DEAD, ItemState.FAILED, ItemState.DISCARDED)
@@ -20,16 +20,10 @@ DISCARDABLE = (ItemState.DEAD, ItemState.FAILED, ItemState.PENDING)
 _CHUNK = 1000
 
 
-@dataclass
-class Handled:
-    done: list[OutboxItem] = field(default_factory=list)
-    skipped: list[tuple[OutboxItem, str]] = field(default_factory=list)
-
-
 @transaction.atomic
 def replay(
     item_ids: Iterable[int], *, by: User | None, states: Collection[ItemState] = REPLAYABLE
-) -> Handled:
+) -> BulkResult[OutboxItem]:
     """Queue the items with a fresh schedule. What goes out is the data as it is by then."""
     handled = _lock(item_ids, states=states)
     for handler, items in _by_handler(handled.done):
@@ -43,7 +37,7 @@ def replay(
 
 
 @transaction.atomic
-def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> Handled:
+def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> BulkResult[OutboxItem]:
     handled = _lock(item_ids, states=DISCARDABLE)
     for handler, items in _by_handler(handled.done):
         handler.discarding(items, by=by, reason=reason)
@@ -56,7 +50,7 @@ def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> Handled
 
 def replay_dead(
     *, by: User | None, reason: str | None = None, since: datetime | None = None
-) -> Iterator[Handled]:
+) -> Iterator[BulkResult[OutboxItem]]:
     """Replay what is dead now, a chunk at a time. An item that dies again meanwhile stays dead."""
     dead = OutboxItem.objects.dead().order_by("pk")
     if reason is not None:
@@ -69,8 +63,8 @@ def replay_dead(
         last = ids[-1]
 
 
-def _lock(item_ids: Iterable[int], *, states: Collection[ItemState]) -> Handled:
-    handled = Handled()
+def _lock(item_ids: Iterable[int], *, states: Collection[ItemState]) -> BulkResult[OutboxItem]:
+    handled = BulkResult[OutboxItem]()
     kinds = load_handlers()
     items = OutboxItem.objects.filter(pk__in=list(item_ids)).order_by("pk")
     for item in items.select_for_update(no_key=True):

@@ -17,7 +17,7 @@ from delivery.reconciliation.base import (
     load_reconcilers,
 )
 from delivery.reconciliation.recording import storable
-from portal.admin.actions import Outcome
+from portal.console.bulk import BulkResult
 from portal.db_errors import classify
 from portal.models import User
 
@@ -25,10 +25,10 @@ BATCH = 100
 _subject = attrgetter("subject")
 
 
-def repair_findings(findings: Iterable[Finding], *, by: User | None) -> Outcome:
+def repair_findings(findings: Iterable[Finding], *, by: User | None) -> BulkResult[Finding]:
     """One that cannot be repaired does not stop the others. Only a later run closes any."""
     reconcilers = load_reconcilers()
-    outcome = Outcome()
+    outcome = BulkResult[Finding]()
     for subject, of_subject in groupby(sorted(findings, key=_subject), key=_subject):
         while batch := list(islice(of_subject, BATCH)):
             _repair_batch(batch, reconcilers[subject], outcome, by=by)
@@ -36,16 +36,18 @@ def repair_findings(findings: Iterable[Finding], *, by: User | None) -> Outcome:
 
 
 def _repair_batch(
-    findings: list[Finding], reconciler: Reconciler, outcome: Outcome, *, by: User | None
+    findings: list[Finding],
+    reconciler: Reconciler,
+    outcome: BulkResult[Finding],
+    *,
+    by: User | None,
 ) -> None:
     repair = reconciler.repairer([one for one in findings if not _obstacle(one, reconciler)])
     for finding in findings:
         if finding.state == Finding.State.OPEN:  # Someone may have accepted it meanwhile.
             finding.refresh_from_db(fields=["state", "repaired_at"])
-        if obstacle := _obstacle(finding, reconciler) or _attempt(finding, repair, by=by):
-            outcome.skipped.append((finding, obstacle))
-        else:
-            outcome.done += 1
+        obstacle = _obstacle(finding, reconciler) or _attempt(finding, repair, by=by)
+        outcome.add(finding, obstacle=obstacle)
 
 
 def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:

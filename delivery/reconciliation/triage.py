@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from delivery.models import Finding, FindingNote
 from delivery.reconciliation import recording
 from delivery.reconciliation.owners import settle_owners
-from portal.admin.actions import Outcome
+from portal.console.bulk import BulkResult
 from portal.db.locks import changing_findings
 from portal.models import User
 
@@ -19,7 +19,7 @@ State = Finding.State
 Change = Callable[[Finding], str | None]
 
 
-def accept(findings: QuerySet[Finding], *, by: User, reason: str) -> Outcome:
+def accept(findings: QuerySet[Finding], *, by: User, reason: str) -> BulkResult[Finding]:
     """It stays out of the open list until a run sees other values."""
 
     def change(finding: Finding) -> str | None:
@@ -31,7 +31,7 @@ def accept(findings: QuerySet[Finding], *, by: User, reason: str) -> Outcome:
     return _apply(findings, change, action=Action.ACCEPTED, text=reason, by=by)
 
 
-def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> Outcome:
+def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> BulkResult[Finding]:
     def change(finding: Finding) -> str | None:
         if finding.state != State.ACCEPTED:
             return _("It is not accepted.")
@@ -41,7 +41,7 @@ def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> Outcome:
     return _apply(findings, change, action=Action.REOPENED, text="", by=by)
 
 
-def assign(findings: QuerySet[Finding], *, to: User | None, by: User) -> Outcome:
+def assign(findings: QuerySet[Finding], *, to: User | None, by: User) -> BulkResult[Finding]:
     """With nobody named, the usual rule chooses again."""
 
     def change(finding: Finding) -> str | None:
@@ -57,15 +57,15 @@ def assign(findings: QuerySet[Finding], *, to: User | None, by: User) -> Outcome
     return outcome
 
 
-def add_note(findings: QuerySet[Finding], *, by: User, text: str) -> Outcome:
+def add_note(findings: QuerySet[Finding], *, by: User, text: str) -> BulkResult[Finding]:
     notes = (FindingNote(finding=finding, text=text, made_by=by) for finding in findings)
-    return Outcome(done=len(FindingNote.objects.bulk_create(notes)))
+    return BulkResult([note.finding for note in FindingNote.objects.bulk_create(notes)])
 
 
 def _apply(
     findings: QuerySet[Finding], change: Change, *, action: str, text: str, by: User
-) -> Outcome:
-    outcome = Outcome()
+) -> BulkResult[Finding]:
+    outcome = BulkResult[Finding]()
     with changing_findings():
         for finding in findings.all():  # Read again, now that no run can be writing.
             if obstacle := change(finding):
@@ -73,5 +73,5 @@ def _apply(
                 continue
             finding.save()
             finding.notes.create(action=action, text=text, made_by=by)
-            outcome.done += 1
+            outcome.done.append(finding)
     return outcome

@@ -1,8 +1,6 @@
 """Bulk actions that show their exact rows first, act on only those, and account for each."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from portal.admin.fields import TextField
-from portal.console.display import name_some
+from portal.console.bulk import BulkResult, why_skipped
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.takedowns import TakedownNotAgreedError
 
@@ -27,15 +25,6 @@ if TYPE_CHECKING:
 MAX_ROWS = 10_000
 # One field for all ids, since Django refuses a form of more than 1,000 fields.
 ROWS_FIELD = "_confirmed_rows"
-
-
-@dataclass
-class Outcome:
-    """How many rows an action dealt with, and each row it left alone and why, and what is next."""
-
-    done: int = 0
-    skipped: list[tuple[object, "StrOrPromise"]] = field(default_factory=list)
-    next_step: str = ""
 
 
 class ActionFailedError(Exception):
@@ -55,7 +44,7 @@ class ReasonForm(forms.Form):
     )
 
 
-Act = Callable[..., Outcome]
+Act = Callable[..., BulkResult[Any]]
 Action = Callable[[Any, HttpRequest, QuerySet[Any]], HttpResponse | None]
 
 
@@ -66,7 +55,7 @@ def confirmed_action(
     explanation: "StrOrPromise" = "",
     form: type[forms.Form] = forms.Form,
 ) -> Callable[[Act], Action]:
-    """Make an admin action of `act(admin, request, rows, **cleaned_data) -> Outcome`.
+    """Make an admin action of `act(admin, request, rows, **cleaned_data) -> BulkResult`.
 
     `act` runs outside any transaction. A database error brings the page back with what was typed.
     """
@@ -112,28 +101,26 @@ def asks_before_takedown(act: Act) -> Act:
     """
 
     @wraps(act)
-    def guarded(model_admin: Any, request: HttpRequest, *args: Any, **answers: Any) -> Outcome:
+    def guarded(
+        model_admin: Any, request: HttpRequest, *args: Any, **answers: Any
+    ) -> BulkResult[Any]:
         with model_admin.acting(request):
             return act(model_admin, request, *args, **answers)
 
     return guarded
 
 
-def report(model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: Outcome) -> None:
-    counts = {"done": outcome.done, "skipped": len(outcome.skipped)}
+def report(
+    model_admin: admin.ModelAdmin[Any], request: HttpRequest, outcome: BulkResult[Any]
+) -> None:
+    counts = {"done": outcome.count, "skipped": len(outcome.skipped)}
     model_admin.message_user(
         request,
         _("Done: %(done)d. Skipped: %(skipped)d.") % counts,
         messages.WARNING if outcome.skipped else messages.SUCCESS,
     )
-    by_reason = defaultdict(list)
-    for row, reason in outcome.skipped:
-        by_reason[str(reason)].append(row)
-    for reason, rows in by_reason.items():
-        words = {"rows": name_some(rows), "reason": reason}
-        model_admin.message_user(
-            request, _("Skipped %(rows)s: %(reason)s") % words, messages.WARNING
-        )
+    for sentence in why_skipped(outcome.skipped):
+        model_admin.message_user(request, sentence, messages.WARNING)
     if outcome.next_step:
         model_admin.message_user(request, outcome.next_step)
 

@@ -6,10 +6,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from portal import switching
-from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
+from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.sheets import SheetAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import link_to_list, status_badge
 from portal.db.queries import count_of
 from portal.models import Advertiser, Category, Contract, Creative
@@ -87,18 +88,16 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         explanation=_("A paused advertiser's ads are not played. They stay booked and billed."),
     )
     @asks_before_takedown
-    def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> Outcome:
-        done, others = switching.pause(rows)
-        return Outcome(done, [(each, _("It is already paused.")) for each in others])
+    def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
+        return switching.pause(rows)
 
     @confirmed_action(
         description=_("Resume"),
         permissions=["change"],
         explanation=_("The advertiser's ads are played again wherever they are on air."),
     )
-    def resume(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> Outcome:
-        done, others = switching.resume(rows)
-        return Outcome(done, [(each, _("It is not paused.")) for each in others])
+    def resume(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
+        return switching.resume(rows)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, advertiser: Advertiser) -> str:

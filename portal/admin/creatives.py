@@ -12,11 +12,12 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from portal import review
-from portal.admin.actions import Outcome, ReasonForm, asks_before_takedown, confirmed_action
+from portal.admin.actions import ReasonForm, asks_before_takedown, confirmed_action
 from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
 from portal.console import display
+from portal.console.bulk import BulkResult
 from portal.models import Creative, Placement, User
 from portal.models.placements import RUNNING
 
@@ -136,8 +137,8 @@ class CreativeAdmin(SalesAdmin[Creative]):
         permissions=["change"],
         explanation=_("Editing a creative after this makes it a draft again."),
     )
-    def submit(self, request: HttpRequest, rows: QuerySet[Creative]) -> Outcome:
-        return _counted(review.submit(rows, by=_user(request)))
+    def submit(self, request: HttpRequest, rows: QuerySet[Creative]) -> BulkResult[Creative]:
+        return review.submit(rows, by=_user(request))
 
     @confirmed_action(
         description=_("Approve"),
@@ -147,8 +148,10 @@ class CreativeAdmin(SalesAdmin[Creative]):
         ),
         form=ApprovalForm,
     )
-    def approve(self, request: HttpRequest, rows: QuerySet[Creative], *, seen: str) -> Outcome:
-        return _counted(review.approve(rows, by=_user(request), seen=set(seen.split())))
+    def approve(
+        self, request: HttpRequest, rows: QuerySet[Creative], *, seen: str
+    ) -> BulkResult[Creative]:
+        return review.approve(rows, by=_user(request), seen=set(seen.split()))
 
     @confirmed_action(
         description=_("Reject"),
@@ -156,8 +159,10 @@ class CreativeAdmin(SalesAdmin[Creative]):
         explanation=_("Say what has to change. The reason is shown on the creative's page."),
         form=ReasonForm,
     )
-    def reject(self, request: HttpRequest, rows: QuerySet[Creative], *, reason: str) -> Outcome:
-        return _counted(review.reject(rows, by=_user(request), reason=reason))
+    def reject(
+        self, request: HttpRequest, rows: QuerySet[Creative], *, reason: str
+    ) -> BulkResult[Creative]:
+        return review.reject(rows, by=_user(request), reason=reason)
 
     @confirmed_action(
         description=_("Revoke"),
@@ -166,8 +171,10 @@ class CreativeAdmin(SalesAdmin[Creative]):
         form=ReasonForm,
     )
     @asks_before_takedown
-    def revoke(self, request: HttpRequest, rows: QuerySet[Creative], *, reason: str) -> Outcome:
-        return _counted(review.revoke(rows, by=_user(request), reason=reason))
+    def revoke(
+        self, request: HttpRequest, rows: QuerySet[Creative], *, reason: str
+    ) -> BulkResult[Creative]:
+        return review.revoke(rows, by=_user(request), reason=reason)
 
     @admin.display(description=_("preview"))
     def thumbnail(self, creative: Creative) -> str:
@@ -198,7 +205,3 @@ class CreativeAdmin(SalesAdmin[Creative]):
 def _user(request: HttpRequest) -> User:
     assert isinstance(request.user, User)
     return request.user
-
-
-def _counted(outcome: review.Outcome) -> Outcome:
-    return Outcome(done=len(outcome.done), skipped=list(outcome.skipped))

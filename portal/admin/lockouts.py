@@ -11,9 +11,10 @@ from django_otp.plugins.otp_static import admin as static_admin
 from django_otp.plugins.otp_totp import admin as totp_admin
 
 from portal.access.sign_in import SignInForm
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import confirmed_action
 from portal.admin.base import ReadOnlyAdmin
 from portal.console import library_words
+from portal.console.bulk import BulkResult
 from portal.console.display import relative_time
 
 library_words.name_library_records()
@@ -55,7 +56,9 @@ class FailedSignInAdmin(ReadOnlyAdmin[AccessAttempt]):
         permissions=["unlock"],
         explanation=_("Every failed sign-in under these usernames is forgotten."),
     )
-    def unlock(self, request: HttpRequest, rows: QuerySet[AccessAttempt]) -> Outcome:
-        usernames = [row.username for row in rows]
-        AccessAttempt.objects.filter(username__in=usernames).delete()
-        return Outcome(done=len(usernames))
+    def unlock(
+        self, request: HttpRequest, rows: QuerySet[AccessAttempt]
+    ) -> BulkResult[AccessAttempt]:
+        attempts = list(rows)
+        AccessAttempt.objects.filter(username__in=[each.username for each in attempts]).delete()
+        return BulkResult(attempts)

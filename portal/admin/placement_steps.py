@@ -11,9 +11,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal import swapping
-from portal.admin.actions import Outcome, RowsForm, confirmed_action
+from portal.admin.actions import RowsForm, confirmed_action
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.fields import DayField
+from portal.console.bulk import BulkResult
 from portal.console.display import name_some, record_url
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
@@ -80,9 +81,10 @@ class PlacementSteps(ButtonAdmin[Placement]):
             "and its creative is approved."
         ),
     )
-    def confirm_hold(self, request: HttpRequest, rows: QuerySet[Placement]) -> Outcome:
-        done, others = confirm_holds(rows)
-        outcome = Outcome(done, [(each, _("It is not on hold.")) for each in others])
+    def confirm_hold(
+        self, request: HttpRequest, rows: QuerySet[Placement]
+    ) -> BulkResult[Placement]:
+        outcome = confirm_holds(rows)
         confirmed = rows.filter(status=Placement.Status.CONFIRMED)
         if waiting := list(confirmed.exclude(pk__in=Placement.objects.on_air())):
             outcome.next_step = _(
@@ -101,18 +103,20 @@ class PlacementSteps(ButtonAdmin[Placement]):
     )
     def swap_creative(
         self, request: Any, rows: QuerySet[Placement], *, creative: Creative, day: date | None
-    ) -> Outcome:
+    ) -> BulkResult[Placement]:
         if day is None:
-            return _counted(swapping.swap_now(rows, creative=creative))
-        return _counted(swapping.plan_swap(rows, creative=creative, day=day, by=request.user))
+            return swapping.swap_now(rows, creative=creative)
+        return swapping.plan_swap(rows, creative=creative, day=day, by=request.user)
 
     @confirmed_action(
         description=_("Cancel planned swaps"),
         permissions=["change"],
         explanation=_("Each placement keeps the creative that it has now."),
     )
-    def cancel_swaps(self, request: HttpRequest, rows: QuerySet[Placement]) -> Outcome:
-        return _counted(swapping.cancel_swaps(rows))
+    def cancel_swaps(
+        self, request: HttpRequest, rows: QuerySet[Placement]
+    ) -> BulkResult[Placement]:
+        return swapping.cancel_swaps(rows)
 
 
 def _booking_under(request: HttpRequest) -> Contract | None:
@@ -134,7 +138,3 @@ def _usual_booking(contract: Contract) -> dict[str, Any]:
         # Of several, a guess could put the wrong ad on the screens.
         "creative": approved.get().pk if approved.count() == 1 else None,
     }
-
-
-def _counted(swapped: swapping.Swapped) -> Outcome:
-    return Outcome(swapped.done, list(swapped.skipped))

@@ -14,6 +14,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from portal import review
+from portal.console.bulk import why_skipped
 from portal.db.queries import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media import asset_path
@@ -127,7 +128,6 @@ def _decide(request: Any) -> bool:
         messages.warning(request, _("It has been deleted."))
     for creative in outcome.done:
         messages.success(request, done % {"title": creative.title})
-    for creative, why in outcome.skipped:
-        words = {"rows": creative, "reason": why}
-        messages.warning(request, _("Skipped %(rows)s: %(reason)s") % words)
+    for sentence in why_skipped(outcome.skipped):
+        messages.warning(request, sentence)
     return True

@@ -12,12 +12,13 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from portal import loops
-from portal.admin.actions import Outcome, asks_before_takedown, confirmed_action
+from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.fields import DayField, SheetSpellings
 from portal.admin.filters import ClosedFilter, OwnSchoolsFilter
 from portal.admin.loops import warn_of_primary_schools
 from portal.admin.sheets import SheetAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
 from portal.own_schools import only_ours
@@ -130,10 +131,12 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
         form=ClosingForm,
     )
     @asks_before_takedown
-    def close(self, request: HttpRequest, schools: QuerySet[School], *, day: date) -> Outcome:
+    def close(
+        self, request: HttpRequest, schools: QuerySet[School], *, day: date
+    ) -> BulkResult[School]:
         closed = close_schools(schools, on=day, today=timezone.localdate())
-        reason = _("Already closed.")
-        return Outcome(len(closed), [(each, reason) for each in schools if each.pk not in closed])
+        done = {school for school in schools if school.pk in closed}
+        return BulkResult.among(schools, done=done, otherwise=_("Already closed."))
 
     def has_change_loop_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("portal.change_loop")
@@ -146,10 +149,9 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
     )
     def add_to_loop(
         self, request: HttpRequest, schools: QuerySet[School], *, loop: Loop
-    ) -> Outcome:
+    ) -> BulkResult[School]:
         added = loops.add_to_loop(loop=loop, schools=schools, user_id=request.user.pk)
-        reason = _("Already in the loop.")
-        return Outcome(len(added), [(school, reason) for school in schools if school not in added])
+        return BulkResult.among(schools, done=added, otherwise=_("Already in the loop."))
 
     @confirmed_action(
         description=_("Take out of a loop"),
@@ -160,8 +162,7 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
     @asks_before_takedown
     def take_out_of_loop(
         self, request: HttpRequest, schools: QuerySet[School], *, loop: Loop
-    ) -> Outcome:
+    ) -> BulkResult[School]:
         left = loops.take_out_of_loop(loop=loop, schools=schools)
         warn_of_primary_schools(self, request, loop=loop, schools=left)
-        reason = _("Not in the loop.")
-        return Outcome(len(left), [(school, reason) for school in schools if school not in left])
+        return BulkResult.among(schools, done=left, otherwise=_("Not in the loop."))

@@ -11,8 +11,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from portal.access import codes
 from portal.access.roles import ROLES
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, Context
+from portal.console.bulk import BulkResult
 from portal.console.display import relative_time
 from portal.models import User
 
@@ -49,8 +50,8 @@ class UserAdmin(ClassifiedAdmin[User], auth_admin.UserAdmin[User]):
         permissions=["change"],
         explanation=_("For a lost phone. They will sign in with their password alone."),
     )
-    def turn_codes_off(self, request: HttpRequest, rows: QuerySet[User]) -> Outcome:
-        outcome = Outcome()
+    def turn_codes_off(self, request: HttpRequest, rows: QuerySet[User]) -> BulkResult[User]:
+        outcome = BulkResult[User]()
         for user in rows:
             if not _may_manage(request, user):
                 outcome.skipped.append((user, _("They have a permission that you lack.")))
@@ -58,7 +59,7 @@ class UserAdmin(ClassifiedAdmin[User], auth_admin.UserAdmin[User]):
                 outcome.skipped.append((user, _("They do not use one-time codes.")))
             else:
                 codes.turn_off(user)
-                outcome.done += 1
+                outcome.done.append(user)
         return outcome
 
     @admin.display(description=_("last signed in"), ordering="last_login")

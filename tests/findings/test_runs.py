@@ -192,7 +192,7 @@ def test_a_repair_that_crashes_is_noted_and_stops_no_other(shelf):
 
     outcome = repair_findings(Finding.objects.order_by("key"), by=None)
 
-    assert (outcome.done, shelf.differences) == (1, {})
+    assert (outcome.count, shelf.differences) == (1, {})
     assert Finding.objects.get(key="a").notes.get().action == "not_repaired"
 
 
@@ -202,5 +202,5 @@ def test_a_finding_accepted_since_it_was_listed_is_not_repaired(shelf):
     listed = list(Finding.objects.all())
     triage.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
 
-    assert repair_findings(listed, by=None).done == 0
+    assert repair_findings(listed, by=None).count == 0
     assert set(shelf.differences) == {"a"}

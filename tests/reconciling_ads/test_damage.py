@@ -175,7 +175,7 @@ def test_one_reading_of_the_ledger_serves_many_repairs(partner):
     answer, asked = partner.other, []
     partner.other = lambda *request: asked.append(request[1]) or answer(*request)
 
-    assert repair_findings(Finding.objects.all(), by=None).done == 3
+    assert repair_findings(Finding.objects.all(), by=None).count == 3
 
     assert asked == ["ledger"]
     assert_all_closed()

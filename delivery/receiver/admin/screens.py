@@ -13,9 +13,10 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.admin.preview import preview_link
 from delivery.receiver.models import PlayCount, Screen, UnplayableFile
-from portal.admin.actions import Outcome, confirmed_action
+from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import (
     NOTHING,
     Tone,
@@ -114,13 +115,13 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
             "refused. Those already received are kept. For a new address, add a screen."
         ),
     )
-    def revoke(self, request: HttpRequest, rows: QuerySet[Screen]) -> Outcome:
-        outcome = Outcome()
+    def revoke(self, request: HttpRequest, rows: QuerySet[Screen]) -> BulkResult[Screen]:
+        outcome = BulkResult[Screen]()
         with transaction.atomic():
             for screen in rows.select_related("school"):
                 if rows.filter(pk=screen.pk, revoked_at=None).update(revoked_at=timezone.now()):
                     self.log_change(request, screen, str(_("Revoke the address")))
-                    outcome.done += 1
+                    outcome.done.append(screen)
                 else:
                     outcome.skipped.append((screen, _("Its address was already revoked.")))
         return outcome

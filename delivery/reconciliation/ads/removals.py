@@ -14,7 +14,7 @@ from delivery.publishing.revisions import republish
 from delivery.reconciliation.ads import kinds
 from delivery.reconciliation.ads.differences import extra_rows
 from delivery.reconciliation.ads.looks import look_at, reading_receiver
-from portal.admin.actions import Outcome
+from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import User
 
@@ -31,9 +31,9 @@ class Extra(NamedTuple):
         return hashlib.sha256(repr([row.ad for row in self.rows]).encode()).hexdigest()
 
 
-def read_extras(findings: Sequence[Finding]) -> tuple[list[Extra], Outcome]:
+def find_extras(findings: Sequence[Finding]) -> tuple[list[Extra], BulkResult[Finding]]:
     """The rows as the receiver has them now, and the findings that have none to remove."""
-    outcome, extras = Outcome(), []
+    outcome, extras = BulkResult[Finding](), []
     wanted = [each for each in findings if (each.subject, each.kind) == ("ads", kinds.EXTRA)]
     outcome.skipped += [
         (each, _("It is not about an extra ad.")) for each in findings if each not in wanted

@@ -28,15 +28,40 @@ MODULES: dict[str, str | None] = {
 NAMES: dict[str, dict[str, str]] = {
     "billing.balances": {"sum_of": "portal.db.queries.sum_of"},
     "billing.books_lock": {"BOOKS_LOCK_KEY": f"{_WRAPPERS}.BOOKS_LOCK_KEY"},
+    "billing.mailing": {"send_again": f"{_WRAPPERS}.send_again"},
+    "billing.pdf.spelling": {"print_as_codes": f"{_WRAPPERS}.print_as_codes"},
     "delivery.outbox.leases": {"storable": "portal.db.queries.storable_text"},
+    "delivery.outbox.replay": {"Handled": "portal.console.bulk.BulkResult"},
     "delivery.receiver.locks": {"LOCK_SPACE": f"{_WRAPPERS}.LOCK_SPACE"},
+    "delivery.reconciliation.ads.removals": {"read_extras": f"{_WRAPPERS}.read_extras"},
     "delivery.reconciliation.lock": {"FINDINGS_LOCK_KEY": f"{_WRAPPERS}.FINDINGS_LOCK_KEY"},
+    "delivery.reconciliation.repairs": {"repair_findings": f"{_WRAPPERS}.repair_findings"},
     "delivery.reconciliation.runs": {"RUN_LOCK_CLASS": f"{_WRAPPERS}.RUN_LOCK_CLASS"},
+    "delivery.reconciliation.triage": {
+        "accept": f"{_WRAPPERS}.accept",
+        "add_note": f"{_WRAPPERS}.add_note",
+        "assign": f"{_WRAPPERS}.assign",
+        "withdraw_acceptance": f"{_WRAPPERS}.withdraw_acceptance",
+    },
     "portal.access.names": {"install": "portal.console.library_words.name_library_records"},
+    "portal.admin.actions": {"Outcome": f"{_WRAPPERS}.CountedResult"},
     "portal.console.home": {"list_url": "portal.console.display.list_url"},
     "portal.planner": {"array_of": "portal.db.queries.array_of"},
     "portal.project.schema": {"MIGRATION_LOCK": f"{_WRAPPERS}.MIGRATION_LOCK"},
+    "portal.review": {"Outcome": "portal.console.bulk.BulkResult"},
     "portal.sales_lock": {"SALES_LOCK_KEY": f"{_WRAPPERS}.SALES_LOCK_KEY"},
+    "portal.swapping": {
+        "Swapped": f"{_WRAPPERS}.CountedResult",
+        "cancel_swaps": f"{_WRAPPERS}.cancel_swaps",
+        "make_due_swaps": f"{_WRAPPERS}.make_due_swaps",
+        "plan_swap": f"{_WRAPPERS}.plan_swap",
+        "swap_now": f"{_WRAPPERS}.swap_now",
+    },
+    "portal.switching": {
+        "confirm_holds": f"{_WRAPPERS}.confirm_holds",
+        "pause": f"{_WRAPPERS}.pause",
+        "resume": f"{_WRAPPERS}.resume",
+    },
 }
 
 

@@ -1,5 +1,17 @@
 """Names that a release offered and Keiji no longer needs. Only `table` leads here."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any
+
+from billing import mailing
+from billing.pdf import spelling
+from delivery.models import Finding
+from delivery.reconciliation import repairs, triage
+from delivery.reconciliation.ads import removals
+from portal import swapping, switching
+from portal.console.bulk import BulkResult
 from portal.db.locks import Lock
 
 SALES_LOCK_KEY = Lock.SALES.value
@@ -8,3 +20,57 @@ FINDINGS_LOCK_KEY = Lock.FINDINGS.value
 MIGRATION_LOCK = Lock.MIGRATION.value
 RUN_LOCK_CLASS = Lock.RUN.value
 LOCK_SPACE = Lock.RECEIVER.value
+
+
+@dataclass
+class CountedResult:
+    """A `BulkResult` whose `done` is a number."""
+
+    done: int = 0
+    skipped: list[tuple[Any, Any]] = field(default_factory=list)
+    next_step: str = ""
+
+    @property
+    def count(self) -> int:
+        return self.done
+
+
+def _returning(shape: Callable[[Any], object], action: Callable[..., object]) -> Callable[..., Any]:
+    @wraps(action)
+    def released(*args: Any, **kwargs: Any) -> object:
+        return shape(action(*args, **kwargs))
+
+    return released
+
+
+def _counted(result: BulkResult[Any]) -> CountedResult:
+    return CountedResult(result.count, result.skipped)
+
+
+def _count_and_others(result: BulkResult[Any]) -> tuple[int, list[Any]]:
+    return result.count, [row for row, _reason in result.skipped]
+
+
+def _skipped(result: BulkResult[Any]) -> list[tuple[Any, Any]]:
+    return result.skipped
+
+
+def read_extras(findings: Sequence[Finding]) -> tuple[list[removals.Extra], CountedResult]:
+    extras, result = removals.find_extras(findings)
+    return extras, _counted(result)
+
+
+swap_now = _returning(_counted, swapping.swap_now)
+plan_swap = _returning(_counted, swapping.plan_swap)
+cancel_swaps = _returning(_counted, swapping.cancel_swaps)
+make_due_swaps = _returning(_counted, swapping.make_due_swaps)
+accept = _returning(_counted, triage.accept)
+withdraw_acceptance = _returning(_counted, triage.withdraw_acceptance)
+assign = _returning(_counted, triage.assign)
+add_note = _returning(_counted, triage.add_note)
+repair_findings = _returning(_counted, repairs.repair_findings)
+confirm_holds = _returning(_count_and_others, switching.confirm_holds)
+pause = _returning(_count_and_others, switching.pause)
+resume = _returning(_count_and_others, switching.resume)
+send_again = _returning(_skipped, mailing.send_again)
+print_as_codes = _returning(_skipped, spelling.print_as_codes)
