@@ -7,12 +7,12 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from portal import loops
 from portal.booking import rebooking, sync_bookings
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
-from portal.holds import cancel_expired_holds
 from portal.models import Advertiser, Placement, School
 from portal.models.rotation_rule import RotationCheck, shortages_sql
+from portal.sales.placements import cancel_expired_holds
+from portal.schools import loops
 from tests.admin.pages import run_action
 from tests.concurrency import in_background, uncommitted, wait_until_blocked
 from tests.factories import ContractFactory, LoopFactory, PlacementFactory, SchoolFactory

@@ -14,7 +14,7 @@ from delivery.measures import ScreenContact
 from delivery.reconciliation.base import Observation
 from portal.console.display import list_url, record_url
 from portal.models import Placement, School
-from portal.school_days import open_days
+from portal.schools.days import open_days
 
 _DAY = timedelta(days=1)
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from billing.months import last_day
 from portal.models import Advertiser, Booking, Contract, Creative, Placement, School
-from portal.school_days import open_days
+from portal.schools.days import open_days
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
 from portal.booking import sync_bookings
 from portal.console.display import name_some
-from portal.endings import end_what_has_run_out
-from portal.holds import cancel_expired_holds
-from portal.swapping import make_due_swaps
+from portal.sales.contracts import end_what_has_run_out
+from portal.sales.placements import cancel_expired_holds
+from portal.sales.swaps import make_due_swaps
 
 
 def end_expired(day: Day) -> Done:

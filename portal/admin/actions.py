@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy
 from portal.admin.fields import TextField
 from portal.console.bulk import BulkResult, why_skipped
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.takedowns import TakedownNotAgreedError
+from portal.sales.takedowns import TakedownNotAgreedError
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -5,7 +5,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from portal import switching
 from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.buttons import ButtonAdmin
@@ -14,6 +13,7 @@ from portal.console.bulk import BulkResult
 from portal.console.display import link_to_list, status_badge
 from portal.db.queries import count_of
 from portal.models import Advertiser, Category, Contract, Creative
+from portal.sales import placements
 
 
 @admin.register(Category)
@@ -89,7 +89,7 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
     )
     @asks_before_takedown
     def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
-        return switching.pause(rows)
+        return placements.pause(rows)
 
     @confirmed_action(
         description=_("Resume"),
@@ -97,7 +97,7 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         explanation=_("The advertiser's ads are played again wherever they are on air."),
     )
     def resume(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
-        return switching.resume(rows)
+        return placements.resume(rows)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, advertiser: Advertiser) -> str:

@@ -17,11 +17,11 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.fields import TextField
-from portal.availability import Room, loop_rooms, next_month, school_rooms
 from portal.console.display import Tone
 from portal.db.search import fold
 from portal.models import Loop, Placement, School
-from portal.own_schools import only_ours
+from portal.sales.availability import Room, loop_rooms, next_month, school_rooms
+from portal.schools.loops import only_ours
 
 PERMISSIONS = ("portal.view_school", "portal.view_loop", "portal.view_placement")
 ROWS = 25

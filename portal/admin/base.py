@@ -18,7 +18,7 @@ from portal.admin.history import history_page
 from portal.admin.list_export import ExportingAdmin
 from portal.db.search import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
-from portal.takedowns import TakedownNotAgreedError, taking_down_only
+from portal.sales.takedowns import TakedownNotAgreedError, taking_down_only
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -13,13 +13,13 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
-from portal import renewing
 from portal.admin.actions import add_refusal
 from portal.admin.fields import DayField, TextField, YenField
 from portal.console.display import record_url
 from portal.db_errors import DATABASE_ERRORS
-from portal.early_ending import CannotEndError, Ending, end_early, foresee_ending
 from portal.models import Contract, Placement
+from portal.sales import contracts
+from portal.sales.contracts import CannotEndError, Ending, end_early, foresee_ending
 
 TO_RENEW = ("portal.add_contract", "portal.add_fee", "portal.add_placement", "portal.view_contract")
 TO_END = ("portal.change_contract", "portal.change_placement")
@@ -60,12 +60,12 @@ class RenewalForm(forms.Form):
     )
 
     def __init__(self, data: Any, *, contract: Contract) -> None:
-        usual = asdict(renewing.usual_terms(contract))
+        usual = asdict(contracts.usual_terms(contract))
         super().__init__(
-            data, initial=usual | {"placements": renewing.placements_to_the_end(contract)}
+            data, initial=usual | {"placements": contracts.placements_to_the_end(contract)}
         )
         choice: Any = self.fields["placements"]
-        choice.queryset = renewing.renewable_placements(contract).select_related(
+        choice.queryset = contracts.renewable_placements(contract).select_related(
             "loop", "primary_school"
         )
 
@@ -85,7 +85,7 @@ class EndingForm(forms.Form):
 
 def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -> HttpResponse:
     contract = _contract(request, pk, needs=TO_RENEW)
-    if obstacle := renewing.obstacle_to_renewing(contract):
+    if obstacle := contracts.obstacle_to_renewing(contract):
         messages.error(request, obstacle)
         return HttpResponseRedirect(record_url(Contract, contract.pk))
     form = RenewalForm(request.POST if request.method == "POST" else None, contract=contract)
@@ -93,10 +93,10 @@ def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -
         answers = dict(form.cleaned_data)
         placements = answers.pop("placements")
         try:
-            new = renewing.renew(
-                contract, terms=renewing.Terms(**answers), placements=placements, by=request.user
+            new = contracts.renew(
+                contract, terms=contracts.Terms(**answers), placements=placements, by=request.user
             )
-        except renewing.CannotRenewError as error:
+        except contracts.CannotRenewError as error:
             form.add_error(None, str(error))
         except DATABASE_ERRORS as error:
             add_refusal(form, error)

@@ -9,8 +9,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from portal import deadlines
-from portal.own_schools import only_ours
+from portal.sales import deadlines
+from portal.schools.loops import only_ours
 
 
 class _DeadlineFilter(admin.SimpleListFilter):

@@ -10,7 +10,6 @@ from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from portal import loops
 from portal.admin.availability import availability_page
 from portal.admin.base import SalesAdmin
 from portal.admin.fields import TextField
@@ -19,6 +18,7 @@ from portal.console.display import NOTHING, link_to, link_to_list, name_some
 from portal.db.queries import count_of
 from portal.db.search import fold
 from portal.models import Loop, LoopSchool, Placement, School
+from portal.schools import loops
 
 # Django refuses a form of more than 1,000 fields. Larger loops are edited from the school list.
 MEMBERS_SHOWN = 500

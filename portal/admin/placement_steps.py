@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from portal import swapping
 from portal.admin.actions import RowsForm, confirmed_action
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.fields import DayField
@@ -18,8 +17,10 @@ from portal.console.bulk import BulkResult
 from portal.console.display import name_some, record_url
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
-from portal.renewing import free_placement_codes
-from portal.switching import confirm_holds
+from portal.sales import swaps as swapping
+from portal.sales.contracts import free_placement_codes
+from portal.sales.placements import confirm_holds
+from portal.sales.swaps import plan_swap, swap_now
 
 
 class CreativeChoice(forms.ModelChoiceField[Creative]):
@@ -105,8 +106,8 @@ class PlacementSteps(ButtonAdmin[Placement]):
         self, request: Any, rows: QuerySet[Placement], *, creative: Creative, day: date | None
     ) -> BulkResult[Placement]:
         if day is None:
-            return swapping.swap_now(rows, creative=creative)
-        return swapping.plan_swap(rows, creative=creative, day=day, by=request.user)
+            return swap_now(rows, creative=creative)
+        return plan_swap(rows, creative=creative, day=day, by=request.user)
 
     @confirmed_action(
         description=_("Cancel planned swaps"),

@@ -11,7 +11,6 @@ from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from portal import loops
 from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
 from portal.admin.fields import DayField, SheetSpellings
@@ -21,8 +20,9 @@ from portal.admin.sheets import SheetAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
-from portal.own_schools import only_ours
-from portal.school_days import close_schools
+from portal.schools import loops
+from portal.schools.days import close_schools
+from portal.schools.loops import only_ours
 
 
 class ConnectedFilter(admin.SimpleListFilter):

@@ -6,10 +6,10 @@ from datetime import date
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from portal import deadlines
 from portal.console.display import list_url
 from portal.console.home import Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
+from portal.sales import deadlines
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:

@@ -1,10 +1,9 @@
 from portal.models.advertisers import Advertiser, Category
 from portal.models.contracts import Contract, Fee
 from portal.models.creatives import Creative
-from portal.models.placements import Booking, Placement
+from portal.models.placements import Booking, Placement, Swap
 from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
-from portal.models.swaps import Swap
 from portal.models.users import User
 
 __all__ = [

@@ -9,6 +9,7 @@ from portal.db.rules import Rule, check, unique
 from portal.models import contract_rules, rotation_rule
 from portal.models.base import (
     CodedRecord,
+    Record,
     code_constraints,
     period_constraint,
     status_constraint,
@@ -228,3 +229,33 @@ class Booking(models.Model):
 
     def __str__(self) -> str:
         return f"{self.placement} @ {self.school}"
+
+
+@with_history()
+class Swap(Record):
+    """A creative that a placement is to show from a later day. Making the swap deletes the row."""
+
+    placement = models.ForeignKey(
+        Placement, models.CASCADE, verbose_name=_("placement"), related_name="swaps"
+    )
+    creative = models.ForeignKey(
+        Creative, models.PROTECT, verbose_name=_("creative"), related_name="swaps"
+    )
+    due_on = models.DateField(_("shown from"))
+
+    class Meta:
+        verbose_name = _("planned swap")
+        verbose_name_plural = _("planned swaps")
+        ordering = ("due_on",)
+        default_permissions = ()  # Planning one is a change to its placement.
+        constraints = (
+            unique(
+                "swap_one_per_day",
+                ["placement", "due_on"],
+                _("The placement already has a swap planned for this day."),
+            ),
+        )
+        triggers = (takes_sales_lock(),)
+
+    def __str__(self) -> str:
+        return _("“%(title)s” from %(day)s") % {"title": self.creative.title, "day": self.due_on}

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from portal.db.locks import selling
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User
+from portal.sales.takedowns import listing_takedowns
 from portal.sheets.advertisers import ADVERTISERS
 from portal.sheets.contracts import CONTRACTS
 from portal.sheets.kind import Outcome, SheetKind
@@ -17,7 +18,6 @@ from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
 from portal.sheets.saving import Progress, save_or_explain
 from portal.sheets.schools import SCHOOLS
 from portal.sheets.table import Entry
-from portal.takedowns import listing_takedowns
 
 # In the order in which they depend on each other.
 KINDS = {

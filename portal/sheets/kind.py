@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import User
+from portal.sales.takedowns import Takedown
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Entry, Table
-from portal.takedowns import Takedown
 
 
 @dataclass(frozen=True, kw_only=True)

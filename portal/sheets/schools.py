@@ -9,7 +9,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from portal.models import Booking, School, User
-from portal.models.prefectures import PREFECTURES
+from portal.models.schools import PREFECTURES
 from portal.sheets import cells, columns
 from portal.sheets.kind import Change, Outcome, SheetKind
 from portal.sheets.records import is_same, permissions_for

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from portal.console import display
 from portal.console.home import home_of
 from portal.console.menu import current_entry
-from portal.left_out import left_out_of
 from portal.models import User
+from portal.sales.placements import left_out_of
 
 register = template.Library()
 register.filter(display.badge)

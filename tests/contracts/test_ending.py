@@ -9,8 +9,8 @@ from billing.final_bill import final_bill
 from billing.issuing import NewLine
 from billing.month import issue_month
 from billing.payments import book_payment
-from portal.early_ending import CannotEndError, end_early
 from portal.models import Booking, Contract, Placement
+from portal.sales.contracts import CannotEndError, end_early
 from tests.admin.pages import messages_of, submit, url_of
 from tests.billing.factories import billable_contract
 from tests.factories import FIRST_DAY, ContractFactory, PlacementFactory, placement_on_loop

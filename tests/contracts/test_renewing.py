@@ -4,8 +4,8 @@ import pytest
 
 from portal.booking import rebooking
 from portal.models import Contract, Placement, Veto
-from portal.renewing import usual_terms
-from portal.swapping import plan_swap
+from portal.sales.contracts import usual_terms
+from portal.sales.swaps import plan_swap
 from tests.admin.pages import messages_of, submit, url_of
 from tests.factories import ContractFactory, CreativeFactory, PlacementFactory, placement_on_loop
 

@@ -5,7 +5,7 @@ import pytest
 from delivery.daily.runner import Day
 from delivery.daily.steps import swap_creatives
 from portal.models import Placement, Swap
-from portal.swapping import plan_swap
+from portal.sales.swaps import plan_swap
 from tests.admin.pages import choose, messages_of, run_action, url_of
 from tests.delivering import edit
 from tests.factories import CreativeFactory, PlacementFactory

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from portal.booking import rebooking
 from portal.models import School, Veto
-from portal.takedowns import listing_takedowns
+from portal.sales.takedowns import listing_takedowns
 from tests import factories
 from tests.admin.pages import choose, form_values, messages_of, run_action, submit, url_of
 

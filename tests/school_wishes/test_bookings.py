@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from delivery.daily.steps import close_schools
 from portal.booking import BookingChanges, rebooking, sync_bookings
-from portal.left_out import left_out_of
 from portal.models import Booking, Veto
 from portal.models.booking_rule import Recheck
-from portal.school_days import open_days
+from portal.sales.placements import left_out_of
+from portal.schools.days import open_days
 from tests import factories
 from tests.delivering import drain, edit, ids_of, shown_at
 from tests.reconciling_ads.steps import found

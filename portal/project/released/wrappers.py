@@ -10,9 +10,9 @@ from billing.pdf import spelling
 from delivery.models import Finding
 from delivery.reconciliation import repairs, triage
 from delivery.reconciliation.ads import removals
-from portal import swapping, switching
 from portal.console.bulk import BulkResult
 from portal.db.locks import Lock
+from portal.sales import placements, swaps
 
 SALES_LOCK_KEY = Lock.SALES.value
 BOOKS_LOCK_KEY = Lock.BOOKS.value
@@ -60,17 +60,17 @@ def read_extras(findings: Sequence[Finding]) -> tuple[list[removals.Extra], Coun
     return extras, _counted(result)
 
 
-swap_now = _returning(_counted, swapping.swap_now)
-plan_swap = _returning(_counted, swapping.plan_swap)
-cancel_swaps = _returning(_counted, swapping.cancel_swaps)
-make_due_swaps = _returning(_counted, swapping.make_due_swaps)
+swap_now = _returning(_counted, swaps.swap_now)
+plan_swap = _returning(_counted, swaps.plan_swap)
+cancel_swaps = _returning(_counted, swaps.cancel_swaps)
+make_due_swaps = _returning(_counted, swaps.make_due_swaps)
 accept = _returning(_counted, triage.accept)
 withdraw_acceptance = _returning(_counted, triage.withdraw_acceptance)
 assign = _returning(_counted, triage.assign)
 add_note = _returning(_counted, triage.add_note)
 repair_findings = _returning(_counted, repairs.repair_findings)
-confirm_holds = _returning(_count_and_others, switching.confirm_holds)
-pause = _returning(_count_and_others, switching.pause)
-resume = _returning(_count_and_others, switching.resume)
+confirm_holds = _returning(_count_and_others, placements.confirm_holds)
+pause = _returning(_count_and_others, placements.pause)
+resume = _returning(_count_and_others, placements.resume)
 send_again = _returning(_skipped, mailing.send_again)
 print_as_codes = _returning(_skipped, spelling.print_as_codes)
