@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from billing.models import Document, DocumentFile
 from billing.pdf.documents import render
 from billing.pdf.sheet import MissingGlyphsError
-from portal.media import save_whole
+from portal.media.storage import save_whole
 
 MISSING_GLYPH = "missing_glyph"
 DAMAGED = "pdf_damaged"

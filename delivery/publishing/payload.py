@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from delivery.publishing.snapshot import OnAir, Snapshot
-from portal.media import asset_url
+from portal.media.storage import asset_url
 
 
 class Payload(NamedTuple):

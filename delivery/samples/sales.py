@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from delivery.publishing.connect import connect_schools
 from portal.booking import rebooking
-from portal.media import StoredMedia, store_media
+from portal.media.storage import StoredMedia, store_media
 from portal.models import (
     Advertiser,
     Category,

@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from portal import media_inspection as inspection
 from portal import review
-from portal.media import StoredMedia, store_media
+from portal.media import inspection
+from portal.media.storage import StoredMedia, store_media
 from portal.models import Creative
 
 logger = logging.getLogger(__name__)

@@ -17,10 +17,10 @@ from portal import review
 from portal.console.bulk import why_skipped
 from portal.db.queries import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.media import asset_path
+from portal.media.qr import qr_code
+from portal.media.storage import asset_path
 from portal.models import Creative, Placement, Swap
 from portal.models.placements import RUNNING
-from portal.qr import qr_code
 
 PER_PAGE = 10  # Each card loads its file.
 SHARP_WIDTH, SHARP_HEIGHT = 1280, 720

@@ -23,7 +23,7 @@ from django.utils.translation import gettext as _
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from portal.backups import database, files
-from portal.media import save_whole
+from portal.media.storage import save_whole
 from portal.project.schema import migrate
 
 MANIFEST = "manifest.json"

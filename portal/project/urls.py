@@ -7,7 +7,7 @@ from portal.access.code_page import code_page
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
-    path("", include("portal.urls")),
+    path("", include("portal.media.views")),
     path("", include("delivery.monitoring.urls")),
     path("language", set_language, name="set_language"),
     path("admin/codes/", admin.site.admin_view(code_page), name="one_time_codes"),

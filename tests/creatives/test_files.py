@@ -3,9 +3,10 @@ import hashlib
 import pytest
 from PIL import ExifTags, Image
 
-from portal import media_inspection, review
-from portal.media import asset_path, store_media
-from portal.media_inspection import UnusableMediaError
+from portal import review
+from portal.media import inspection
+from portal.media.inspection import UnusableMediaError
+from portal.media.storage import asset_path, store_media
 from tests.creatives.samples import SVG, image, stored_creative, upload, video
 from tests.factories import UserFactory
 
@@ -65,7 +66,7 @@ def test_an_unusable_file_is_refused_with_its_cause_and_not_kept(case, media_roo
 
 def test_an_image_past_the_size_limit_is_refused():
     with pytest.raises(UnusableMediaError, match="20 MB"):
-        store_media(upload(image().ljust(media_inspection.MAX_IMAGE_BYTES + 1)))
+        store_media(upload(image().ljust(inspection.MAX_IMAGE_BYTES + 1)))
 
 
 def test_the_same_content_is_kept_once(media_root):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from delivery.receiver.models import PlayCount, Screen
-from portal.media import store_media
+from portal.media.storage import store_media
 from tests.browser import PATIENCE_MILLISECONDS
 from tests.creatives.samples import image, upload
 from tests.factories import PlacementFactory

@@ -19,7 +19,7 @@ from django.utils.translation import gettext_lazy
 from delivery.protocol import JAPAN
 from delivery.receiver.models import PlayCount, Site
 from delivery.receiver.screens.playlist import ads_between
-from portal.qr import qr_code
+from portal.media.qr import qr_code
 
 
 class DayForm(forms.Form):

@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from pydantic_core import to_json
 
 from delivery.receiver.models import Ad, AdvertiserRecord, Screen
-from portal.qr import qr_code
+from portal.media.qr import qr_code
 
 POLL_SECONDS = 30
 # A screen that goes offline starts these ads on their day by itself.

@@ -12,7 +12,7 @@ from uuid import UUID
 from delivery.protocol import JAPAN, LedgerRow
 from delivery.reconciliation.ads import kinds
 from delivery.reconciliation.ads.booked import Booked
-from portal.media import asset_url
+from portal.media.storage import asset_url
 
 
 class Difference(NamedTuple):

@@ -23,11 +23,14 @@ MODULES: dict[str, str | None] = {
     "portal.holds": "portal.sales.placements",
     "portal.left_out": "portal.sales.placements",
     "portal.loops": "portal.schools.loops",
+    "portal.media_inspection": "portal.media.inspection",
+    "portal.media_views": "portal.media.views",
     "portal.models.prefectures": "portal.models.schools",
     "portal.models.swaps": "portal.models.placements",
     "portal.own_schools": "portal.schools.loops",
     "portal.project.language": "portal.console.site",
     "portal.project.site": "portal.console.site",
+    "portal.qr": "portal.media.qr",
     "portal.renewing": "portal.sales.contracts",
     "portal.rules": "portal.db.rules",
     "portal.sales_lock": "portal.db.locks",
@@ -37,6 +40,7 @@ MODULES: dict[str, str | None] = {
     "portal.takedowns": "portal.sales.takedowns",
     "portal.templatetags.home": "portal.templatetags.console",
     "portal.templatetags.school_wishes": "portal.templatetags.console",
+    "portal.urls": "portal.media.views",
 }
 
 # By released module, the names that were changed, or that did not go with the rest of it.
@@ -61,6 +65,13 @@ NAMES: dict[str, dict[str, str]] = {
     "portal.access.names": {"install": "portal.console.library_words.name_library_records"},
     "portal.admin.actions": {"Outcome": f"{_WRAPPERS}.CountedResult"},
     "portal.console.home": {"list_url": "portal.console.display.list_url"},
+    "portal.media": {
+        "StoredMedia": "portal.media.storage.StoredMedia",
+        "asset_path": "portal.media.storage.asset_path",
+        "asset_url": "portal.media.storage.asset_url",
+        "save_whole": "portal.media.storage.save_whole",
+        "store_media": "portal.media.storage.store_media",
+    },
     "portal.planner": {"array_of": "portal.db.queries.array_of"},
     "portal.project.schema": {"MIGRATION_LOCK": f"{_WRAPPERS}.MIGRATION_LOCK"},
     "portal.review": {"Outcome": "portal.console.bulk.BulkResult"},

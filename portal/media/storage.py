@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
-from portal.media_inspection import Media, inspect_upload
+from portal.media.inspection import Media, inspect_upload
 
 
 class StoredMedia(TypedDict):

@@ -7,16 +7,19 @@ from typing import IO
 
 from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import re_path
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
-from portal.media_inspection import CONTENT_TYPES
+from portal.media.inspection import CONTENT_TYPES
 from portal.models import Creative
 
 # The content under a name never changes. A day bounds how long caches outlive a revocation.
 _PUBLIC = "public, max-age=86400, immutable"
 _STAFF_ONLY = "private, no-store"
 _CHUNK_BYTES = 256 * 1024
+
+_EXTENSIONS = "|".join(CONTENT_TYPES)
 
 
 @require_safe
@@ -80,3 +83,12 @@ def _read(name: str, span: range) -> Iterator[bytes]:
         file.seek(span.start)
         for position in span[::_CHUNK_BYTES]:
             yield file.read(min(_CHUNK_BYTES, span.stop - position))
+
+
+urlpatterns = [
+    re_path(
+        rf"^media/creatives/(?P<digest>[0-9a-f]{{64}})\.(?P<extension>{_EXTENSIONS})\Z",
+        creative_file,
+        name="creative_file",
+    ),
+]
