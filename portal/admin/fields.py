@@ -12,7 +12,7 @@ from django.db import models
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from portal.sheets import amounts, cells
+from portal.sheets import cells
 
 M = TypeVar("M", bound=models.Model)
 Value = TypeVar("Value")
@@ -52,7 +52,7 @@ class NumberField(forms.IntegerField):
     widget = forms.TextInput({"inputmode": "numeric", "size": 8, "autocomplete": "off"})
 
     def to_python(self, value: Any) -> int | None:
-        return _read(value, amounts.whole_number)
+        return _read(value, cells.whole_number)
 
 
 class YenField(NumberField):
@@ -62,7 +62,7 @@ class YenField(NumberField):
         super().__init__(min_value=min_value, max_value=max_value, **options)
 
     def to_python(self, value: Any) -> int | None:
-        return _read(value, amounts.yen)
+        return _read(value, cells.yen)
 
 
 class TextField(forms.CharField):

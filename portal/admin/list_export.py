@@ -23,7 +23,7 @@ from django.utils.translation import gettext as _
 
 from portal.console.display import NOTHING
 from portal.sheets.export import Sheet, download
-from portal.sheets.limits import MAX_ROWS
+from portal.sheets.files import MAX_ROWS
 
 M = TypeVar("M", bound=Model)
 CHUNK_ROWS = 2000

@@ -16,10 +16,10 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import BaseAdmin, Context, M
 from portal.models import User
-from portal.sheets import limits, uploads
+from portal.sheets import files
 from portal.sheets.export import Sheet, download
 from portal.sheets.importing import KINDS, import_sheet
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 
 LINES_SHOWN = 500
 
@@ -78,13 +78,13 @@ class SheetAdmin(BaseAdmin[M]):
             return self._page(request, form=form)
         file = form.cleaned_data["file"]
         outcome = self._import(request, file, dry_run=True)
-        upload = {"name": file.name, "kept": None if outcome.errors else uploads.keep(file)}
+        upload = {"name": file.name, "kept": None if outcome.errors else files.keep(file)}
         return self._preview(request, outcome, upload)
 
     def _apply(self, request: HttpRequest) -> HttpResponse:
         try:
             upload = self._signer(request).unsign_object(
-                request.POST["previewed"], max_age=uploads.KEPT_SECONDS
+                request.POST["previewed"], max_age=files.KEPT_SECONDS
             )
             file = default_storage.open(upload["kept"])
         except (signing.BadSignature, FileNotFoundError):
@@ -102,7 +102,7 @@ class SheetAdmin(BaseAdmin[M]):
         self.message_user(request, done % {"file": upload["name"], **vars(outcome)}, "success")
         return HttpResponseRedirect("../")
 
-    def _import(self, request: HttpRequest, file: IO[bytes], **options: Any) -> Outcome:
+    def _import(self, request: HttpRequest, file: IO[bytes], **options: Any) -> ImportResult:
         assert isinstance(request.user, User)
         return import_sheet(self.sheet_kind, file, by=request.user, **options)
 
@@ -110,7 +110,7 @@ class SheetAdmin(BaseAdmin[M]):
         return signing.TimestampSigner(salt=f"import {self.opts.label} {request.user.pk}")
 
     def _preview(
-        self, request: HttpRequest, outcome: Outcome, upload: dict[str, Any]
+        self, request: HttpRequest, outcome: ImportResult, upload: dict[str, Any]
     ) -> HttpResponse:
         token = self._signer(request).sign_object(upload | {"fingerprint": outcome.fingerprint})
         return self._page(
@@ -123,8 +123,8 @@ class SheetAdmin(BaseAdmin[M]):
             "opts": self.opts,
             "columns": self.sheet_kind.table.columns,
             "shown": LINES_SHOWN,
-            "max_megabytes": limits.MAX_BYTES // limits.MEGABYTE,
-            "max_rows": f"{limits.MAX_ROWS:,}",
+            "max_megabytes": files.MAX_BYTES // files.MEGABYTE,
+            "max_rows": f"{files.MAX_ROWS:,}",
         }
         context = self.admin_site.each_context(request) | context
         return TemplateResponse(request, "admin/import_sheet.html", context)

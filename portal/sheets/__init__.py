@@ -1,1 +1,0 @@
-"""In: `reader` gives rows, `table` gives values, and each kind saves its own. Out: `export`."""

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Category, User
 from portal.sheets import cells, columns
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Index, as_row, named_in, permissions_for
 from portal.sheets.table import Column, Entry, Table
 
@@ -62,7 +62,7 @@ _TABLE = Table(
 )
 
 
-def _add_categories(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _add_categories(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     known = {cells.tidy(name) for name in Category.objects.values_list("name", flat=True)}
     new = {}
     for entry in entries:
@@ -73,7 +73,7 @@ def _add_categories(entries: list[Entry], outcome: Outcome, *, by: User | None) 
     Category.objects.bulk_create(new.values())
 
 
-def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     if by is None or by.has_perm("portal.add_category"):
         _add_categories(entries, outcome, by=by)
     stored = Advertiser.objects.select_related("category", "account_owner")

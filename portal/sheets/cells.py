@@ -30,6 +30,11 @@ _ERA_FIRST = re.compile(rf"({'|'.join(_ERAS)})\.? ?(元|0?[1-9]|[1-9][0-9]){_MON
 _DIGITS_ONLY = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})" + _AFTER_DAY)
 
+_WHOLE = r"([0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.0{1,2})?"
+_NUMBER = re.compile(rf"([-−]?){_WHOLE}")
+# A Japanese keyboard's yen key often types a backslash.
+_YEN = re.compile(rf"(?:[¥\\] ?(?=[-−]))?([-−]?)(?:[¥\\] ?)?{_WHOLE} ?円?")
+
 
 class BadCellError(ValueError):
     """The message says why, in words for an operator."""
@@ -136,3 +141,19 @@ class Choice(Generic[Value]):
     def _key(text: str) -> str:
         number = re.fullmatch(r"0*([0-9]+)(\.0+)?", text.strip())
         return number[1] if number else text.casefold().replace(" ", "")
+
+
+def whole_number(text: str) -> int:
+    if match := _NUMBER.fullmatch(text):
+        return _signed(match)
+    raise refusal(_("“%(value)s” is not a whole number."), text)
+
+
+def yen(text: str) -> int:
+    if match := _YEN.fullmatch(text):
+        return _signed(match)
+    raise refusal(_("“%(value)s” is not whole yen. Write it like 30,000."), text)
+
+
+def _signed(match: re.Match[str]) -> int:
+    return int(match[2].replace(",", "")) * (-1 if match[1] else 1)

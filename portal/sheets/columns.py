@@ -9,7 +9,7 @@ from django.db import models
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from portal.sheets import amounts, cells
+from portal.sheets import cells
 from portal.sheets.table import Column
 
 
@@ -56,7 +56,7 @@ def number(model: type[models.Model], name: str, *headings: str, unit: str = "")
     return Column(
         field=name,
         headings=headings,
-        parse=lambda cell: _valid(field, amounts.whole_number(cell.removesuffix(unit).strip())),
+        parse=lambda cell: _valid(field, cells.whole_number(cell.removesuffix(unit).strip())),
         empty=None,
         hint=lambda: _("A whole number."),
     )

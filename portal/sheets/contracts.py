@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Contract, Fee, User
 from portal.planner import replan_after_bulk_write
-from portal.sheets import amounts, cells, columns
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets import cells, columns
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
 from portal.sheets.table import Column, Entry, Table
 
@@ -17,7 +17,7 @@ MOST_YEN = 2**31 - 1
 
 
 def _fee(text: str) -> int:
-    if not 0 <= (yen := amounts.yen(text)) <= MOST_YEN:
+    if not 0 <= (yen := cells.yen(text)) <= MOST_YEN:
         raise cells.refusal(_("“%(value)s” is negative, or too large for a fee."), text)
     return yen
 
@@ -130,7 +130,7 @@ def _implied_day(draft: Draft[Contract], yen: int) -> date:
     )
 
 
-def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     stored = Contract.objects.select_related("advertiser").prefetch_related("fees")
     batch = Batch(stored, entries, outcome, by=by)
     advertisers = Index(Advertiser.objects.all(), named_in(entries, "advertiser"))

@@ -11,7 +11,7 @@ from portal.models import User
 from portal.sales.takedowns import listing_takedowns
 from portal.sheets.advertisers import ADVERTISERS
 from portal.sheets.contracts import CONTRACTS
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
 from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
@@ -37,7 +37,7 @@ def import_sheet(
     dry_run: bool = False,
     previewed: str | None = None,
     progress: Progress = lambda _saved, _total: None,
-) -> Outcome:
+) -> ImportResult:
     """An outcome with errors means that nothing was written, and its counts are zero.
 
     A dry run writes and then rolls back, so it meets every rule that the real one would. Given
@@ -45,7 +45,7 @@ def import_sheet(
     """
     read = Remarks()
     entries = _parse(kind, file, read)  # Before the lock, which every editor waits for.
-    outcome = Outcome()
+    outcome = ImportResult()
     if entries and (kind.refers or not read.errors):
         try:
             with selling():
@@ -60,7 +60,7 @@ def import_sheet(
             outcome.errors.append(Remark(problem.message, kind=problem.kind))
     outcome.warnings = _in_order(read.warnings + outcome.warnings)
     if errors := read.errors + outcome.errors:
-        return Outcome(errors=_in_order(errors), warnings=outcome.warnings)
+        return ImportResult(errors=_in_order(errors), warnings=outcome.warnings)
     return outcome
 
 

@@ -35,7 +35,7 @@ def _shown(value: object) -> str:
 
 
 @dataclass
-class Outcome(Remarks):
+class ImportResult(Remarks):
     created: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -54,7 +54,7 @@ class Outcome(Remarks):
 
 
 class SaveChunk(Protocol):
-    def __call__(self, entries: list[Entry], outcome: Outcome, *, by: User | None) -> None: ...
+    def __call__(self, entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)

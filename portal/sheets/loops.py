@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from portal.models import Loop, LoopSchool, School, User
 from portal.sheets import cells, columns
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, permissions_for
 from portal.sheets.table import Column, Entry, Table
 
@@ -48,7 +48,7 @@ def _listed_schools(batch: Batch[Loop], draft: Draft[Loop], index: Index[School]
     return list(dict.fromkeys(schools))
 
 
-def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     batch = Batch(_with_members(Loop.objects.all()), entries, outcome, by=by)
     batch.fill(_TABLE, apart=["schools"])
     rows = (row for entry in entries for row in entry.rows)

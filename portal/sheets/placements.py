@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from portal.models import Contract, Creative, Loop, Placement, School, User
 from portal.sheets import cells, columns
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Index, as_row, is_same, named_in, permissions_for
 from portal.sheets.table import Column, Entry, Table
 
@@ -115,7 +115,7 @@ def _fill_holds(batch: Batch[Placement]) -> None:
             draft.set("held_until", day)
 
 
-def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     batch = Batch(Placement.objects.select_related(*_RELATED), entries, outcome, by=by)
     batch.fill(
         _TABLE,

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from charset_normalizer import from_bytes
 from django.utils.translation import gettext as _
 
-from portal.sheets import limits, workbook
+from portal.sheets import files, workbook
 from portal.sheets.remarks import Place, UnreadableSheetError
 
 HEADER_WITHIN_ROWS = 50
@@ -38,8 +38,8 @@ class Worksheet:
 
 def read_worksheets(file: IO[bytes], *, count_headings: CountHeadings) -> list[Worksheet]:
     """`count_headings` tells how many headings a row holds, which gives away a CSV's separator."""
-    content = file.read(limits.MAX_BYTES + 1)
-    limits.check_bytes(len(content))
+    content = file.read(files.MAX_BYTES + 1)
+    files.check_bytes(len(content))
     if content.startswith(_COMPOUND_DOCUMENT):
         raise UnreadableSheetError(
             _("This is an old .xls workbook, or one with a password. Save it as plain xlsx or CSV.")
@@ -65,7 +65,7 @@ def _collect(sources: Iterable[tuple[str, Iterable[list[str]]]]) -> list[Workshe
             if "".join(cells).strip():
                 row_count += 1
                 rows.append(Row(number, cells))
-            limits.check_extent(rows=row_count, cells=cell_count)
+            files.check_extent(rows=row_count, cells=cell_count)
         if rows:
             worksheets.append(Worksheet(name=name, rows=rows))
     return worksheets
@@ -92,7 +92,7 @@ def _read_text(text: str, count_headings: CountHeadings) -> list[Worksheet]:
     separator = max(",\t;", key=most_headings)
     # Before parsing: one row is built whole, and millions of empty ones take long to walk.
     line_breaks = max(text.count("\n"), text.count("\r"))
-    limits.check_extent(rows=0, cells=text.count(separator) + line_breaks)
+    files.check_extent(rows=0, cells=text.count(separator) + line_breaks)
     worksheets = _collect([("", _records(text, separator=separator))])
     for worksheet in worksheets:
         worksheet.may_be_cut_short = not text.endswith(("\n", "\r"))

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from portal.models import User
 from portal.planner import replan_after_bulk_write
 from portal.sheets import cells
-from portal.sheets.kind import Change, Outcome
+from portal.sheets.kind import Change, ImportResult
 from portal.sheets.table import Entry, Table
 
 M = TypeVar("M", bound=models.Model)
@@ -107,7 +107,7 @@ class Batch(Generic[M]):
     """One chunk of rows on its way to a table. A row with an error is checked, but not written."""
 
     def __init__(
-        self, records: QuerySet[M], entries: list[Entry], outcome: Outcome, *, by: User | None
+        self, records: QuerySet[M], entries: list[Entry], outcome: ImportResult, *, by: User | None
     ) -> None:
         self._model, self._outcome = records.model, outcome
         self.author_id = by.pk if by else None

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from portal.booking import rebooking
 from portal.db_errors import Problem, classify
 from portal.models import User
-from portal.sheets.kind import Outcome, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.remarks import Remark
 from portal.sheets.table import Entry
 
@@ -26,7 +26,7 @@ Progress = Callable[[int, int], object]
 
 def save_or_explain(
     kind: SheetKind, entries: list[Entry], *, by: User | None, progress: Progress
-) -> Outcome:
+) -> ImportResult:
     """The caller holds the sales lock, and rolls back if there are errors."""
     try:
         return _save(kind, entries, by=by, progress=progress)
@@ -43,8 +43,8 @@ def _save(
     *,
     by: User | None,
     progress: Progress = lambda _saved, _total: None,
-) -> Outcome:
-    outcome = Outcome()
+) -> ImportResult:
+    outcome = ImportResult()
     with transaction.atomic():  # A savepoint, which a refusal rolls back to.
         with rebooking() as bookings:
             for start in range(0, len(entries), CHUNK_ROWS):
@@ -61,7 +61,7 @@ class _Search:
 
     def __init__(self, kind: SheetKind, *, by: User | None) -> None:
         self._kind, self._by = kind, by
-        self._found = Outcome()
+        self._found = ImportResult()
         self._refused: list[Entry] = []
 
     def among(self, entries: list[Entry]) -> None:
@@ -73,7 +73,7 @@ class _Search:
             if len(self._refused) < MAX_REFUSALS and self._try(half):
                 self.among(half)
 
-    def outcome(self, refusal_of_all: Exception) -> Outcome:
+    def outcome(self, refusal_of_all: Exception) -> ImportResult:
         rows: dict[Problem, list[Entry]] = defaultdict(list)
         for entry in self._refused:
             if error := self._try([entry]):  # Again, since a row below may have made room.

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from portal.models import Booking, School, User
 from portal.models.schools import PREFECTURES
 from portal.sheets import cells, columns
-from portal.sheets.kind import Change, Outcome, SheetKind
+from portal.sheets.kind import Change, ImportResult, SheetKind
 from portal.sheets.records import is_same, permissions_for
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
@@ -122,7 +122,7 @@ def _check_postal_code(entry: Entry, remarks: Remarks) -> None:
         )
 
 
-def _save(entries: list[Entry], outcome: Outcome, *, by: User | None) -> None:
+def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     known = School.objects.filter(code__in=[entry.values["code"] for entry in entries])
     stored: dict[str, dict[str, Any]] = {
         row["code"]: row for row in known.values(*_FIELDS, "signage_id")

@@ -13,7 +13,7 @@ import openpyxl
 from django.utils.translation import gettext as _
 from openpyxl.utils.escape import unescape
 
-from portal.sheets import limits
+from portal.sheets import files
 from portal.sheets.cells import FORMULA_LIKE, UNCALCULATED
 from portal.sheets.remarks import UnreadableSheetError
 
@@ -33,17 +33,17 @@ def read(content: bytes) -> Iterator[tuple[str, Iterator[list[str]]]]:
 def _check_package(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as package:
         # zipfile never unpacks more than a part declares.
-        limits.check_unpacked_bytes(sum(part.file_size for part in package.infolist()))
+        files.check_unpacked_bytes(sum(part.file_size for part in package.infolist()))
         for name in package.namelist():
             if name.startswith("xl/worksheets/"):
-                limits.check_extent(rows=_rows_at_least(package, name))
+                files.check_extent(rows=_rows_at_least(package, name))
 
 
 def _rows_at_least(package: zipfile.ZipFile, name: str) -> int:
     """A count in a fraction of a second, where parsing up to the limit takes half a minute."""
     count = 0
     with package.open(name) as part:
-        while block := part.read(limits.MEGABYTE):
+        while block := part.read(files.MEGABYTE):
             count += sum(b"</v>" in row or b"</is>" in row for row in block.split(b"</row>")[:-1])
     return count
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from django.test import Client
 
-from portal.sheets import limits
-from portal.sheets.limits import MEGABYTE
+from portal.sheets import files
+from portal.sheets.files import MEGABYTE
 from tests.receiver.screens import add_screen
 from tests.receiver.wire import KEY, register
 from tests.sheets.files import load
@@ -71,7 +71,7 @@ def zip_bomb():
         zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package,
         package.open("xl/sharedStrings.xml", "w") as part,
     ):
-        for _ in range(limits.MAX_UNPACKED_BYTES // MEGABYTE + 1):
+        for _ in range(files.MAX_UNPACKED_BYTES // MEGABYTE + 1):
             part.write(bytes(MEGABYTE))
     return content.getvalue()
 
@@ -79,11 +79,11 @@ def zip_bomb():
 @pytest.mark.parametrize(
     ("make", "refusal"),
     [
-        (lambda: bytes(limits.MAX_BYTES + 1), "larger than"),
+        (lambda: bytes(files.MAX_BYTES + 1), "larger than"),
         (zip_bomb, "unpacks to more than"),
-        (lambda: b"a\n" * (limits.MAX_ROWS * 10), "rows"),
-        (lambda: b"," * limits.MAX_BYTES, "cells"),
-        (lambda: b"\n" * limits.MAX_BYTES, "cells"),
+        (lambda: b"a\n" * (files.MAX_ROWS * 10), "rows"),
+        (lambda: b"," * files.MAX_BYTES, "cells"),
+        (lambda: b"\n" * files.MAX_BYTES, "cells"),
     ],
     ids=["bytes", "unpacked bytes", "rows", "one row of cells", "empty rows"],
 )

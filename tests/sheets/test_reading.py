@@ -5,7 +5,7 @@ from datetime import date, datetime
 import pytest
 
 from portal.models import School
-from portal.sheets import limits
+from portal.sheets import files
 from tests.sheets.files import (
     CLOSED,
     HEADER,
@@ -136,15 +136,15 @@ def test_a_bad_file_is_refused_with_its_cause(case):
 
 
 def test_too_many_bytes_are_refused():
-    assert "larger than 50 MB" in only_error(bytes(limits.MAX_BYTES + 1))
+    assert "larger than 50 MB" in only_error(bytes(files.MAX_BYTES + 1))
 
 
 def test_too_many_rows_are_refused():
-    assert "more than 200,000 rows" in only_error(as_csv(ROWS) + b"x\n" * limits.MAX_ROWS)
+    assert "more than 200,000 rows" in only_error(as_csv(ROWS) + b"x\n" * files.MAX_ROWS)
 
 
 def test_a_workbook_of_too_many_rows_is_refused_before_it_is_parsed():
-    unparsable = b"<row><v>1</v></row>" * (limits.MAX_ROWS + 100)
+    unparsable = b"<row><v>1</v></row>" * (files.MAX_ROWS + 100)
     content = rewritten(as_xlsx(ROWS), b"<worksheet", unparsable)
     assert "more than 200,000 rows" in only_error(content)
 
@@ -155,6 +155,6 @@ def test_a_workbook_that_unpacks_too_far_is_refused():
         zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as package,
         package.open("xl/media/large", "w") as part,
     ):
-        for _ in range(limits.MAX_UNPACKED_BYTES // limits.MEGABYTE):
-            part.write(bytes(limits.MEGABYTE))
+        for _ in range(files.MAX_UNPACKED_BYTES // files.MEGABYTE):
+            part.write(bytes(files.MEGABYTE))
     assert "unpacks to more than 200 MB" in only_error(content.getvalue())

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from portal.project.commands import Report, ReportingCommand
 from portal.sheets.importing import KINDS, import_sheet
-from portal.sheets.kind import Outcome
+from portal.sheets.kind import ImportResult
 
 
 class Command(ReportingCommand):
@@ -31,7 +31,7 @@ class Command(ReportingCommand):
         text = _describe(outcome, dry_run=options["dry_run"])
         return Report(data, text, failed=bool(outcome.errors))
 
-    def _import(self, kind: str, path: Path, *, dry_run: bool) -> Outcome:
+    def _import(self, kind: str, path: Path, *, dry_run: bool) -> ImportResult:
         def show(saved: int, total: int) -> None:
             bar.total = total
             bar.update(saved - bar.n)
@@ -45,7 +45,7 @@ class Command(ReportingCommand):
             ) from error
 
 
-def _describe(outcome: Outcome, *, dry_run: bool) -> str:
+def _describe(outcome: ImportResult, *, dry_run: bool) -> str:
     lines = [_("Warning: %(text)s") % {"text": warning} for warning in outcome.warnings]
     if outcome.errors:
         lines += [_("Error: %(text)s") % {"text": error} for error in outcome.errors]

@@ -35,6 +35,9 @@ MODULES: dict[str, str | None] = {
     "portal.rules": "portal.db.rules",
     "portal.sales_lock": "portal.db.locks",
     "portal.school_days": "portal.schools.days",
+    "portal.sheets.amounts": "portal.sheets.cells",
+    "portal.sheets.limits": "portal.sheets.files",
+    "portal.sheets.uploads": "portal.sheets.files",
     "portal.swapping": "portal.sales.swaps",
     "portal.switching": "portal.sales.placements",
     "portal.takedowns": "portal.sales.takedowns",
@@ -76,6 +79,7 @@ NAMES: dict[str, dict[str, str]] = {
     "portal.project.schema": {"MIGRATION_LOCK": f"{_WRAPPERS}.MIGRATION_LOCK"},
     "portal.review": {"Outcome": "portal.console.bulk.BulkResult"},
     "portal.sales_lock": {"SALES_LOCK_KEY": f"{_WRAPPERS}.SALES_LOCK_KEY"},
+    "portal.sheets.kind": {"Outcome": "portal.sheets.kind.ImportResult"},
     "portal.swapping": {
         "Swapped": f"{_WRAPPERS}.CountedResult",
         "cancel_swaps": f"{_WRAPPERS}.cancel_swaps",
