@@ -9,14 +9,13 @@ from billing.balances import outstanding
 from billing.models import Document, Invoice
 from billing.pdf import store
 from billing.reconciliation import discards
+from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.dispatch import probe
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
-from delivery.outbox.mail import Attachment, Mail, MailHandler
-from delivery.outbox.outcomes import Outcome
+from delivery.outbox.outcomes import Outcome, RequestFailedError
 from portal.models import User
 
 STORAGE_WAIT_SECONDS = 60

@@ -7,10 +7,10 @@ from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
 from billing.models import Document, Issuer
+from delivery.mail.sending import Sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
 from delivery.outbox.enqueue import enqueue
-from delivery.outbox.mail import Sender, enqueue_mail
 from delivery.outbox.replay import replay
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from billing.balances import with_balance
 from billing.mailing import REMINDER_MAIL, items_about
 from billing.models import Invoice
-from delivery.outbox.mail import enqueue_mail
+from delivery.mail.sending import enqueue_mail
 from portal.db.locks import bookkeeping
 
 # The first leaves time to enter a transfer that was made on the due date.

@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from billing.months import last_day
-from delivery.measures import DayPlayed, Metrics, Played, SchoolPlayed
+from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Advertiser, Booking, Contract, Placement, School
 

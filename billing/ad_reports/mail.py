@@ -13,10 +13,10 @@ from billing.ad_reports import pdf
 from billing.ad_reports.figures import Report
 from billing.models import Issuer
 from billing.parties import issuer_party, recipient_party
+from delivery.mail.sending import Attachment, Mail, MailHandler, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
 from delivery.outbox.handlers import Subject
-from delivery.outbox.mail import Attachment, Mail, MailHandler, enqueue_mail
 from portal.models import Advertiser, User
 
 REPORT_MAIL = "report_mail"

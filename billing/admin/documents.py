@@ -20,8 +20,8 @@ from billing.models import CreditNote, Document, Invoice, Receipt
 from billing.pdf import store
 from billing.pdf.spelling import print_as_codes
 from billing.wording import yen
-from delivery.admin.explain import explain
 from delivery.models import OutboxItem
+from delivery.outbox.explain import explain
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.console.bulk import BulkResult

@@ -10,7 +10,7 @@ from billing.dark_days import kinds
 from billing.dark_days.proposing import decided_days
 from billing.dark_days.survey import SchoolDay, Survey
 from billing.models import CreditProposal
-from delivery.measures import ScreenContact
+from delivery.protocol import ScreenContact
 from delivery.reconciliation.base import Observation
 from portal.console.display import list_url, record_url
 from portal.models import Placement, School

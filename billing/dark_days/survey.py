@@ -14,9 +14,8 @@ from django.utils.translation import gettext as _
 
 from billing.dark_days.sold import Sold, sold_in
 from billing.months import last_day
-from delivery.measures import DayPlayed, ScreenContact
-from delivery.outbox.failures import RequestFailedError
-from delivery.protocol import MAX_LEDGER_PLACEMENTS
+from delivery.outbox.outcomes import RequestFailedError
+from delivery.protocol import MAX_LEDGER_PLACEMENTS, DayPlayed, ScreenContact
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.base import UnreadableError
 from portal.models import Contract

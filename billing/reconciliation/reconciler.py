@@ -16,7 +16,7 @@ from billing.reconciliation.cards import CardComparison, Sums, entry_named
 from billing.stripe import booking, causes, objects
 from billing.wording import yen
 from delivery.models import Finding, Run
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.reconciliation.base import (
     Comparison,
     NotRepairedError,

@@ -10,7 +10,7 @@ from billing.models import CheckoutSession, Invoice
 from billing.models.stripe import SessionStatus
 from billing.pay_links import pay_url
 from billing.stripe import booking, mode, sdk
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 
 SMALLEST_YEN = 50
 LARGEST_YEN = 99_999_999

@@ -20,8 +20,8 @@ from billing.stripe.inbox import EVENT_KIND, wake_early_events
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.causes import Cause
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.outbox.replay import replay
 from portal.db.locks import bookkeeping
 from portal.models import User

@@ -1,14 +1,13 @@
 """Keeps each event once, with the outbox item that will book it."""
 
 from django.db import IntegrityError, transaction
-from django.db.models.functions import Now
 
 from billing.models import Payment, StripeEvent
 from billing.models.stripe import EVENT_STORED_ONCE
 from billing.stripe import objects
 from billing.stripe.causes import AWAITING_PAYMENT
 from delivery.models import OutboxItem
-from delivery.outbox.enqueue import enqueue, wake_workers
+from delivery.outbox.enqueue import enqueue, make_due
 from portal.db_errors import Kind, classify
 
 EVENT_KIND = "stripe_event"
@@ -51,6 +50,4 @@ def wake_early_events() -> None:
         reason=AWAITING_PAYMENT,
         key__in=bookable.values("stripe_id"),
     )
-    if ids := list(waiting.select_for_update(skip_locked=True).values_list("pk", flat=True)):
-        OutboxItem.objects.filter(pk__in=ids).update(due_at=Now())
-        wake_workers()
+    make_due(waiting)

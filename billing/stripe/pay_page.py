@@ -15,7 +15,7 @@ from billing.models.stripe import SessionStatus
 from billing.stripe import mode
 from billing.stripe.booking import CannotBookError
 from billing.stripe.checkout import card_can_pay, open_checkout, refresh_session
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from portal.db_errors import DATABASE_ERRORS, classify
 
 logger = logging.getLogger(__name__)

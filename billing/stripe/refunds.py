@@ -17,8 +17,8 @@ from delivery.models.outbox import AttemptResult
 from delivery.outbox import outcomes
 from delivery.outbox.causes import Cause
 from delivery.outbox.enqueue import enqueue
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
+from delivery.outbox.outcomes import RequestFailedError
 from portal.db.locks import bookkeeping
 from portal.models import User
 

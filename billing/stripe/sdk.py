@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
 from billing.stripe import objects
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 
 if TYPE_CHECKING:
     from stripe import StripeClient, StripeError

@@ -7,9 +7,9 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.db.models.functions import Left, Length
 
-from delivery.admin.explain import Explained
 from delivery.models import Attempt
 from delivery.outbox.causes import Cause
+from delivery.outbox.explain import Explained
 
 PER_PAGE = 25
 # An ad on a large loop runs to megabytes. The page links to the whole of it.

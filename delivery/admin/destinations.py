@@ -7,9 +7,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from delivery.admin.buttons import RecoveryAdmin
-from delivery.admin.explain import Kinds
 from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
+from delivery.outbox.explain import Kinds
 from delivery.templatetags.runbook import runbook_link
 from portal.admin.actions import report
 from portal.console.bulk import BulkResult

@@ -11,9 +11,9 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin.explain import Kinds
 from delivery.models import OutboxItem
 from delivery.models.outbox import ItemState
+from delivery.outbox.explain import Kinds
 from portal.admin.actions import MAX_ROWS
 from portal.models import Booking, Placement, School
 

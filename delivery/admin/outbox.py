@@ -15,11 +15,11 @@ from django.utils.translation import gettext_lazy as _
 from delivery.admin import finding
 from delivery.admin.attempts import attempts_page
 from delivery.admin.buttons import RecoveryAdmin
-from delivery.admin.explain import explain
-from delivery.admin.mailbox import mailbox_urls
 from delivery.admin.replay_since import replay_since_page
+from delivery.mail.mailbox import mailbox_urls
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
+from delivery.outbox.explain import explain
 from portal.admin.actions import ReasonForm, confirmed_action
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, status_badge

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin.explain import group_by_cause, outbox_url
 from delivery.models import OutboxItem
+from delivery.outbox.explain import group_by_cause, outbox_url
 from delivery.outbox.replay import replay_dead
 from portal.admin.actions import report
 from portal.console.bulk import BulkResult

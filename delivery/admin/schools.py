@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin.explain import outbox_url
 from delivery.models import OutboxItem
 from delivery.outbox.causes import general_cause
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.explain import outbox_url
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
 from portal.admin.actions import ActionFailedError, confirmed_action

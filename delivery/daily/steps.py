@@ -1,6 +1,7 @@
 """Delivery's daily steps."""
 
 from dataclasses import asdict
+from datetime import datetime
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,9 +10,10 @@ from delivery.daily.runner import Day, Done, StepStatus
 from delivery.models import Run
 from delivery.monitoring.alerts import review_alerts
 from delivery.outbox import destinations
-from delivery.outbox.pruning import prune_attempts
+from delivery.outbox.leases import delete_old_attempts
 from delivery.outbox.worker import Worker
 from delivery.publishing.fees import publish_fees_in_force
+from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
 from portal.booking import sync_bookings
@@ -78,6 +80,11 @@ def digests(day: Day) -> Done:
 def prune(day: Day) -> Done:
     count = prune_attempts(now=timezone.now())
     return Done(count, _("Old attempts deleted: %(count)d.") % {"count": count})
+
+
+def prune_attempts(*, now: datetime) -> int:
+    # A miscount is why a later "duplicate" for that placement is not believed.
+    return delete_old_attempts(now=now, except_reasons=[WRONG_AD_COUNT])
 
 
 def send_alerts(day: Day) -> Done:

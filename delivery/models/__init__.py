@@ -1,8 +1,7 @@
 from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbeat
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
-from delivery.models.publications import Confirmation, Publication
+from delivery.models.publications import AdRemoval, Confirmation, Publication
 from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
-from delivery.models.removals import AdRemoval
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
 __all__ = [

@@ -1,12 +1,11 @@
-import pgtrigger
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from delivery.models.outbox import WAKE_CHANNEL
 from portal.db.locks import takes_sales_lock
-from portal.db.rules import check
+from portal.db.rules import check, unique
 from portal.models import Placement
 
 AD = "ad"
@@ -43,22 +42,7 @@ class Publication(models.Model):
                 _("A revision is a positive number below 2^53."),
             ),
         )
-        triggers = (
-            takes_sales_lock(),
-            pgtrigger.Trigger(
-                name="enqueue_revision",
-                when=pgtrigger.After,
-                operation=pgtrigger.Insert | pgtrigger.Update,
-                func=f"""
-                    INSERT INTO delivery_outboxitem AS item (kind, key, revision, priority)
-                    VALUES ('{AD}', NEW.placement_id, NEW.revision, (NOT NEW.urgent)::int)
-                    ON CONFLICT ON CONSTRAINT outbox_item_once
-                    DO UPDATE SET priority = LEAST(item.priority, EXCLUDED.priority);
-                    PERFORM pg_notify('{WAKE_CHANNEL}', '');
-                    RETURN NULL;
-                """,  # noqa: S608
-            ),
-        )
+        triggers = (takes_sales_lock(),)
 
     def __str__(self) -> str:
         return f"{self.placement_id} #{self.revision}"
@@ -90,3 +74,33 @@ class Confirmation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.placement_id} #{self.revision}"
+
+
+class AdRemoval(models.Model):
+    """A person's decision to take down an ad that the receiver has and nobody booked.
+
+    Every later revision of the placement names the school as removed, unless it is booked by then.
+    """
+
+    # No foreign keys: the placement and the school may be known to the receiver alone.
+    placement_id = models.UUIDField(_("placement"))
+    signage_id = models.UUIDField(_("ID at the receiver"))
+    made_at = models.DateTimeField(_("made at"), db_default=Now())
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, verbose_name=_("by"), related_name="+"
+    )
+
+    class Meta:
+        verbose_name = _("removal of an extra ad")
+        verbose_name_plural = _("removals of extra ads")
+        default_permissions = ("add",)
+        constraints = (
+            unique(
+                "ad_removal_once",
+                ["placement_id", "signage_id"],
+                _("The removal of this ad has already been asked for."),
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.placement_id} @ {self.signage_id}"

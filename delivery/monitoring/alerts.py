@@ -6,10 +6,10 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from delivery.mail.sending import enqueue_mail
 from delivery.models import Alert, AlertRecipient
 from delivery.monitoring.checks import Concern, Result, run_checks
 from delivery.outbox.enqueue import enqueue
-from delivery.outbox.mail import enqueue_mail
 from delivery.runbook.contents import url_of_check
 from portal.db.locks import Lock, holding
 

@@ -8,13 +8,13 @@ import httpx
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
+from delivery.mail.sending import PlainMailHandler
 from delivery.models import Alert, OutboxItem
 from delivery.monitoring.alerts import ALERT_MAIL, ALERT_SLACK
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ADMINISTRATOR, Cause
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
-from delivery.outbox.mail import PlainMailHandler
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport_base import redact
 from delivery.publishing.transport_http import read_retry_after
 

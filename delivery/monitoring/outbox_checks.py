@@ -7,11 +7,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.admin.explain import Kinds, outbox_url
 from delivery.models import Destination, OutboxItem
 from delivery.monitoring.checks import Concern, Moment, Reading, status_check
 from delivery.outbox import destinations
 from delivery.outbox.causes import ADMINISTRATOR, ASKED_TO_WAIT, Cause
+from delivery.outbox.explain import Kinds, outbox_url
 from delivery.outbox.handlers import load_handlers
 from portal.console.display import Tone, record_url
 from portal.models import Booking

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.admin.explain import outbox_url
 from delivery.daily.runner import StepStatus
 from delivery.daily.titles import title_of
 from delivery.models import AlertRecipient, DailyRun, Heartbeat, OutboxItem
@@ -17,6 +16,7 @@ from delivery.monitoring.alerts import ALERT_MAIL, ALERT_SLACK
 from delivery.monitoring.checks import Concern, Moment, Reading, status_check
 from delivery.monitoring.outbox_checks import VIEW_OUTBOX, held_kinds
 from delivery.outbox.causes import ADMINISTRATOR, Cause
+from delivery.outbox.explain import outbox_url
 from delivery.outbox.handlers import load_handlers
 from portal.console.display import Tone, record_url
 

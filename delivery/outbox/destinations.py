@@ -9,9 +9,8 @@ from django.db.models.functions import Coalesce, Now
 
 from delivery.models import Destination
 from delivery.outbox.enqueue import wake_workers
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.leases import MAX_DETAIL_LENGTH, MAX_REASON_LENGTH
-from delivery.outbox.schedule import probe_wait_after
+from delivery.outbox.outcomes import RequestFailedError, probe_wait_after
 from portal.db.queries import storable_text
 
 logger = logging.getLogger(__name__)

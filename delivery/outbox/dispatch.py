@@ -10,9 +10,8 @@ from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
 from delivery.outbox import destinations, leases, outcomes
 from delivery.outbox.causes import KEEPS_INTERRUPTING, NO_RESULT
-from delivery.outbox.failures import RequestFailedError
 from delivery.outbox.handlers import Handler, Settled
-from delivery.outbox.outcomes import Outcome
+from delivery.outbox.outcomes import Outcome, RequestFailedError
 from portal.db_errors import Kind, classify
 
 Part = list[OutboxItem]

@@ -1,8 +1,10 @@
-"""Adding to the outbox from Python. Ads are added by triggers."""
+"""Adding to the outbox, from Python or from a trigger, and waking its workers."""
 
 from typing import Any
 
 from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from delivery.models import OutboxItem
 from delivery.models.outbox import WAKE_CHANNEL, Priority
@@ -25,6 +27,25 @@ def enqueue(
     item = OutboxItem.objects.create(kind=kind, key=key, payload=payload or {}, priority=priority)
     wake_workers()
     return item
+
+
+def enqueue_sql(*, kind: str, key: str, revision: str, urgent: str) -> str:
+    """The body of a trigger. All but `kind` are SQL. A repeat can only make its item urgent."""
+    return f"""
+        INSERT INTO delivery_outboxitem AS item (kind, key, revision, priority)
+        VALUES ('{kind}', {key}, {revision}, (NOT {urgent})::int)
+        ON CONFLICT ON CONSTRAINT outbox_item_once
+        DO UPDATE SET priority = LEAST(item.priority, EXCLUDED.priority);
+        PERFORM pg_notify('{WAKE_CHANNEL}', '');
+        RETURN NULL;
+    """  # noqa: S608
+
+
+def make_due(items: QuerySet[OutboxItem]) -> None:
+    """End these items' wait, in the caller's transaction. One that is locked is being claimed."""
+    if ids := list(items.select_for_update(skip_locked=True).values_list("pk", flat=True)):
+        OutboxItem.objects.filter(pk__in=ids).update(due_at=Now())
+        wake_workers()
 
 
 def wake_workers() -> None:

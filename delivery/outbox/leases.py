@@ -9,8 +9,8 @@ parts, and a part abandoned too is claimed item by item, so that only the culpri
 leases. Going straight to single items would make two unlucky kills hold the queue for 500 requests.
 """
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
 from operator import itemgetter
 from typing import Any
 from uuid import uuid4
@@ -20,12 +20,11 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from pydantic_core import to_json
 
-from delivery.models import Destination, OutboxItem
+from delivery.models import Attempt, Destination, OutboxItem
 from delivery.models.outbox import AttemptResult, ItemState
 from delivery.outbox.causes import INTERRUPTED
 from delivery.outbox.handlers import Handler, Settled
-from delivery.outbox.outcomes import Outcome
-from delivery.outbox.schedule import wait_after
+from delivery.outbox.outcomes import Outcome, wait_after
 from portal.db.queries import array_of, storable_text
 from portal.planner import BY_INDEX
 
@@ -78,6 +77,24 @@ _RECORD = """
 _ADD_ATTEMPTS = (
     "COPY delivery_attempt (item_id, worker, result, reason, detail, request) FROM STDIN"
 )
+
+# A row that is locked is being claimed or replayed, and will find out for itself.
+_SUPERSEDE = """
+    UPDATE delivery_outboxitem SET state = 'superseded', finished_at = now()
+    WHERE id = ANY(ARRAY(
+        SELECT item.id FROM json_array_elements_text(%(keys)s) touched (key)
+        CROSS JOIN LATERAL (
+            SELECT id FROM delivery_outboxitem
+            WHERE kind = %(kind)s AND key = touched.key
+            AND state NOT IN ('sending', 'sent', 'superseded', 'discarded')
+            AND revision <= ({up_to})
+            FOR NO KEY UPDATE SKIP LOCKED
+        ) item
+    ))
+"""
+
+ATTEMPTS_KEPT_FOR = timedelta(days=90)
+_DELETED_AT_ONCE = 5000
 
 
 def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
@@ -132,6 +149,14 @@ def record(handler: Handler, settled: Sequence[Settled]) -> list[Settled]:
     return recorded
 
 
+def supersede(*, kind: str, keys: Collection[str], up_to: str) -> None:
+    """Close the items that a later one has made needless. `up_to` selects a `key`'s revision."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _SUPERSEDE.format(up_to=up_to), {"kind": kind, "keys": to_json(keys).decode()}
+        )
+
+
 def _change(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
     result, wait = outcome.result, outcome.wait
     spent = result not in {AttemptResult.POSTPONED, AttemptResult.SUPERSEDED}
@@ -155,3 +180,21 @@ def _change(item: OutboxItem, outcome: Outcome) -> dict[str, Any]:
 
 def _lease() -> timedelta:
     return timedelta(seconds=settings.OUTBOX_LEASE_SECONDS)
+
+
+def delete_old_attempts(*, now: datetime, except_reasons: Collection[str]) -> int:
+    """Returns how many went. Each chunk is its own commit.
+
+    Items are never deleted: their keys are what prevents a repeat.
+    """
+    # A discarded item can be replayed, and a refund's idempotency key is made from its attempts.
+
+    old = Attempt.objects.filter(
+        item__state__in=[ItemState.SENT, ItemState.SUPERSEDED],
+        item__finished_at__lt=now - ATTEMPTS_KEPT_FOR,
+    ).exclude(reason__in=except_reasons)
+    pruned = last = 0
+    while ids := list(old.filter(pk__gt=last).values_list("pk", flat=True)[:_DELETED_AT_ONCE]):
+        pruned += Attempt.objects.filter(pk__in=ids).delete()[0]
+        last = ids[-1]
+    return pruned

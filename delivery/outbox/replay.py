@@ -1,10 +1,12 @@
-"""What a person can do about an item: put it back in the queue, or give it up."""
+"""What can be done about an item that waits: put it back in the queue, give it up, or stop it."""
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -46,6 +48,11 @@ def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> BulkRes
     )
     _log(handled.done, action=Intervention.Action.DISCARDED, by=by, reason=reason.strip())
     return handled
+
+
+def stop(items: QuerySet[OutboxItem], *, reason: str, detail: str, facts: dict[str, Any]) -> None:
+    """Leave items to a person, untried. Call it in the transaction that queued them."""
+    items.update(state=ItemState.DEAD, reason=reason, detail=detail, facts=facts, finished_at=Now())
 
 
 def replay_dead(

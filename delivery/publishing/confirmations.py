@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from delivery.models.outbox import AttemptResult
 from delivery.models.publications import AD
 from delivery.outbox.handlers import Settled
+from delivery.outbox.leases import supersede
 
 _CONFIRM = """
     INSERT INTO delivery_confirmation AS stored (placement_id, revision, ads, seconds)
@@ -18,22 +19,8 @@ _CONFIRM = """
     WHERE EXCLUDED.revision >= stored.revision
 """
 
-# A row that is locked is being claimed or replayed, and will find out for itself.
-_SUPERSEDE = """
-    UPDATE delivery_outboxitem SET state = 'superseded', finished_at = now()
-    WHERE id = ANY(ARRAY(
-        SELECT item.id FROM json_array_elements_text(%(keys)s) touched (key)
-        CROSS JOIN LATERAL (
-            SELECT id FROM delivery_outboxitem
-            WHERE kind = %(kind)s AND key = touched.key
-            AND state NOT IN ('sending', 'sent', 'superseded', 'discarded')
-            AND revision <= (
-                SELECT revision FROM delivery_confirmation WHERE placement_id = key::uuid
-            )
-            FOR NO KEY UPDATE SKIP LOCKED
-        ) item
-    ))
-"""
+
+_CONFIRMED_REVISION = "SELECT revision FROM delivery_confirmation WHERE placement_id = key::uuid"
 
 
 def confirm(settled: Sequence[Settled]) -> None:
@@ -46,4 +33,4 @@ def confirm(settled: Sequence[Settled]) -> None:
     keys = {item.key for item, _outcome in settled}
     with connection.cursor() as cursor:
         cursor.execute(_CONFIRM, [to_json(confirmed).decode()])
-        cursor.execute(_SUPERSEDE, {"kind": AD, "keys": to_json(keys).decode()})
+    supersede(kind=AD, keys=keys, up_to=_CONFIRMED_REVISION)

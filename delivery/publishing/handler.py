@@ -16,9 +16,8 @@ from delivery.models.outbox import AttemptResult
 from delivery.models.publications import AD
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ASKED_TO_WAIT, Cause
-from delivery.outbox.failures import BatchTooLargeError, RequestFailedError
 from delivery.outbox.handlers import Handler, Settled, Subject
-from delivery.outbox.outcomes import Outcome
+from delivery.outbox.outcomes import BatchTooLargeError, Outcome, RequestFailedError
 from delivery.publishing.causes import AD_CAUSES, LOOKUP_FAILED, ad_cause
 from delivery.publishing.confirmations import confirm
 from delivery.publishing.connect import schools_named_in

@@ -15,8 +15,8 @@ from uuid import UUID, uuid4
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from delivery import measures, protocol
-from delivery.outbox.failures import RequestFailedError
+from delivery import protocol
+from delivery.outbox.outcomes import RequestFailedError
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -69,7 +69,7 @@ class Reply:
         if self.status != HTTPStatus.NOT_FOUND:
             return
         with suppress(ValidationError):
-            if _ProblemDetails.model_validate_json(self.body).reason == measures.UNKNOWN_ADVERTISER:
+            if _ProblemDetails.model_validate_json(self.body).reason == protocol.UNKNOWN_ADVERTISER:
                 raise UnknownAdvertiserError(_("No ad of this advertiser's has been delivered."))
         raise NotMeasuredError(_("The receiver does not report what was played."))
 
@@ -158,13 +158,13 @@ class Transport(ABC):
         reply = self._request("GET", "ledger", content=urlencode(query, doseq=True).encode())
         return reply.read_as(protocol.LedgerPage)
 
-    def read_metrics(self, advertiser_id: UUID, *, month: date) -> measures.Metrics:
+    def read_metrics(self, advertiser_id: UUID, *, month: date) -> protocol.Metrics:
         """Raises NotMeasuredError, as the next two do."""
         period = f"{month:%Y-%m}"
         endpoint = f"advertisers/{advertiser_id}/metrics"
         reply = self._request("GET", endpoint, content=f"ym={period}".encode())
         reply.check_measured()
-        metrics = reply.read_as(measures.Metrics)
+        metrics = reply.read_as(protocol.Metrics)
         if metrics.period != period:
             raise reply.unreadable(_("it is for another month."))
         return metrics
@@ -176,8 +176,8 @@ class Transport(ABC):
         last_day: date,
         advertiser_id: UUID | None = None,
         placement_ids: Sequence[UUID] = (),
-        limit: int = measures.MAX_ROWS,
-    ) -> list[measures.DayPlayed]:
+        limit: int = protocol.MAX_PAGE_ROWS,
+    ) -> list[protocol.DayPlayed]:
         """Every row of these days, both included. A day with no plays has no row."""
         query = {
             "first_day": first_day,
@@ -186,19 +186,19 @@ class Transport(ABC):
             "placement_id": placement_ids,
             "limit": limit,
         }
-        shape = measures.Page[measures.DayPlayed]
+        shape = protocol.Page[protocol.DayPlayed]
         return self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
 
-    def read_screens(self, *, limit: int = measures.MAX_ROWS) -> list[measures.ScreenContact]:
+    def read_screens(self, *, limit: int = protocol.MAX_PAGE_ROWS) -> list[protocol.ScreenContact]:
         """Every screen, revoked ones too, with the files that it could not play."""
-        shape = measures.Page[measures.ScreenContact]
+        shape = protocol.Page[protocol.ScreenContact]
         return self._read_all("screens", {"limit": limit}, shape, key=attrgetter("id"))
 
     def _read_all(
         self,
         endpoint: str,
         query: Mapping[str, object],
-        shape: type[measures.Page[Answer]],
+        shape: type[protocol.Page[Answer]],
         *,
         key: Callable[[Answer], Hashable],
     ) -> list[Answer]:

@@ -10,7 +10,7 @@ import httpx
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport_base import Reply, Transport, redact
 
 # A send and the probe after it fit twice over in the default lease of 120 seconds.

@@ -6,6 +6,8 @@ These triggers sit on proxies, so that the portal need know nothing about delive
 import pgtrigger
 from django.utils.translation import gettext_lazy as _
 
+from delivery.models.publications import AD, Publication
+from delivery.outbox.enqueue import enqueue_sql
 from delivery.publishing.revisions import raise_sql
 from portal.db.rules import RESTRICT_VIOLATION, Rule, changed
 from portal.models import Advertiser, Booking, Category, Contract, Creative, Fee, Placement
@@ -210,3 +212,16 @@ class PublishedCategory(Category):
                 """,
             ),
         )
+
+
+# Whatever raised a revision, this is what puts it in the outbox.
+pgtrigger.register(
+    pgtrigger.Trigger(
+        name="enqueue_revision",
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert | pgtrigger.Update,
+        func=enqueue_sql(
+            kind=AD, key="NEW.placement_id", revision="NEW.revision", urgent="NEW.urgent"
+        ),
+    )
+)(Publication)

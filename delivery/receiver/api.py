@@ -11,7 +11,7 @@ from urllib.parse import parse_qs
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from delivery import measures, protocol
+from delivery import protocol
 from delivery.receiver import deliveries, ledger, metrics, sites
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 
@@ -46,7 +46,7 @@ def answer(method: str, name: str, *, content: bytes) -> bytes:
     try:
         return methods[method](content, *arguments)
     except metrics.NoSuchAdvertiserError as error:
-        reason = measures.UNKNOWN_ADVERTISER
+        reason = protocol.UNKNOWN_ADVERTISER
         raise RefusedError(HTTPStatus.NOT_FOUND, str(error), reason=reason) from error
     except ValidationError as error:
         raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, protocol.describe(error)) from error
@@ -101,15 +101,15 @@ def _get_ledger(query_string: bytes) -> bytes:
 
 def _get_metrics(query_string: bytes, advertiser_id: str) -> bytes:
     parameters = _parameters(query_string) | {"advertiser_id": advertiser_id}
-    return metrics.of_month(measures.MetricsQuery.model_validate(parameters))
+    return metrics.of_month(protocol.MetricsQuery.model_validate(parameters))
 
 
 def _get_plays(query_string: bytes) -> bytes:
-    return metrics.plays_page(measures.PlaysQuery.model_validate(_parameters(query_string)))
+    return metrics.plays_page(protocol.PlaysQuery.model_validate(_parameters(query_string)))
 
 
 def _get_screens(query_string: bytes) -> bytes:
-    return metrics.screens_page(measures.PageQuery.model_validate(_parameters(query_string)))
+    return metrics.screens_page(protocol.PageQuery.model_validate(_parameters(query_string)))
 
 
 def _parameters(query_string: bytes) -> dict[str, object]:

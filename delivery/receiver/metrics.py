@@ -10,7 +10,7 @@ from django.db.models import Count, F, Model, Prefetch, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
-from delivery import measures
+from delivery import protocol
 from delivery.receiver.ledger import BadCursorError
 from delivery.receiver.models import (
     Ad,
@@ -26,7 +26,7 @@ class NoSuchAdvertiserError(Exception):
     pass
 
 
-def of_month(query: measures.MetricsQuery) -> bytes:
+def of_month(query: protocol.MetricsQuery) -> bytes:
     if not AdvertiserRecord.objects.filter(pk=query.advertiser_id).exists():
         raise NoSuchAdvertiserError(_("No ad of this advertiser's has been delivered."))
     first_day = date.fromisoformat(f"{query.ym}-01")
@@ -36,12 +36,12 @@ def of_month(query: measures.MetricsQuery) -> bytes:
         day__lt=(first_day + timedelta(days=31)).replace(day=1),
     )
     rows = _summed(counts).annotate(days_played=Count("day", distinct=True)).order_by("school_id")
-    by_school = [measures.SchoolPlayed.model_validate(row) for row in rows]
-    metrics = measures.Metrics(
+    by_school = [protocol.SchoolPlayed.model_validate(row) for row in rows]
+    metrics = protocol.Metrics(
         period=query.ym,
-        tz=measures.TIME_ZONE,
+        tz=protocol.TIME_ZONE,
         contracts=_reach(query.advertiser_id),
-        totals=measures.Played(
+        totals=protocol.Played(
             plays=sum(each.plays for each in by_school),
             seconds=sum(each.seconds for each in by_school),
         ),
@@ -50,7 +50,7 @@ def of_month(query: measures.MetricsQuery) -> bytes:
     return to_json(metrics)
 
 
-def plays_page(query: measures.PlaysQuery) -> bytes:
+def plays_page(query: protocol.PlaysQuery) -> bytes:
     """Sorted by day first, so that a page need not add up the days on either side of it."""
     counts = PlayCount.objects.filter(day__range=(query.first_day, query.last_day))
     if query.advertiser_id:
@@ -64,7 +64,7 @@ def plays_page(query: measures.PlaysQuery) -> bytes:
     return _page(rows, query, shown=dict, cursor="{day}.{placement_id}.{school_id}")
 
 
-def screens_page(query: measures.PageQuery) -> bytes:
+def screens_page(query: protocol.PageQuery) -> bytes:
     faults = Prefetch("unplayable", UnplayableFile.objects.current().order_by("placement_id"))
     screens = Screen.objects.prefetch_related(faults).order_by("pk")
     if query.after:
@@ -79,14 +79,14 @@ def _summed(counts: QuerySet[PlayCount], *keys: str) -> QuerySet[Any]:
     return cast(QuerySet[Any], groups.annotate(plays=Sum("plays"), seconds=Sum("seconds")))
 
 
-def _reach(advertiser_id: UUID) -> list[measures.ContractReach]:
+def _reach(advertiser_id: UUID) -> list[protocol.ContractReach]:
     ads = Ad.objects.filter(portal_placement__contract__advertiser=advertiser_id)
     live = dict(
         ads.values_list("portal_placement__contract").annotate(Count("school", distinct=True))
     )
     contracts = ContractRecord.objects.filter(advertiser=advertiser_id).order_by("pk")
     return [
-        measures.ContractReach(
+        protocol.ContractReach(
             contract_id=pk, target_school_count=targeted, live_school_count=live.get(pk, 0)
         )
         for pk, targeted in contracts.values_list("pk").annotate(Count("target_schools"))
@@ -105,12 +105,12 @@ def _plays_after(cursor: str) -> Q:
 
 def _contact(screen: Screen) -> dict[str, Any]:
     faults = [
-        measures.Fault(
+        protocol.Fault(
             placement_id=each.placement_id, detail=each.detail, last_reported_at=each.reported_at
         )
         for each in screen.unplayable.all()
     ]
-    return measures.ScreenContact(
+    return protocol.ScreenContact(
         id=screen.pk,
         school_id=screen.school_id,
         name=screen.name,
@@ -123,7 +123,7 @@ def _contact(screen: Screen) -> dict[str, Any]:
 
 def _page(
     remaining: QuerySet[Model, Any],
-    query: measures.PageQuery,
+    query: protocol.PageQuery,
     *,
     shown: Callable[[Any], dict[str, Any]],
     cursor: str,

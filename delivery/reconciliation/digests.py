@@ -10,10 +10,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from delivery.mail.sending import Mail, MailHandler, enqueue_mail
 from delivery.models import Finding, OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.handlers import Subject
-from delivery.outbox.mail import Mail, MailHandler, enqueue_mail
 from delivery.outbox.outcomes import Outcome
 from delivery.reconciliation.base import kind_of
 from delivery.reconciliation.owners import settle_owners

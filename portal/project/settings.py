@@ -62,8 +62,8 @@ OUTBOX_RETRY_SECONDS: list[float] = _env.read(
 OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds, 120.0)
 OUTBOX_HANDLERS = [
     "delivery.publishing.handler.AdHandler",
-    "delivery.outbox.mail.PlainMailHandler",
-    "delivery.password_reset.mail.ResetMailHandler",
+    "delivery.mail.sending.PlainMailHandler",
+    "delivery.mail.password_reset.ResetMailHandler",
     "delivery.reconciliation.digests.DigestHandler",
     "delivery.monitoring.handlers.AlertMailHandler",
     "delivery.monitoring.handlers.SlackHandler",

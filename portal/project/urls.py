@@ -11,7 +11,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("delivery.monitoring.urls")),
     path("language", set_language, name="set_language"),
     path("admin/codes/", admin.site.admin_view(code_page), name="one_time_codes"),
-    path("admin/password_reset/", include("delivery.password_reset.urls")),
+    path("admin/password_reset/", include("delivery.mail.password_reset")),
     path("admin/runbook/", include("delivery.runbook.urls")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.urls")),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from billing.models import Payment
 from billing.stripe.events import EventHandler
 from delivery.models import OutboxItem
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from tests.billing.factories import issued_invoice
 from tests.billing.paying import TOTAL, hear, open_session, subject
 from tests.fuzz.damage import damage, quick, texts

@@ -6,8 +6,8 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from delivery.daily.steps import prune_attempts
 from delivery.models import Attempt, DailyRun, Finding, Heartbeat, OutboxItem, Run
-from delivery.outbox.pruning import prune_attempts
 from delivery.publishing.fees import publish_fees_in_force
 from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.receiver.models import Ad

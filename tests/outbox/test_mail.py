@@ -2,8 +2,8 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 from django.urls import reverse
 
+from delivery.mail.sending import queue_mail
 from delivery.models import Destination
-from delivery.outbox.mail import queue_mail
 from portal.project.environment import mail_server
 from tests.delivering import drain, let_time_pass
 from tests.factories import UserFactory

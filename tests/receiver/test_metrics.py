@@ -4,7 +4,7 @@ from uuid import UUID
 
 import pytest
 
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport import NotMeasuredError, open_transport
 from delivery.publishing.transport_base import UnknownAdvertiserError
 from delivery.receiver import api

@@ -13,7 +13,7 @@ from uuid import UUID
 
 import pytest
 
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport import open_transport
 from delivery.publishing.transport_http import (
     HttpTransport,

@@ -4,8 +4,9 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from delivery.outbox import outcomes, smtp
-from delivery.outbox.failures import RequestFailedError
+from delivery.mail import smtp
+from delivery.outbox import outcomes
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing import handler
 from delivery.receiver.verdicts import Holdings
 

@@ -11,8 +11,7 @@ from delivery.models import OutboxItem
 from delivery.monitoring.alerts import review_alerts
 from delivery.monitoring.lookout import Lookout
 from delivery.outbox import destinations
-from delivery.outbox.watch import watch
-from delivery.outbox.worker import Worker
+from delivery.outbox.worker import Worker, watch
 from portal.project.commands import Report, ReportingCommand
 
 

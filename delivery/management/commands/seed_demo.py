@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser, call_command
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.samples.sales import RealDataError, add_placements
 from delivery.samples.showcase import stage_showcase, stage_this_morning
 from portal.models import Booking

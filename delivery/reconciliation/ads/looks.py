@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import LedgerRow
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.ads.booked import Booked, read_booked

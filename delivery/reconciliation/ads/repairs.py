@@ -5,11 +5,11 @@ from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from delivery.models import Finding, OutboxItem
 from delivery.models.publications import AD
+from delivery.outbox.replay import stop
 from delivery.protocol import MAX_LEDGER_PLACEMENTS
 from delivery.publishing.results import RECEIVER_AHEAD
 from delivery.publishing.revisions import republish
@@ -116,12 +116,11 @@ def _stop_for_a_person(look: Look) -> None:
     queued = OutboxItem.objects.filter(
         kind=AD, key=str(look.booked.id), revision__gt=look.booked.revision
     )
-    queued.update(
-        state=OutboxItem.State.DEAD,
+    stop(
+        queued,
         reason=RECEIVER_AHEAD,
         detail=detail % {"theirs": held, "ours": look.booked.revision},
         facts={"receiver_revision": held},
-        finished_at=Now(),
     )
 
 

@@ -1,22 +1,32 @@
-"""The reset mail. Its link is made as it is sent, so the outbox never holds one."""
+"""Django's reset pages, with the mail sent through the outbox.
+
+The link is made as the mail is sent, so the outbox never holds one.
+"""
 
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
+from axes.utils import reset as unlock
 from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth import views
+from django.contrib.auth.forms import PasswordResetForm
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
-from django.urls import reverse
+from django.http import HttpResponse
+from django.urls import path, reverse
 from django.utils import timezone, translation
 from django.utils.http import urlsafe_base64_encode
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django.views.generic.base import ContextMixin
 
+from delivery.mail.sending import Mail, MailHandler, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.handlers import Subject
-from delivery.outbox.mail import Mail, MailHandler, enqueue_mail
 from delivery.outbox.outcomes import Outcome
 from portal.models import User
 
@@ -65,3 +75,50 @@ def _body(user: User) -> str:
         "minutes": settings.PASSWORD_RESET_TIMEOUT // 60,
         "link": settings.BASE_URL + path,
     }
+
+
+class ResetForm(PasswordResetForm):
+    def clean(self) -> None:
+        if ResetMailHandler().missing_setting():
+            reason = _("Mail is not set up here. Ask an administrator to set a new password.")
+            self.add_error("email", reason)
+
+    def save(self, *_args: Any, **_options: Any) -> None:
+        for user in self.get_users(self.cleaned_data["email"]):
+            queue_reset(user)
+
+
+class InAdmin(ContextMixin):
+    request: Any
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return admin.site.each_context(self.request) | super().get_context_data(**context)
+
+
+class Ask(InAdmin, views.PasswordResetView):
+    form_class = ResetForm
+
+
+class Asked(InAdmin, views.PasswordResetDoneView):
+    pass
+
+
+class Choose(InAdmin, views.PasswordResetConfirmView):
+    def form_valid(self, form: Any) -> HttpResponse:
+        response = super().form_valid(form)
+        # Otherwise whoever reads the mailbox could buy five more guesses at the code each time.
+        if not form.user.uses_codes:
+            unlock(username=form.user.username)
+        return response
+
+
+class Chosen(InAdmin, views.PasswordResetCompleteView):
+    pass
+
+
+urlpatterns = [
+    path("", Ask.as_view(), name="admin_password_reset"),
+    path("sent/", Asked.as_view(), name="password_reset_done"),
+    path("done/", Chosen.as_view(), name="password_reset_complete"),
+    path("<uidb64>/<token>/", Choose.as_view(), name="password_reset_confirm"),
+]

@@ -12,7 +12,7 @@ from django.core.mail.message import sanitize_address
 from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause
-from delivery.outbox.failures import RequestFailedError
+from delivery.outbox.outcomes import RequestFailedError
 
 # For each step of the exchange. A whole send must fit in a lease.
 TIMEOUT_SECONDS = 15

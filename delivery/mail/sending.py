@@ -20,8 +20,9 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
+from delivery.mail import mailbox, smtp
 from delivery.models import OutboxItem
-from delivery.outbox import mailbox, outcomes, smtp
+from delivery.outbox import outcomes
 from delivery.outbox.causes import Cause
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.handlers import Handler, Settled, Subject

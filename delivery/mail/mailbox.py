@@ -1,7 +1,9 @@
-"""The pages on which the demo's mail is read."""
+"""The demo's mail: kept as one .eml file an item instead of sent, and read on these pages."""
 
 import io
+from email import message_from_bytes, policy
 from email.message import EmailMessage
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -13,9 +15,26 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
-from delivery.outbox import mailbox
-
 MAILS_PER_PAGE = 20
+
+
+def keep(number: int, content: bytes) -> None:
+    folder: Path = settings.DEMO_MAIL_FOLDER
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f"{number}.partial"
+    partial.write_bytes(content)
+    partial.replace(partial.with_suffix(".eml"))
+
+
+def numbers() -> list[int]:
+    """The newest first."""
+    files = settings.DEMO_MAIL_FOLDER.glob("*.eml")
+    return sorted((int(file.stem) for file in files if file.stem.isdecimal()), reverse=True)
+
+
+def read(number: int) -> EmailMessage:
+    content = (settings.DEMO_MAIL_FOLDER / f"{number}.eml").read_bytes()
+    return message_from_bytes(content, policy=policy.default)
 
 
 def mailbox_urls(site: admin.AdminSite) -> list[URLPattern]:
@@ -28,12 +47,12 @@ def mailbox_urls(site: admin.AdminSite) -> list[URLPattern]:
 
 def mailbox_view(request: HttpRequest) -> HttpResponse:
     _check_access(request)
-    page = Paginator(mailbox.numbers(), MAILS_PER_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(numbers(), MAILS_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         **admin.site.each_context(request),
         "title": _("The demo's mail"),
         "page": page,
-        "mails": [_shown(number, mailbox.read(number)) for number in page],
+        "mails": [_as_shown(number, read(number)) for number in page],
     }
     return TemplateResponse(request, "admin/delivery/mailbox.html", context)
 
@@ -41,7 +60,7 @@ def mailbox_view(request: HttpRequest) -> HttpResponse:
 def attachment_view(request: HttpRequest, number: int, index: int) -> FileResponse:
     _check_access(request)
     try:
-        part: Any = list(mailbox.read(number).iter_attachments())[index]
+        part: Any = list(read(number).iter_attachments())[index]
     except (FileNotFoundError, IndexError) as error:
         raise Http404 from error
     content = io.BytesIO(part.get_payload(decode=True))
@@ -56,7 +75,7 @@ def _check_access(request: HttpRequest) -> None:
         raise PermissionDenied
 
 
-def _shown(number: int, message: EmailMessage) -> dict[str, Any]:
+def _as_shown(number: int, message: EmailMessage) -> dict[str, Any]:
     body: Any = message.get_body(("plain",))
     return {
         "number": number,
