@@ -15,7 +15,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from billing.months import last_day
-from portal.models import Advertiser, Booking, Contract, Creative, Placement, School
+from portal.models import Advertiser, Booking, Placement, School
+from portal.models.placements import ON_AIR
 from portal.schools.days import open_days
 
 
@@ -73,12 +74,12 @@ class Past:
     def on_air(self, placement: Placement, day: date) -> bool:
         contract = placement.contract
         return (
-            self._contracts.stayed(contract.pk, day, Contract.Status.ACTIVE)
+            self._contracts.stayed(contract.pk, day, ON_AIR["contract"])
             and self._advertisers.stayed(contract.advertiser_id, day, Advertiser.Status.ACTIVE)
-            and self._placements.stayed(placement.pk, day, Placement.Status.CONFIRMED)
+            and self._placements.stayed(placement.pk, day, ON_AIR["placement"])
             and all(
                 _covers(state, day)
-                and self._creatives.stayed(state.creative_id, day, Creative.Status.APPROVED)
+                and self._creatives.stayed(state.creative_id, day, ON_AIR["creative"])
                 for state in self._placements.during(placement.pk, day)
             )
         )

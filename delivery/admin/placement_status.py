@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from delivery.models import Confirmation, Publication
 from portal.console.display import Tone, badge
-from portal.models import Booking, Contract, Creative, Placement
+from portal.models import Booking, Placement
 
 SCHOOLS_SHOWN = 200
 
@@ -34,18 +34,15 @@ class PlacementStatus:
 
     @property
     def why_off_air(self) -> list[str]:
-        placement = self.placement
-        contract, creative = placement.contract, placement.creative
-        reasons = []
-        if placement.status != Placement.Status.CONFIRMED:
-            reasons.append(_("The placement is “%s”.") % placement.get_status_display())
-        if contract.status != Contract.Status.ACTIVE:
-            reasons.append(_("Its contract is “%s”.") % contract.get_status_display())
-        if creative is None:
-            reasons.append(_("It has no creative."))
-        elif creative.status != Creative.Status.APPROVED:
-            reasons.append(_("Its creative is “%s”.") % creative.get_status_display())
-        return reasons
+        placement, creative = self.placement, self.placement.creative
+        reasons = {
+            "placement": _("The placement is “%s”.") % placement.get_status_display(),
+            "contract": _("Its contract is “%s”.") % placement.contract.get_status_display(),
+            "creative": _("Its creative is “%s”.") % creative.get_status_display()
+            if creative
+            else _("It has no creative."),
+        }
+        return [reasons[record] for record in placement.kept_off_air_by()]
 
     def schools(self) -> list[tuple[Booking, str]]:
         """Each booking with its badge: those that wait first, and the withdrawn last."""

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import connection
 
 from portal.db.locks import selling
+from portal.models.placements import ON_AIR_SQL
 
 _RAISE = """
     INSERT INTO delivery_publication AS stored
@@ -20,8 +21,7 @@ _RAISE = """
         SELECT count(*) > 0 AS on_air FROM portal_placement placement
         JOIN portal_contract contract ON contract.id = placement.contract_id
         JOIN portal_creative creative ON creative.id = placement.creative_id
-        WHERE placement.id = change.placement_id AND placement.status = 'confirmed'
-        AND contract.status = 'active' AND creative.status = 'approved'
+        WHERE placement.id = change.placement_id AND {on_air}
     ) state
     LEFT JOIN delivery_publication last ON last.placement_id = change.placement_id
     WHERE {worth_sending}
@@ -42,6 +42,7 @@ def raise_sql(changes: str, *, even_off_air: bool = False) -> str:
     """
     return _RAISE.format(
         changes=changes,
+        on_air=ON_AIR_SQL,
         worth_sending="true" if even_off_air else "state.on_air OR last.on_air",
         same_transaction=_SAME_TRANSACTION,
     )

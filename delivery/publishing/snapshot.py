@@ -15,25 +15,26 @@ from django.db import connection, transaction
 
 from portal.db.queries import array_of
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.models.placements import ON_AIR_SQL
 from portal.planner import BY_INDEX
 
-_PLACEMENTS = """
+_PLACEMENTS = f"""
     SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,
-        creative.*, contract_id::text, contract.version, contract.starts_on, contract.ends_on,
-        advertiser.*
+        file, media_type, title, caption, link_url,
+        contract_id::text, contract.version, contract.starts_on, contract.ends_on, advertiser.*
     FROM portal_placement placement, LATERAL (
-        SELECT file, media_type, title, caption, link_url FROM portal_creative
-        WHERE id = placement.creative_id AND status = 'approved' OFFSET 0
+        SELECT status, file, media_type, title, caption, link_url FROM portal_creative
+        WHERE id = placement.creative_id OFFSET 0
     ) creative, LATERAL (
-        SELECT version, starts_on, ends_on, advertiser_id FROM portal_contract
-        WHERE id = placement.contract_id AND status = 'active' OFFSET 0
+        SELECT status, version, starts_on, ends_on, advertiser_id FROM portal_contract
+        WHERE id = placement.contract_id OFFSET 0
     ) contract, LATERAL (
         SELECT id::text, version, name, status,
             (SELECT name FROM portal_category WHERE id = category_id)
         FROM portal_advertiser WHERE id = contract.advertiser_id OFFSET 0
     ) advertiser
-    WHERE placement.id = ANY(%(ids)s::uuid[]) AND placement.status = 'confirmed'
-"""
+    WHERE placement.id = ANY(%(ids)s::uuid[]) AND {ON_AIR_SQL}
+"""  # noqa: S608
 
 _REVISIONS = """
     SELECT placement_id::text, revision FROM delivery_publication
@@ -62,7 +63,7 @@ class LookupFailedError(Exception):
 
 
 class OnAir(NamedTuple):
-    """A placement that is on air, as `Placement.objects.on_air()` means it."""
+    """A placement that is on air."""
 
     id: str
     starts_on: date

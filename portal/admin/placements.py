@@ -12,7 +12,7 @@ from portal.admin.placement_steps import PlacementSteps
 from portal.admin.sheets import SheetAdmin
 from portal.console.display import Tone, badge, link_to, link_to_list, period, status_badge
 from portal.db.queries import count_of
-from portal.models import Advertiser, Booking, Contract, Creative, Placement
+from portal.models import Advertiser, Booking, Placement
 
 
 class OnAirFilter(admin.SimpleListFilter):
@@ -108,15 +108,13 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
 
 
 def _why_off_air(placement: Placement) -> str | None:
-    if placement.status != Placement.Status.CONFIRMED:
-        return badge(_("Off air"))
-    if placement.contract.status != Contract.Status.ACTIVE:
-        return badge(_("Contract not active"), Tone.WARNING)
-    if placement.creative is None:
-        return badge(_("No creative"), Tone.WARNING)
-    if placement.creative.status != Creative.Status.APPROVED:
-        return badge(_("Creative not approved"), Tone.WARNING)
-    return None
+    creative = _("Creative not approved") if placement.creative else _("No creative")
+    badges = {
+        "placement": badge(_("Off air")),
+        "contract": badge(_("Contract not active"), Tone.WARNING),
+        "creative": badge(creative, Tone.WARNING),
+    }
+    return next((badges[record] for record in placement.kept_off_air_by()), None)
 
 
 def _how_on_air(placement: Placement) -> str:

@@ -31,15 +31,24 @@ class PlacementStatus(models.TextChoices):
 
 RUNNING = (PlacementStatus.HELD, PlacementStatus.CONFIRMED)
 
+# What the schools should have: a placement is on air while these records have these statuses.
+# The screens themselves keep to its period, and leave out a paused advertiser's ads.
+ON_AIR: dict[str, str] = {
+    "placement": PlacementStatus.CONFIRMED,
+    "contract": Contract.Status.ACTIVE,
+    "creative": Creative.Status.APPROVED,
+}
+# For a query that calls its tables by those names.
+ON_AIR_SQL = " AND ".join(f"{record}.status = '{status}'" for record, status in ON_AIR.items())
+
 
 class PlacementQuerySet(models.QuerySet["Placement"]):
     def on_air(self) -> Self:
-        """What the schools should have. The screens themselves keep to the period."""
-        return self.filter(
-            status=Placement.Status.CONFIRMED,
-            contract__status=Contract.Status.ACTIVE,
-            creative__status=Creative.Status.APPROVED,
-        )
+        lookups = {
+            f"{record}__status".removeprefix("placement__"): status
+            for record, status in ON_AIR.items()
+        }
+        return self.filter(**lookups)
 
 
 @with_history()
@@ -134,6 +143,11 @@ class Placement(CodedRecord):
 
     def __str__(self) -> str:
         return self.code
+
+    def kept_off_air_by(self) -> list[str]:
+        """The records of `ON_AIR` that are missing, or have another status."""
+        records = {name: self if name == "placement" else getattr(self, name) for name in ON_AIR}
+        return [name for name, each in records.items() if not each or each.status != ON_AIR[name]]
 
 
 class WithdrawalReason(models.TextChoices):

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.db.locks import selling
+from portal.models.placements import ON_AIR_SQL
 
 # The placement, the school, and whether the first day has come.
 _Due = tuple[uuid.UUID, int, bool]
@@ -50,7 +51,7 @@ _NOTE_TOUCHED = """
 
 # The touched placements' ads that screens play now, or will from their first day. OFFSET 0 keeps
 # each lookup on its index.
-_DUE = """
+_DUE = f"""
     SELECT due.* FROM unnest((SELECT current_setting('keiji.touched')::uuid[])) touched (id)
     CROSS JOIN LATERAL (
         SELECT placement.id, booking.school_id, placement.starts_on <= %(today)s AS started
@@ -61,12 +62,11 @@ _DUE = """
         JOIN portal_creative creative ON creative.id = placement.creative_id
         WHERE placement.id = touched.id
         AND booking.withdrawn_on IS NULL AND booking.signage_id IS NOT NULL
-        AND placement.status = 'confirmed' AND contract.status = 'active'
-        AND creative.status = 'approved' AND advertiser.status = 'active'
+        AND {ON_AIR_SQL} AND advertiser.status = 'active'
         AND (placement.ends_on IS NULL OR placement.ends_on >= %(today)s)
         OFFSET 0
     ) due
-"""
+"""  # noqa: S608
 
 _NAMES = """
     SELECT placement.code, school.code, school.name

@@ -1,6 +1,7 @@
 """Our two sides of a placement: what was sold, and what the outbox recorded of it.
 
-Nothing here comes from the payload builder, so that a fault in the builder shows as a difference.
+Nothing here comes from the payload builder, not even what is on air, so that a fault in the builder
+shows as a difference.
 """
 
 from collections.abc import Generator, Sequence
@@ -16,7 +17,9 @@ _ROWS_PER_FETCH = 1000
 
 _READ = f"""
     WITH sold AS NOT MATERIALIZED (
-        SELECT placement.*, contract.advertiser_id, advertiser.status AS advertiser_status,
+        SELECT placement.id, placement.code, placement.contract_id, placement.starts_on,
+            placement.ends_on, placement.seconds, placement.display_order,
+            contract.advertiser_id, advertiser.status AS advertiser_status,
             creative.media_type, creative.file, creative.title, creative.caption, creative.link_url,
             placement.status = 'confirmed' AND contract.status = 'active'
                 AND creative.status IS NOT DISTINCT FROM 'approved' AS on_air
@@ -61,7 +64,7 @@ _READ = f"""
             array_agg(school_id ORDER BY id) FILTER (WHERE due AND NOT connected) AS waiting,
             array_agg(signage_id ORDER BY id) FILTER (WHERE NOT due AND connected) AS former
         FROM (
-            SELECT *, sold.on_air AND withdrawn_on IS NULL AS due,
+            SELECT id, school_id, signage_id, sold.on_air AND withdrawn_on IS NULL AS due,
                 signage_id IS NOT NULL AS connected
             FROM portal_booking WHERE placement_id = known.id
         ) booking
