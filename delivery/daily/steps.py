@@ -12,8 +12,8 @@ from delivery.monitoring.alerts import review_alerts
 from delivery.outbox import destinations
 from delivery.outbox.leases import delete_old_attempts
 from delivery.outbox.worker import Worker
-from delivery.publishing.fees import publish_fees_in_force
 from delivery.publishing.results import WRONG_AD_COUNT
+from delivery.publishing.revisions import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
 from portal.booking import sync_bookings

@@ -15,8 +15,7 @@ from delivery.outbox import outcomes
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.publishing.transport_base import redact
-from delivery.publishing.transport_http import read_retry_after
+from delivery.publishing.transport.base import read_retry_after, redact
 
 TIMEOUT_SECONDS = 10.0
 EXCERPT_LENGTH = 200

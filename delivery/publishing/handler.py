@@ -19,13 +19,23 @@ from delivery.outbox.causes import ASKED_TO_WAIT, Cause
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import BatchTooLargeError, Outcome, RequestFailedError
 from delivery.publishing.causes import AD_CAUSES, LOOKUP_FAILED, ad_cause
-from delivery.publishing.confirmations import confirm
 from delivery.publishing.connect import schools_named_in
-from delivery.publishing.payload import Payload, build_payload
-from delivery.publishing.recount import miscount, once_miscounted
-from delivery.publishing.results import RECEIVER_AHEAD, WRONG_AD_COUNT, judge
+from delivery.publishing.payload import (
+    LookupFailedError,
+    Payload,
+    Snapshot,
+    build_payload,
+    read_snapshot,
+)
+from delivery.publishing.results import (
+    RECEIVER_AHEAD,
+    WRONG_AD_COUNT,
+    confirm,
+    judge,
+    miscount,
+    once_miscounted,
+)
 from delivery.publishing.revisions import republish
-from delivery.publishing.snapshot import LookupFailedError, Snapshot, read_snapshot
 from delivery.publishing.transport import Transport, open_transport
 from portal.models import Placement
 

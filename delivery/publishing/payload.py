@@ -1,13 +1,141 @@
-"""Turns a snapshot of a placement into an item of the partner API."""
+"""What a placement says to the screens: read as of one instant, and put as the partner API asks.
 
+A read that fails raises. Taken for an empty answer, it would take ads off screens.
+
+Ids stay text from the database to the wire. Each subquery with an OFFSET is run once a key, which
+no statistics can turn into a join over whole tables.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from django.db import connection, transaction
 from pydantic_core import to_json
 
-from delivery.publishing.snapshot import OnAir, Snapshot
+from portal.db.queries import array_of
+from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import asset_url
+from portal.models.placements import ON_AIR_SQL
+from portal.planner import BY_INDEX
+
+_PLACEMENTS = f"""
+    SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,
+        file, media_type, title, caption, link_url,
+        contract_id::text, contract.version, contract.starts_on, contract.ends_on, advertiser.*
+    FROM portal_placement placement, LATERAL (
+        SELECT status, file, media_type, title, caption, link_url FROM portal_creative
+        WHERE id = placement.creative_id OFFSET 0
+    ) creative, LATERAL (
+        SELECT status, version, starts_on, ends_on, advertiser_id FROM portal_contract
+        WHERE id = placement.contract_id OFFSET 0
+    ) contract, LATERAL (
+        SELECT id::text, version, name, status,
+            (SELECT name FROM portal_category WHERE id = category_id)
+        FROM portal_advertiser WHERE id = contract.advertiser_id OFFSET 0
+    ) advertiser
+    WHERE placement.id = ANY(%(ids)s::uuid[]) AND {ON_AIR_SQL}
+"""  # noqa: S608
+
+_REVISIONS = """
+    SELECT placement_id::text, revision FROM delivery_publication
+    WHERE placement_id = ANY(%(ids)s::uuid[])
+"""
+
+# A booking with no id has never gone out. It waits, and `Booking.objects.waiting()` shows it.
+_SCHOOLS = """
+    SELECT placement_id::text, signage_id::text, withdrawn_on IS NULL FROM portal_booking
+    WHERE placement_id = ANY(%(ids)s::uuid[]) AND signage_id IS NOT NULL
+    UNION ALL
+    SELECT placement_id::text, signage_id::text, false FROM delivery_adremoval
+    WHERE placement_id = ANY(%(ids)s::uuid[])
+"""
+
+_FEES = """
+    SELECT contract_id::text, starts_on, monthly_yen FROM portal_fee
+    WHERE contract_id = ANY(%(ids)s::uuid[])
+"""
+
+
+class LookupFailedError(Exception):
+    def __init__(self, lookup: str, message: str) -> None:
+        super().__init__(message)
+        self.lookup = lookup
+
+
+class OnAir(NamedTuple):
+    """A placement that is on air."""
+
+    id: str
+    starts_on: date
+    ends_on: date | None
+    seconds: int
+    display_order: int
+    file: str
+    media_type: str
+    title: str
+    caption: str
+    link_url: str
+    contract_id: str
+    contract_version: int
+    contract_starts_on: date
+    contract_ends_on: date | None
+    advertiser_id: str
+    advertiser_version: int
+    advertiser_name: str
+    advertiser_status: str
+    category: str | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    revisions: dict[str, int]
+    on_air: dict[str, OnAir]
+    # By placement: each id that it went out under or a person removed, and whether it is booked.
+    schools: dict[str, dict[str, bool]]
+    # By contract, oldest first.
+    fees: dict[str, list[tuple[date, int]]]
+
+
+def read_snapshot(placement_ids: Collection[str]) -> Snapshot:
+    try:
+        with transaction.atomic(durable=True), connection.cursor() as cursor:
+            cursor.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; {BY_INDEX}")
+            rows = _look_up("placements", _PLACEMENTS, placement_ids)
+            on_air = {row[0]: OnAir._make(row) for row in rows}
+            return Snapshot(
+                revisions=dict(_look_up("revisions", _REVISIONS, placement_ids)),
+                on_air=on_air,
+                schools=_schools(placement_ids),
+                fees=_fees({placement.contract_id for placement in on_air.values()}),
+            )
+    except DATABASE_ERRORS as error:
+        raise LookupFailedError("snapshot", classify(error).message) from error
+
+
+def _schools(ids: Collection[str]) -> dict[str, dict[str, bool]]:
+    schools: dict[str, dict[str, bool]] = {placement_id: {} for placement_id in ids}
+    for placement, school, live in _look_up("schools", _SCHOOLS, ids):
+        schools[placement][school] = live or schools[placement].get(school, False)
+    return schools
+
+
+def _fees(contract_ids: Collection[str]) -> dict[str, list[tuple[date, int]]]:
+    fees: dict[str, list[tuple[date, int]]] = {}
+    for contract, day, yen in sorted(_look_up("fees", _FEES, contract_ids)):
+        fees.setdefault(contract, []).append((day, yen))
+    return fees
+
+
+def _look_up(name: str, statement: str, ids: Iterable[str]) -> list[Any]:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(statement.lstrip(), {"ids": array_of(ids)})
+            return list(cursor.fetchall())
+    except DATABASE_ERRORS as error:
+        raise LookupFailedError(name, classify(error).message) from error
 
 
 class Payload(NamedTuple):

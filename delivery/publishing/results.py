@@ -1,18 +1,44 @@
-"""Decides what the receiver's results for one item prove. Only a match counts as sent."""
+"""What the receiver's results for an item prove, and keeping that. Only a match counts as sent.
 
-from collections.abc import Callable, Sequence
+A receiver that stored the wrong number of ads calls the next try a duplicate. That answer proves
+nothing about the ads, so its ledger is asked before the item counts as sent.
+"""
 
+from collections.abc import Callable, Collection, Sequence
+from uuid import UUID
+
+from django.db import connection
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
+from delivery.models import OutboxItem
+from delivery.models.outbox import AttemptResult
+from delivery.models.publications import AD
 from delivery.outbox import outcomes
 from delivery.outbox.causes import NO_RESULT
+from delivery.outbox.handlers import Settled
+from delivery.outbox.leases import supersede
 from delivery.outbox.outcomes import Outcome
 from delivery.protocol import ItemResult, Status
 from delivery.publishing.payload import Payload
+from delivery.publishing.transport import Transport
 
 RECEIVER_AHEAD = "receiver_ahead"
 UNCLEAR_RESULT = "unclear_result"
 WRONG_AD_COUNT = "wrong_ad_count"
+
+
+_CONFIRM = """
+    INSERT INTO delivery_confirmation AS stored (placement_id, revision, ads, seconds)
+    SELECT * FROM json_to_recordset(%s) given (id uuid, revision bigint, ads int, seconds int)
+    ON CONFLICT (placement_id) DO UPDATE SET
+        revision = GREATEST(stored.revision, EXCLUDED.revision),
+        ads = EXCLUDED.ads, seconds = EXCLUDED.seconds, confirmed_at = now()
+    WHERE EXCLUDED.revision >= stored.revision
+"""
+
+
+_CONFIRMED_REVISION = "SELECT revision FROM delivery_confirmation WHERE placement_id = key::uuid"
 
 
 def judge(
@@ -79,3 +105,46 @@ def _unclear(payload: Payload, detail: str) -> Outcome:
 
 def _gist(result: ItemResult) -> dict[str, object]:
     return result.model_dump(exclude={"detail"})
+
+
+def once_miscounted(placement_ids: Collection[str]) -> set[str]:
+    """Read from the attempts, because an item's own reason is replaced by any later failure."""
+    if not placement_ids:
+        return set()
+    items = OutboxItem.objects.filter(
+        kind=AD, key__in=placement_ids, attempts__reason=WRONG_AD_COUNT
+    )
+    return set(items.values_list("key", flat=True))
+
+
+def miscount(placement_id: str, *, payload: Payload, transport: Transport) -> Outcome | None:
+    """None if the ledger holds as many ads as were sent."""
+    total = transport.read_ledger(limit=1, placement_ids=[UUID(placement_id)]).total
+    if total is None:
+        detail = _("The receiver's ledger did not say how many ads it holds.")
+        return outcomes.retry(WRONG_AD_COUNT, detail, request=payload.body)
+    if total.count == payload.ads:
+        return None
+    detail = _("We sent %(ads)s ads, but the receiver's ledger has %(their_ads)s.")
+    return outcomes.dead(
+        WRONG_AD_COUNT,
+        detail % {"ads": payload.ads, "their_ads": total.count},
+        request=payload.body,
+        facts={"receiver_revision": payload.revision},
+    )
+
+
+def confirm(settled: Sequence[Settled]) -> None:
+    """Keep what the receiver has confirmed, and close the items which that makes needless.
+
+    What gets confirmed is the revision that was sent, which may be later than the item's.
+    """
+    confirmed = [
+        {"id": item.key} | outcome.facts
+        for item, outcome in settled
+        if outcome.result is AttemptResult.SENT and outcome.facts
+    ]
+    keys = {item.key for item, _outcome in settled}
+    with connection.cursor() as cursor:
+        cursor.execute(_CONFIRM, [to_json(confirmed).decode()])
+    supersede(kind=AD, keys=keys, up_to=_CONFIRMED_REVISION)

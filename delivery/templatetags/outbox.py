@@ -3,10 +3,10 @@
 from django import template
 from django.conf import settings
 
-from delivery.admin.placement_status import PlacementStatus
 from delivery.models import OutboxItem
 from delivery.models.publications import AD
 from delivery.outbox import explain
+from delivery.publishing.status import PlacementStatus
 from portal.models import Placement
 
 ITEMS_SHOWN = 20

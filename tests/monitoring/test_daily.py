@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from delivery.daily.steps import prune_attempts
 from delivery.models import Attempt, DailyRun, Finding, Heartbeat, OutboxItem, Run
-from delivery.publishing.fees import publish_fees_in_force
 from delivery.publishing.results import WRONG_AD_COUNT
+from delivery.publishing.revisions import publish_fees_in_force
 from delivery.receiver.models import Ad
 from portal.models import Contract
 from tests.admin.pages import url_of

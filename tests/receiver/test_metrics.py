@@ -6,7 +6,7 @@ import pytest
 
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport import NotMeasuredError, open_transport
-from delivery.publishing.transport_base import UnknownAdvertiserError
+from delivery.publishing.transport.base import UnknownAdvertiserError
 from delivery.receiver import api
 from delivery.receiver.models import Ad, UnplayableFile
 from tests.ad_reports.counts import played, screen_at

@@ -1,22 +1,18 @@
 """Reaches a receiver over HTTP."""
 
 import asyncio
-import re
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import httpx
 from django.db import connection
 from django.utils.translation import gettext as _
 
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.publishing.transport_base import Reply, Transport, redact
+from delivery.publishing.transport.base import Reply, Transport, read_retry_after, redact
 
 # A send and the probe after it fit twice over in the default lease of 120 seconds.
 TIMEOUT_SECONDS = 30.0
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
-MAX_RETRY_AFTER_SECONDS = 24 * 60 * 60.0
 
 _API_PATH = "/api/partner"
 
@@ -114,18 +110,6 @@ class HttpTransport(Transport):
         cause = redact(f"{type(error).__name__}: {error}", key=self._key)
         detail = _("The connection to %(host)s failed (%(cause)s).")
         return detail % {"host": self._client.base_url.netloc.decode(), "cause": cause}
-
-
-def read_retry_after(header: str) -> float | None:
-    """Seconds to wait, from a number or an HTTP date, and a day at most. Garbage is ignored."""
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
-        return min(float(header), MAX_RETRY_AFTER_SECONDS)
-    try:
-        until = parsedate_to_datetime(header)
-    except (ValueError, OverflowError):
-        return None
-    wait = until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)
-    return min(max(wait.total_seconds(), 0.0), MAX_RETRY_AFTER_SECONDS)
 
 
 def _headers(key: str) -> dict[bytes, bytes]:

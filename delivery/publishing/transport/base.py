@@ -1,11 +1,13 @@
 """The sender's end of the partner API: what it asks, and how far it trusts the answers."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from operator import attrgetter
 from typing import Self, TypeVar
@@ -23,6 +25,8 @@ Answer = TypeVar("Answer", bound=BaseModel)
 _EXCERPT_LENGTH = 500
 _SPARE_PAGES = 100
 _PLAYS_KEY = ("placement_id", "school_id", "day")
+
+MAX_RETRY_AFTER_SECONDS = 24 * 60 * 60.0
 
 
 def redact(text: str, *, key: str) -> str:
@@ -248,3 +252,15 @@ def _read_result(raw: object) -> protocol.ItemResult | None:
             return None
         detail = protocol.describe(error)
         return protocol.ItemResult(item_id=item_id, status="unreadable", detail=detail)
+
+
+def read_retry_after(header: str) -> float | None:
+    """Seconds to wait, from a number or an HTTP date, and a day at most. Garbage is ignored."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
+        return min(float(header), MAX_RETRY_AFTER_SECONDS)
+    try:
+        until = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    wait = until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)
+    return min(max(wait.total_seconds(), 0.0), MAX_RETRY_AFTER_SECONDS)

@@ -1,0 +1,31 @@
+"""The way to the receiver that is in use."""
+
+from http import HTTPStatus
+
+from django.conf import settings
+
+from delivery.publishing.transport.base import DeliveryAnswer, NotMeasuredError, Reply, Transport
+from delivery.publishing.transport.http import HttpTransport
+from delivery.receiver import api
+
+__all__ = ["DeliveryAnswer", "LocalTransport", "NotMeasuredError", "Transport", "open_transport"]
+
+
+def open_transport() -> Transport:
+    """HTTP when SIGNAGE_URL is set, and otherwise the built-in receiver. Close it after use."""
+    if settings.SIGNAGE_URL:
+        return HttpTransport(url=settings.SIGNAGE_URL, key=settings.SIGNAGE_KEY)
+    return LocalTransport()
+
+
+class LocalTransport(Transport):
+    """Calls the built-in receiver in process, with the very bytes that HTTP would carry."""
+
+    def close(self) -> None:
+        """There is no connection to close."""
+
+    def _request(self, method: str, endpoint: str, *, content: bytes) -> Reply:
+        try:
+            return Reply(status=HTTPStatus.OK, body=api.answer(method, endpoint, content=content))
+        except api.RefusedError as error:
+            return Reply(status=error.status.value, body=error.problem_details())
