@@ -38,6 +38,10 @@ class StaleEditError(Exception):
 
 DATABASE_ERRORS = (db.Error, psycopg.Error, StaleEditError)
 
+_LOCK_TIMEOUT = "55P03"
+# A read-only standby, or a missing table or grant.
+_BROKEN_DATABASE = ("25", "42")
+
 # By SQLSTATE, or by its two-character class.
 _KINDS = {
     "23505": Kind.DUPLICATE,
@@ -52,7 +56,7 @@ _KINDS = {
     "08": Kind.UNAVAILABLE,
     "53": Kind.UNAVAILABLE,
     "57": Kind.UNAVAILABLE,
-    "55P03": Kind.UNAVAILABLE,
+    _LOCK_TIMEOUT: Kind.UNAVAILABLE,
 }
 
 
@@ -67,6 +71,13 @@ class Problem:
     @property
     def retry_helps(self) -> bool:
         return self.kind in {Kind.CONFLICT, Kind.UNAVAILABLE}
+
+    @property
+    def is_outage(self) -> bool:
+        """The database would have refused any other row as well."""
+        if self.kind is Kind.UNAVAILABLE:
+            return self.sqlstate != _LOCK_TIMEOUT
+        return (self.sqlstate or "").startswith(_BROKEN_DATABASE)
 
 
 def classify(error: BaseException, *, deleting: bool = False) -> Problem:

@@ -12,7 +12,7 @@ from delivery.receiver import upserts
 from delivery.receiver.locks import lock_placements
 from delivery.receiver.models import Ad
 from delivery.receiver.verdicts import Holdings, rejection
-from portal.db_errors import DATABASE_ERRORS, Kind, Problem, classify
+from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.planner import BY_INDEX
 
 _REASONS = {
@@ -23,9 +23,6 @@ _REASONS = {
     Kind.INVALID_VALUE: Reason.INVALID_ITEM,
 }
 _TRIES_AFTER_CONFLICT = 2
-_LOCK_TIMEOUT = "55P03"
-# A read-only standby, or a missing table or grant: no item is to blame.
-_BROKEN_DATABASE = ("25", "42")
 
 
 class DatabaseUnusableError(Exception):
@@ -74,7 +71,7 @@ def _settle(items: Sequence[Item], *, tries_left: int = _TRIES_AFTER_CONFLICT) -
         return _apply(items)
     except DATABASE_ERRORS as error:
         problem = classify(error)
-        if _is_outage(problem):
+        if problem.is_outage:
             raise DatabaseUnusableError(problem.message) from error
     if problem.kind is Kind.CONFLICT and tries_left:
         return _settle(items, tries_left=tries_left - 1)
@@ -83,12 +80,6 @@ def _settle(items: Sequence[Item], *, tries_left: int = _TRIES_AFTER_CONFLICT) -
         return [rejection(item.item_id, reason=reason, detail=problem.message) for item in items]
     half = len(items) // 2
     return _settle(items[:half]) + _settle(items[half:])
-
-
-def _is_outage(problem: Problem) -> bool:
-    if problem.kind is Kind.UNAVAILABLE:
-        return problem.sqlstate != _LOCK_TIMEOUT
-    return (problem.sqlstate or "").startswith(_BROKEN_DATABASE)
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from delivery.protocol import Delivery, Item, ItemResult, Reason, Status
 from delivery.receiver.models import AD_PERIOD, CONTRACT_PERIOD, ONE_AD_PER_SCHOOL
 from portal.db.queries import array_of
+from portal.db_errors import Kind
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +95,9 @@ class Holdings:
     def _check_schools_exist(self, delivery: Delivery) -> None:
         if unknown := target_schools(delivery) - self.sites:
             in_ads = any(ad.v2_school_id in unknown for ad in delivery.ads)
-            _log_foreseen("23503", constraint=_AD_SCHOOL_KEY if in_ads else _TARGET_SCHOOL_KEY)
+            _log_foreseen(
+                Kind.MISSING_REFERENCE, constraint=_AD_SCHOOL_KEY if in_ads else _TARGET_SCHOOL_KEY
+            )
             detail = _("The receiver has no school with the id %(ids)s. Register it first.")
             raise RejectedError(Reason.UNKNOWN_SCHOOL, detail % {"ids": _listed(unknown)})
 
@@ -111,7 +114,7 @@ class Holdings:
 def _check_one_ad_per_school(delivery: Delivery) -> None:
     counts = Counter(ad.v2_school_id for ad in delivery.ads)
     if repeated := [school_id for school_id, count in counts.items() if count > 1]:
-        _log_foreseen("23505", constraint=ONE_AD_PER_SCHOOL.name)
+        _log_foreseen(Kind.DUPLICATE, constraint=ONE_AD_PER_SCHOOL.name)
         detail = _("The item has more than one ad for the school %(ids)s.")
         raise RejectedError(Reason.DUPLICATE_AD, detail % {"ids": _listed(repeated)})
 
@@ -127,12 +130,12 @@ def _check_period(
     start: datetime, end: datetime | None, *, rule: BaseConstraint, field: str
 ) -> None:
     if end is not None and end <= start:
-        _log_foreseen("23514", constraint=rule.name)
+        _log_foreseen(Kind.RULE_BROKEN, constraint=rule.name)
         raise RejectedError(Reason.RULE_BROKEN, f"{field}: {rule.violation_error_message}")
 
 
-def _log_foreseen(sqlstate: str, *, constraint: str) -> None:
-    logger.error("Refused before writing (SQLSTATE %s, constraint %s)", sqlstate, constraint)
+def _log_foreseen(kind: Kind, *, constraint: str) -> None:
+    logger.error("%s, refused before writing (it would break the constraint %s)", kind, constraint)
 
 
 def _listed(school_ids: Collection[UUID]) -> str:

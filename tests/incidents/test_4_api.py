@@ -46,14 +46,15 @@ def test_three_codes_give_three_reasons_and_three_messages(db, client, settings,
     assert [each["reason"] for each in results] == ["unknown_school", "duplicate_ad", "rule_broken"]
     assert len({each["detail"] for each in results}) == 3
     assert not any(each["retryable"] or "conflict" in each["detail"].lower() for each in results)
-    assert logged_as_error(caplog, "23503", school_key("receiver_ad"))
-    assert logged_as_error(caplog, "23505", "receiver_ad_once_per_school")
-    assert logged_as_error(caplog, "23514", "receiver_ad_ends_after_start")
+    assert logged_as_error(caplog, "missing_reference", school_key("receiver_ad"))
+    assert logged_as_error(caplog, "duplicate", "receiver_ad_once_per_school")
+    assert logged_as_error(caplog, "rule_broken", "receiver_ad_ends_after_start")
+    assert "SQLSTATE" not in caplog.text  # The database was never asked.
 
 
 def test_an_unknown_target_school_is_logged_under_its_own_key(db, caplog):
     deliver(make_item(register(1), contract={"targetV2SchoolIds": [new_id()]}))
-    assert logged_as_error(caplog, "23503", school_key("receiver_contractschool"))
+    assert logged_as_error(caplog, "missing_reference", school_key("receiver_contractschool"))
 
 
 def test_a_school_that_vanishes_before_commit_is_unknown_and_fails_alone(transactional_db, caplog):
