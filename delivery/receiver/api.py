@@ -3,16 +3,21 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qs
 
+from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from delivery import protocol
-from delivery.receiver import deliveries, ledger, metrics, sites
+from delivery.protocol import NewSchool, School, Schools, site_id_for
+from delivery.receiver import deliveries, ledger, metrics
+from delivery.receiver.deliveries import lock_registration
+from delivery.receiver.models import Site
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 
 _METRICS = "advertisers/{id}/metrics"
@@ -121,11 +126,11 @@ def _post_schools(body: bytes) -> bytes:
     document = read_object(body)
     _check_length(document, "schools", limit=protocol.MAX_SCHOOLS)
     schools = protocol.NewSchools.model_validate(document).schools
-    return sites.register(schools).model_dump_json().encode()
+    return register(schools).model_dump_json().encode()
 
 
 def _get_schools(_query_string: bytes) -> bytes:
-    return sites.registered().model_dump_json().encode()
+    return registered().model_dump_json().encode()
 
 
 def read_object(body: bytes) -> dict[str, Any]:
@@ -155,3 +160,27 @@ ENDPOINTS: dict[str, dict[str, Callable[..., bytes]]] = {
     "plays": {"GET": _get_plays},
     "screens": {"GET": _get_screens},
 }
+
+
+@transaction.atomic
+def register(schools: Sequence[NewSchool]) -> Schools:
+    """Add the schools, or rename those whose code is known. An id never changes."""
+    names = {school.code: school.name for school in schools}
+    # ON CONFLICT watches the code alone; two requests at once could still collide on the id.
+    lock_registration()
+    Site.objects.bulk_create(
+        [Site(id=site_id_for(code), code=code, name=name) for code, name in names.items()],
+        update_conflicts=True,
+        unique_fields=["code"],
+        update_fields=["name"],
+    )
+    stored = {school.code: school for school in _schools(Site.objects.filter(code__in=names))}
+    return Schools(schools=[stored[code] for code in names])
+
+
+def registered() -> Schools:
+    return Schools(schools=_schools(Site.objects.order_by("code")))
+
+
+def _schools(sites: QuerySet[Site]) -> list[School]:
+    return [School(**row) for row in sites.values("id", "code", "name")]

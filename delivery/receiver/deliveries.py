@@ -1,7 +1,8 @@
 """Applies a batch: every item gets its own result, and is stored whole or not at all."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from uuid import UUID
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
@@ -9,9 +10,9 @@ from pydantic import ValidationError
 
 from delivery.protocol import Item, ItemResult, Reason, Status, describe
 from delivery.receiver import upserts
-from delivery.receiver.locks import lock_placements
 from delivery.receiver.models import Ad
 from delivery.receiver.verdicts import Holdings, rejection
+from portal.db.locks import Lock, take_parts
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.planner import BY_INDEX
 
@@ -23,6 +24,14 @@ _REASONS = {
     Kind.INVALID_VALUE: Reason.INVALID_ITEM,
 }
 _TRIES_AFTER_CONFLICT = 2
+
+
+LOCK_WAIT = "10s"
+
+# A placement that was never seen has no row to lock, so placements share advisory locks. There
+# are few of them because PostgreSQL budgets 64 locks a connection.
+STRIPES = 32
+_REGISTRATION = STRIPES
 
 
 class DatabaseUnusableError(Exception):
@@ -91,3 +100,18 @@ def _apply(items: Sequence[Item]) -> list[ItemResult]:
     judged = [(item, holdings.judge(item)) for item in items]
     upserts.write([item for item, result in judged if result.status == Status.ACCEPTED])
     return [result for _item, result in judged]
+
+
+def lock_placements(placement_ids: Iterable[UUID]) -> None:
+    """Keep other batches off these placements until the transaction ends."""
+    _lock({placement_id.int % STRIPES for placement_id in placement_ids})
+
+
+def lock_registration() -> None:
+    _lock({_REGISTRATION})
+
+
+def _lock(keys: set[int]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT set_config('lock_timeout', %s, true)", [LOCK_WAIT])
+    take_parts(Lock.RECEIVER, keys)

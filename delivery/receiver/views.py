@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.urls import path, re_path
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -92,3 +93,17 @@ def _refusal(error: RefusedError, *, name: str) -> HttpResponse:
     if error.status is HTTPStatus.METHOD_NOT_ALLOWED:
         response["Allow"] = ", ".join(api.route(name)[0])
     return response
+
+
+app_name = "receiver"
+
+urlpatterns = [
+    path("deliveries", serve, {"name": "deliveries"}, name="deliveries"),
+    path("ledger", serve, {"name": "ledger"}, name="ledger"),
+    path("schools", serve, {"name": "schools"}, name="schools"),
+    path("plays", serve, {"name": "plays"}, name="plays"),
+    path("screens", serve, {"name": "screens"}, name="screens"),
+    re_path(r"^(?P<name>advertisers/[^/]+/metrics)\Z", serve),
+    # A mistyped address gets a problem document too, not a page meant for people.
+    re_path(r"", serve, {"name": ""}),
+]

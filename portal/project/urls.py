@@ -14,8 +14,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("admin/password_reset/", include("delivery.mail.password_reset")),
     path("admin/runbook/", include("delivery.runbook.urls")),
     path("admin/", admin.site.urls),
-    path("api/partner/", include("delivery.receiver.urls")),
-    path("screen/", include("delivery.receiver.screens.urls")),
+    path("api/partner/", include("delivery.receiver.views")),
+    path("screen/", include("delivery.receiver.screens.views")),
     path("billing/", include("billing.urls")),
 ]
 

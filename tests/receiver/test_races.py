@@ -6,7 +6,7 @@ from uuid import UUID
 import pytest
 from django.db import connection, transaction
 
-from delivery.receiver import locks
+from delivery.receiver import deliveries
 from delivery.receiver.models import AdvertiserRecord, ContractRecord, PlacementRecord, Site
 from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked
 from tests.receiver.wire import (
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 def placement_on(stripe, number=1):
     """Placements on different stripes share no advisory lock, so their batches really overlap."""
-    return str(UUID(int=number * locks.STRIPES + stripe))
+    return str(UUID(int=number * deliveries.STRIPES + stripe))
 
 
 def arriving_during(first, second):
@@ -105,7 +105,7 @@ def test_a_deadlock_with_another_writer_does_not_reach_the_caller(schools, caplo
 
 
 def test_an_item_that_waits_too_long_is_busy_and_can_be_sent_again(schools, monkeypatch):
-    monkeypatch.setattr(locks, "WAIT", "50ms")
+    monkeypatch.setattr(deliveries, "WAIT", "50ms")
     with uncommitted(lambda: deliver(make_item(schools))):
         [result] = deliver(make_item(schools, revision=2))
     assert (result["status"], result["reason"], result["retryable"]) == ("rejected", "busy", True)

@@ -1,14 +1,25 @@
-"""What a player calls. The token in the address is its only credential, and names its school."""
+"""What a screen calls: its page, the worker that loads it offline, its playlist, and its counts.
+
+The token in the address is a screen's only credential, and names its school.
+"""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
+from hashlib import sha256
 from http import HTTPStatus
+from pathlib import Path
 
+from django.contrib.staticfiles import finders
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.urls import path
 from django.utils import timezone
 from django.utils.cache import get_conditional_response
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import ValidationError
@@ -24,6 +35,13 @@ from portal.db_errors import DATABASE_ERRORS, classify
 CONTACT_PRECISION = timedelta(minutes=5)
 
 View = Callable[..., HttpResponseBase]
+
+
+PAGE = "player/page.html"
+_FOLDER = Path(__file__).parents[1] / "static/player"
+FILES = ("keiji/frame.css", *sorted(f"player/{file.name}" for file in _FOLDER.glob("[!.]*")))
+# Ads' files may be on any host. Code comes from this one alone.
+POLICY = "default-src 'self'; img-src * blob: data:; media-src * blob:; connect-src *"
 
 
 def for_screen(view: View) -> View:
@@ -94,3 +112,40 @@ def _problem(error: RefusedError) -> HttpResponse:
     return HttpResponse(
         error.problem_details(), status=error.status, content_type="application/problem+json"
     )
+
+
+@require_safe
+@never_cache
+def page(request: HttpRequest, token: str) -> HttpResponse:
+    """The same page under any status: it plays what it has kept, or shows why it may not."""
+    status = HTTPStatus.OK
+    try:
+        find_screen(token)
+    except RefusedError as error:
+        status = error.status
+    except DATABASE_ERRORS as error:
+        classify(error)  # Logs the cause.
+        status = HTTPStatus.SERVICE_UNAVAILABLE
+    headers = {"Content-Security-Policy": POLICY}
+    return HttpResponse(render_to_string(PAGE), status=status, headers=headers)
+
+
+@require_safe
+@never_cache
+def worker(request: HttpRequest, token: str) -> HttpResponse:
+    """Under the screen's address, because a worker controls only the folder it comes from."""
+    version = sha256(render_to_string(PAGE).encode())
+    for name in FILES:
+        version.update(Path(str(finders.find(name))).read_bytes())
+    context = {"files": [static(name) for name in FILES], "version": version.hexdigest()[:16]}
+    return render(request, "player/worker.js", context, content_type="text/javascript")
+
+
+app_name = "screen"
+
+urlpatterns = [
+    path("<slug:token>/", page, name="player"),
+    path("<slug:token>/worker.js", worker, name="worker"),
+    path("<slug:token>/playlist", get_playlist, name="playlist"),
+    path("<slug:token>/plays", post_plays, name="plays"),
+]
