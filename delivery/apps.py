@@ -9,4 +9,4 @@ class DeliveryConfig(AppConfig):
     verbose_name = _("Delivery")
 
     def ready(self) -> None:
-        import_module("delivery.reconciliation.owners")  # Listens for deactivated users.
+        import_module("delivery.reconciliation.findings")  # Listens for deactivated users.

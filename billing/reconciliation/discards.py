@@ -8,7 +8,7 @@ from billing.models import Document, Payment, Receipt, Refund, StripeEvent
 from billing.reconciliation import kinds
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import FindingKind, Observation
-from delivery.reconciliation.recording import open_finding
+from delivery.reconciliation.findings import open_finding
 from portal.console.display import record_url
 
 _MONEY_EVENTS = (

@@ -1,1 +1,1 @@
-from delivery.admin import default_owners, destinations, findings, monitoring, outbox, runs, schools  # noqa: F401
+from delivery.admin import destinations, findings, monitoring, outbox, runs, schools  # noqa: F401

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin.buttons import RecoveryAdmin
+from delivery.admin.outbox import RecoveryAdmin
 from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
 from delivery.outbox.explain import Kinds

@@ -1,21 +1,25 @@
+"""Findings as their owners work through them, and who owns each kind by default."""
+
+from collections.abc import Iterator
 from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin import findings_filters as filters
-from delivery.admin.buttons import RecoveryAdmin
 from delivery.admin.extra_ads import remove_extra_ads
-from delivery.models import Finding
-from delivery.reconciliation import triage
+from delivery.admin.outbox import RecoveryAdmin
+from delivery.models import DefaultOwner, Finding
+from delivery.reconciliation import resolving
 from delivery.reconciliation.ads.kinds import EXTRA
-from delivery.reconciliation.base import describe, kind_of
-from delivery.reconciliation.owners import possible_owners
-from delivery.reconciliation.repairs import repair_findings
+from delivery.reconciliation.base import describe, kind_of, load_reconcilers
+from delivery.reconciliation.findings import possible_owners
+from delivery.reconciliation.resolving import repair_findings
 from portal.admin.actions import ReasonForm, confirmed_action
+from portal.admin.base import ClassifiedAdmin
 from portal.admin.fields import TextField
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, relative_time
@@ -32,6 +36,72 @@ _OFFERED_WHILE = {
     "assign": {State.OPEN, State.ACCEPTED},
     "add_note": set(State),
 }
+
+
+class StateFilter(admin.SimpleListFilter):
+    """Open findings unless asked otherwise. A search looks at all of them."""
+
+    title = _("state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [*Finding.State.choices, ("all", _("All"))]
+
+    def value(self) -> str:
+        return super().value() or ("all" if self.request.GET.get("q") else Finding.State.OPEN)
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        _unfiltered, *states = super().choices(changelist)
+        yield from states
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        return queryset if self.value() == "all" else queryset.filter(state=self.value())
+
+
+class OwnerFilter(admin.SimpleListFilter):
+    title = _("owner")
+    parameter_name = "owner"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        owned = model_admin.get_queryset(request).exclude(owner=None).order_by("owner__username")
+        people = owned.values_list("owner", "owner__username").distinct()
+        return [
+            ("me", _("My findings")),
+            ("nobody", _("Nobody")),
+            *((str(pk), name) for pk, name in people),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        if not (chosen := self.value()):
+            return queryset
+        if chosen == "nobody":
+            return queryset.filter(owner=None)
+        if chosen != "me" and not chosen.isdecimal():
+            raise IncorrectLookupParameters
+        return queryset.filter(owner=request.user.pk if chosen == "me" else int(chosen))
+
+
+class SubjectFilter(admin.SimpleListFilter):
+    title = _("subject")
+    parameter_name = "subject"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(subject, one.title) for subject, one in load_reconcilers().items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        return queryset.filter(subject=self.value()) if self.value() else queryset
+
+
+class CauseFilter(admin.SimpleListFilter):
+    title = _("cause")
+    parameter_name = "cause"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return list(kind_choices())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Finding]) -> QuerySet[Finding]:
+        subject, _dot, kind = (self.value() or "").partition(".")
+        return queryset.filter(subject=subject, kind=kind) if subject else queryset
 
 
 class AssignForm(forms.Form):
@@ -52,10 +122,10 @@ def _user(request: HttpRequest) -> User:
 class FindingAdmin(RecoveryAdmin[Finding]):
     list_display = ("cause", "state_badge", "what", "advertiser", "since", "owner")
     list_filter = (
-        filters.StateFilter,
-        filters.OwnerFilter,
-        filters.SubjectFilter,
-        filters.CauseFilter,
+        StateFilter,
+        OwnerFilter,
+        SubjectFilter,
+        CauseFilter,
     )
     list_select_related = ("advertiser", "owner")
     search_fields = ("key", "values", "advertiser__name", "advertiser__code")
@@ -134,25 +204,25 @@ class FindingAdmin(RecoveryAdmin[Finding]):
     def accept(
         self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str
     ) -> BulkResult[Finding]:
-        return triage.accept(findings, by=_user(request), reason=reason)
+        return resolving.accept(findings, by=_user(request), reason=reason)
 
     @confirmed_action(description=_("Reopen"), permissions=["accept"])
     def withdraw_acceptance(
         self, request: HttpRequest, findings: QuerySet[Finding]
     ) -> BulkResult[Finding]:
-        return triage.withdraw_acceptance(findings, by=_user(request))
+        return resolving.withdraw_acceptance(findings, by=_user(request))
 
     @confirmed_action(description=_("Assign"), permissions=["manage"], form=AssignForm)
     def assign(
         self, request: HttpRequest, findings: QuerySet[Finding], *, owner: User | None
     ) -> BulkResult[Finding]:
-        return triage.assign(findings, to=owner, by=_user(request))
+        return resolving.assign(findings, to=owner, by=_user(request))
 
     @confirmed_action(description=_("Add a note"), permissions=["manage"], form=NoteForm)
     def add_note(
         self, request: HttpRequest, findings: QuerySet[Finding], *, text: str
     ) -> BulkResult[Finding]:
-        return triage.add_note(findings, by=_user(request), text=text)
+        return resolving.add_note(findings, by=_user(request), text=text)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -182,3 +252,35 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             and (name != "remove_extra_ads" or finding.kind == EXTRA)
         )
         return self.buttons(request, finding, offered)
+
+
+def kind_choices() -> list[tuple[str, str]]:
+    return [
+        (f"{subject}.{kind.name}", f"{reconciler.title}: {kind.title}")
+        for subject, reconciler in load_reconcilers().items()
+        for kind in reconciler.kinds
+    ]
+
+
+class DefaultOwnerForm(forms.ModelForm[DefaultOwner]):
+    kind = forms.ChoiceField(label=_("Cause"), choices=kind_choices)
+    owner = forms.ModelChoiceField(
+        possible_owners(),
+        label=_("Owner"),
+        help_text=_("Gets these findings when the advertiser has no active account owner."),
+    )
+
+
+@admin.register(DefaultOwner)
+class DefaultOwnerAdmin(ClassifiedAdmin[DefaultOwner]):
+    form = DefaultOwnerForm
+    list_display = ("cause", "owner")
+    list_select_related = ("owner",)
+    empty_hint = _(
+        "No default owners yet, so a finding whose advertiser has no account owner "
+        "goes to a superuser. Add one for each cause that someone else should handle."
+    )
+
+    @admin.display(description=_("cause"), ordering="kind")
+    def cause(self, default: DefaultOwner) -> str:
+        return dict(kind_choices()).get(default.kind, default.kind)

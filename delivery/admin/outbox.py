@@ -1,3 +1,5 @@
+"""The outbox as operators see it, and the ways to recover an item."""
+
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -12,19 +14,27 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from delivery.admin import finding
+from delivery.admin import outbox_filters
 from delivery.admin.attempts import attempts_page
-from delivery.admin.buttons import RecoveryAdmin
 from delivery.admin.replay_since import replay_since_page
 from delivery.mail.mailbox import mailbox_urls
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
 from delivery.outbox.explain import explain
 from portal.admin.actions import ReasonForm, confirmed_action
+from portal.admin.base import M, ReadOnlyAdmin
+from portal.admin.buttons import ButtonAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, status_badge
 from portal.db.search import fold
 from portal.models import User
+
+
+class RecoveryAdmin(ButtonAdmin[M], ReadOnlyAdmin[M]):
+    """Read-only but for its actions, which are also buttons on a record's page."""
+
+    def has_replay_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("delivery.replay_outboxitem")
 
 
 class ExplainedList(ChangeList):
@@ -37,7 +47,11 @@ class ExplainedList(ChangeList):
 @admin.register(OutboxItem)
 class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     list_display = ("number", "badge", "kind_label", "about", "tries", "next_try", "last_error")
-    list_filter = (finding.StateFilter, finding.KindFilter, finding.CauseFilter)
+    list_filter = (
+        outbox_filters.StateFilter,
+        outbox_filters.KindFilter,
+        outbox_filters.CauseFilter,
+    )
     search_fields = ("key",)
     search_help_text = _(
         "An item's number, any whole ID, or the code of a placement, contract or school."
@@ -52,7 +66,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     # Another order, a full count or facets would each read every item that was ever sent.
     ordering = ("-pk",)
     sortable_by = ()
-    paginator = finding.CappedPaginator
+    paginator = outbox_filters.CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
@@ -70,7 +84,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         self, request: HttpRequest, queryset: QuerySet[OutboxItem], search_term: str
     ) -> tuple[QuerySet[OutboxItem], bool]:
         term = fold(search_term).strip()
-        return finding.search(queryset, term) if term else queryset, False
+        return outbox_filters.search(queryset, term) if term else queryset, False
 
     @admin.display(description=_("item"))
     def number(self, item: OutboxItem) -> str:

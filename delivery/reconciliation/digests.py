@@ -16,7 +16,7 @@ from delivery.outbox import outcomes
 from delivery.outbox.handlers import Subject
 from delivery.outbox.outcomes import Outcome
 from delivery.reconciliation.base import kind_of
-from delivery.reconciliation.owners import settle_owners
+from delivery.reconciliation.findings import settle_owners
 from portal.console.display import record_url
 from portal.db.locks import changing_findings
 from portal.models import User

@@ -17,12 +17,8 @@ from delivery.reconciliation.base import (
     UnreadableError,
     load_reconcilers,
 )
-from delivery.reconciliation.recording import (
-    open_finding,
-    record_findings,
-    storable,
-)
-from delivery.reconciliation.repairs import repair_findings
+from delivery.reconciliation.findings import open_finding, record_findings, storable
+from delivery.reconciliation.resolving import repair_findings
 from portal.db.locks import Lock, changing_findings, holding_by_connection
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import User

@@ -1,7 +1,7 @@
 from datetime import date
 
 from delivery.models import DefaultOwner, Finding, OutboxItem
-from delivery.reconciliation import triage
+from delivery.reconciliation import resolving
 from delivery.reconciliation.digests import DigestHandler, send_digests
 from delivery.reconciliation.runs import reconcile
 from portal.models import User
@@ -18,7 +18,7 @@ def test_deactivating_each_owner_hands_a_finding_down_the_line(shelf):
     DefaultOwner.objects.create(kind="stock.short", owner=default)
     shelf.differ(advertiser=AdvertiserFactory(account_owner=account_owner))
     reconcile("stock")
-    triage.assign(Finding.objects.all(), to=chosen, by=superuser)
+    resolving.assign(Finding.objects.all(), to=chosen, by=superuser)
     reconcile("stock")
 
     for user in (chosen, account_owner, default, superuser):

@@ -6,10 +6,10 @@ from django.core.management import call_command
 from django.db import connection
 
 from delivery.models import Finding, Run
-from delivery.reconciliation import triage
+from delivery.reconciliation import resolving
 from delivery.reconciliation.base import Observation, UnreadableError
 from delivery.reconciliation.command import ReconcileCommand, report_of
-from delivery.reconciliation.repairs import repair_findings
+from delivery.reconciliation.resolving import repair_findings
 from delivery.reconciliation.runs import fail_abandoned_runs, open_finding, reconcile
 from tests.concurrency import in_background, wait_until_blocked
 from tests.factories import AdvertiserFactory, UserFactory
@@ -47,7 +47,7 @@ def test_a_finding_keeps_its_identity_until_it_closes_and_when_it_returns(shelf)
 def test_an_accepted_finding_reopens_only_when_its_values_change(shelf):
     shelf.differ(by=(1, 2))
     reconcile("stock")
-    triage.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed with the school")
+    resolving.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed with the school")
     assert reconcile("stock").status == "clean"
     shelf.differ(by=(1, 3))
     assert changes() == {"a": "reopened"}
@@ -105,7 +105,7 @@ def test_odd_text_and_an_unknown_advertiser_from_the_other_side_are_still_report
 def test_repair_mends_only_what_is_safe_and_open_and_the_next_run_closes_it(shelf):
     shelf.differ("agreed")
     reconcile("stock")
-    triage.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
+    resolving.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
     shelf.differ("stuck")
     shelf.differ("unsafe", kind="over")
     shelf.differ("z")
@@ -200,7 +200,7 @@ def test_a_finding_accepted_since_it_was_listed_is_not_repaired(shelf):
     shelf.differ("a")
     reconcile("stock")
     listed = list(Finding.objects.all())
-    triage.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
+    resolving.accept(Finding.objects.all(), by=UserFactory(), reason="Agreed")
 
     assert repair_findings(listed, by=None).count == 0
     assert set(shelf.differences) == {"a"}

@@ -11,7 +11,7 @@ from delivery.outbox.replay import discard, replay
 from delivery.publishing.connect import connect_schools
 from delivery.receiver.models import AdvertiserRecord, ContractSchool, PlacementRecord
 from delivery.reconciliation.base import describe
-from delivery.reconciliation.repairs import repair_findings
+from delivery.reconciliation.resolving import repair_findings
 from tests.delivering import drain, edit, items_of, seconds_shown
 from tests.factories import PlacementFactory, SchoolFactory, UserFactory, placement_on_loop
 from tests.partner import receive, rejected, rejecting

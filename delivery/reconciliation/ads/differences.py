@@ -11,7 +11,7 @@ from uuid import UUID
 
 from delivery.protocol import JAPAN, LedgerRow
 from delivery.reconciliation.ads import kinds
-from delivery.reconciliation.ads.booked import Booked
+from delivery.reconciliation.ads.ours import Booked
 from portal.media.storage import asset_url
 
 

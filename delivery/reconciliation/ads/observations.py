@@ -9,8 +9,8 @@ from django.db.models import Q
 from django.urls import reverse
 
 from delivery.reconciliation.ads import kinds
-from delivery.reconciliation.ads.booked import Booked
 from delivery.reconciliation.ads.differences import Difference
+from delivery.reconciliation.ads.ours import Booked
 from delivery.reconciliation.base import Observation
 from portal.models import Advertiser, Contract, School
 

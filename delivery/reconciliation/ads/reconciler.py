@@ -7,11 +7,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from delivery.models import Finding, Run
+from delivery.reconciliation.ads.compare import AdComparison, reading_receiver
 from delivery.reconciliation.ads.kinds import KINDS
-from delivery.reconciliation.ads.ledger import InconsistentLedgerError
-from delivery.reconciliation.ads.looks import reading_receiver
 from delivery.reconciliation.ads.repairs import Resender
-from delivery.reconciliation.ads.survey import Survey
+from delivery.reconciliation.ads.theirs import InconsistentLedgerError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Repair
 
 logger = logging.getLogger(__name__)
@@ -33,10 +32,10 @@ class AdReconciler(Reconciler):
         with reading_receiver() as transport:
             for _read in range(READS - 1):
                 try:
-                    return Survey(transport, unresolved_keys=keys).take(progress)
+                    return AdComparison(transport, unresolved_keys=keys).take(progress)
                 except InconsistentLedgerError as error:
                     logger.warning("Reading the ledger again: %s", error)
-            return Survey(transport, unresolved_keys=keys).take(progress)
+            return AdComparison(transport, unresolved_keys=keys).take(progress)
 
     def headline(self, run: Run) -> str:
         if run.figures["in_flight"]:

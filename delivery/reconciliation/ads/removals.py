@@ -12,8 +12,8 @@ from delivery.models import AdRemoval, Finding, FindingNote
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, LedgerRow
 from delivery.publishing.revisions import republish
 from delivery.reconciliation.ads import kinds
+from delivery.reconciliation.ads.compare import read_both_sides, reading_receiver
 from delivery.reconciliation.ads.differences import extra_rows
-from delivery.reconciliation.ads.looks import look_at, reading_receiver
 from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import User
@@ -39,7 +39,7 @@ def find_extras(findings: Sequence[Finding]) -> tuple[list[Extra], BulkResult[Fi
         (each, _("It is not about an extra ad.")) for each in findings if each not in wanted
     ]
     with reading_receiver() as transport:
-        looks = look_at(transport, [UUID(each.key) for each in wanted])
+        looks = read_both_sides(transport, [UUID(each.key) for each in wanted])
     for finding in wanted:
         look = looks.get(UUID(finding.key))
         if look is None or look.booked.in_flight:

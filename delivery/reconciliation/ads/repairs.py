@@ -14,9 +14,14 @@ from delivery.protocol import MAX_LEDGER_PLACEMENTS
 from delivery.publishing.results import RECEIVER_AHEAD
 from delivery.publishing.revisions import republish
 from delivery.reconciliation.ads import kinds
-from delivery.reconciliation.ads.booked import read_booked
+from delivery.reconciliation.ads.compare import (
+    BothSides,
+    read_both_sides,
+    reading_receiver,
+    stood_still,
+)
 from delivery.reconciliation.ads.differences import differences, extra_rows
-from delivery.reconciliation.ads.looks import Look, look_at, reading_receiver, stood_still
+from delivery.reconciliation.ads.ours import read_booked
 from delivery.reconciliation.base import NotRepairedError, UnreadableError
 from portal.db.locks import selling
 from portal.models import Placement
@@ -50,14 +55,14 @@ class Resender:
         raise NotRepairedError(_ahead())
 
     @cached_property
-    def _looks(self) -> dict[UUID, Look] | UnreadableError:
+    def _looks(self) -> dict[UUID, BothSides] | UnreadableError:
         """A failure is kept too, or a receiver that is down would be waited for each time."""
         ids = sorted({each for placements in self.placements.values() for each in placements})
-        looks: dict[UUID, Look] = {}
+        looks: dict[UUID, BothSides] = {}
         try:
             with reading_receiver() as transport:
                 for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
-                    looks |= look_at(transport, ids[start : start + MAX_LEDGER_PLACEMENTS])
+                    looks |= read_both_sides(transport, ids[start : start + MAX_LEDGER_PLACEMENTS])
         except UnreadableError as error:
             return error
         return looks
@@ -74,7 +79,7 @@ def _placements_of(records: set[UUID]) -> dict[UUID, list[UUID]]:
     return {record: placements or [record] for record, placements in carriers.items()}
 
 
-def _ready(finding: Finding, at_rest: Sequence[Look]) -> list[Look]:
+def _ready(finding: Finding, at_rest: Sequence[BothSides]) -> list[BothSides]:
     """The placements to send, of which there is at least one."""
     about = UUID(finding.key)
     if not at_rest:
@@ -90,7 +95,7 @@ def _ready(finding: Finding, at_rest: Sequence[Look]) -> list[Look]:
     return ready[:1] if finding.kind == kinds.DIFFERENT else ready
 
 
-def _obstacle(look: Look, finding: Finding) -> str | None:
+def _obstacle(look: BothSides, finding: Finding) -> str | None:
     # The revision would either be refused for leaving that ad out, or remove it unseen.
     if extra_rows(*look):
         return _(
@@ -105,11 +110,11 @@ def _obstacle(look: Look, finding: Finding) -> str | None:
     return None
 
 
-def _is_ahead(look: Look) -> bool:
+def _is_ahead(look: BothSides) -> bool:
     return any(row.revision > look.booked.revision for row in look.rows)
 
 
-def _stop_for_a_person(look: Look) -> None:
+def _stop_for_a_person(look: BothSides) -> None:
     """Sent, it would pass for a duplicate at a receiver that is just one revision ahead."""
     held = max(row.revision for row in look.rows)
     detail = _("The receiver holds revision %(theirs)s, and our latest is %(ours)s.")

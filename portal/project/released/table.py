@@ -5,7 +5,11 @@ _WRAPPERS = "portal.project.released.wrappers"
 # Modules that are gone, and where their names went. None is a package that held only modules.
 MODULES: dict[str, str | None] = {
     "billing.books_lock": "portal.db.locks",
+    "delivery.admin.buttons": "delivery.admin.outbox",
+    "delivery.admin.default_owners": "delivery.admin.findings",
     "delivery.admin.explain": "delivery.outbox.explain",
+    "delivery.admin.finding": "delivery.admin.outbox_filters",
+    "delivery.admin.findings_filters": "delivery.admin.findings",
     "delivery.admin.mailbox": "delivery.mail.mailbox",
     "delivery.admin.placement_status": "delivery.publishing.status",
     "delivery.measures": "delivery.protocol",
@@ -33,7 +37,15 @@ MODULES: dict[str, str | None] = {
     "delivery.receiver.screens.urls": "delivery.receiver.screens.views",
     "delivery.receiver.sites": "delivery.receiver.api",
     "delivery.receiver.urls": "delivery.receiver.views",
+    "delivery.reconciliation.ads.booked": "delivery.reconciliation.ads.ours",
+    "delivery.reconciliation.ads.ledger": "delivery.reconciliation.ads.theirs",
+    "delivery.reconciliation.ads.looks": "delivery.reconciliation.ads.compare",
+    "delivery.reconciliation.ads.survey": "delivery.reconciliation.ads.compare",
     "delivery.reconciliation.lock": "portal.db.locks",
+    "delivery.reconciliation.owners": "delivery.reconciliation.findings",
+    "delivery.reconciliation.recording": "delivery.reconciliation.findings",
+    "delivery.reconciliation.repairs": "delivery.reconciliation.resolving",
+    "delivery.reconciliation.triage": "delivery.reconciliation.resolving",
     "portal.access.names": "portal.console.library_words",
     "portal.admin.deadlines": "portal.admin.filters",
     "portal.admin.display": "portal.console.display",
@@ -95,7 +107,14 @@ NAMES: dict[str, dict[str, str]] = {
         "LOCK_SPACE": f"{_WRAPPERS}.LOCK_SPACE",
         "WAIT": "delivery.receiver.deliveries.LOCK_WAIT",
     },
+    "delivery.reconciliation.ads.looks": {
+        "Look": "delivery.reconciliation.ads.compare.BothSides",
+        "look_at": "delivery.reconciliation.ads.compare.read_both_sides",
+    },
     "delivery.reconciliation.ads.removals": {"read_extras": f"{_WRAPPERS}.read_extras"},
+    "delivery.reconciliation.ads.survey": {
+        "Survey": "delivery.reconciliation.ads.compare.AdComparison"
+    },
     "delivery.reconciliation.lock": {"FINDINGS_LOCK_KEY": f"{_WRAPPERS}.FINDINGS_LOCK_KEY"},
     "delivery.reconciliation.repairs": {"repair_findings": f"{_WRAPPERS}.repair_findings"},
     "delivery.reconciliation.runs": {"RUN_LOCK_CLASS": f"{_WRAPPERS}.RUN_LOCK_CLASS"},

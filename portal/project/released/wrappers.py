@@ -8,7 +8,7 @@ from typing import Any
 from billing import mailing
 from billing.pdf import spelling
 from delivery.models import Finding
-from delivery.reconciliation import repairs, triage
+from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
 from portal.console.bulk import BulkResult
 from portal.db.locks import Lock
@@ -64,11 +64,11 @@ swap_now = _returning(_counted, swaps.swap_now)
 plan_swap = _returning(_counted, swaps.plan_swap)
 cancel_swaps = _returning(_counted, swaps.cancel_swaps)
 make_due_swaps = _returning(_counted, swaps.make_due_swaps)
-accept = _returning(_counted, triage.accept)
-withdraw_acceptance = _returning(_counted, triage.withdraw_acceptance)
-assign = _returning(_counted, triage.assign)
-add_note = _returning(_counted, triage.add_note)
-repair_findings = _returning(_counted, repairs.repair_findings)
+accept = _returning(_counted, resolving.accept)
+withdraw_acceptance = _returning(_counted, resolving.withdraw_acceptance)
+assign = _returning(_counted, resolving.assign)
+add_note = _returning(_counted, resolving.add_note)
+repair_findings = _returning(_counted, resolving.repair_findings)
 confirm_holds = _returning(_count_and_others, placements.confirm_holds)
 pause = _returning(_count_and_others, placements.pause)
 resume = _returning(_count_and_others, placements.resume)
