@@ -25,7 +25,7 @@ def check() -> float:
 
 
 def main(sizes: list[int]) -> None:
-    add_placements = import_module("delivery.samples.sales").add_placements
+    add_placements = import_module("delivery.demo.sales").add_placements
     placements = import_module("portal.models").Placement.objects
     call_command("migrate", verbosity=0)
     for _ in range(6):  # PL/pgSQL settles on a plan after five uses.

@@ -3,8 +3,8 @@
 from django.utils.translation import gettext as _
 
 from billing.reminders import send_reminders
-from delivery.daily.runner import Day, Done
-from delivery.daily.steps import reconcile_subject
+from delivery.operations.daily import Day, Done
+from delivery.operations.daily_steps import reconcile_subject
 
 
 def reconcile_payments(day: Day) -> Done:

@@ -7,7 +7,7 @@ from billing.ageing import overdue_invoices as overdue
 from billing.balances import with_unallocated
 from billing.models import Payment
 from billing.stripe import attention
-from delivery.monitoring.checks import Concern, Reading, status_check
+from delivery.operations.checks import Concern, Reading, status_check
 from delivery.outbox.causes import Cause
 from portal.console.display import Tone, list_url
 

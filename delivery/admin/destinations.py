@@ -10,7 +10,7 @@ from delivery.admin.outbox import RecoveryAdmin
 from delivery.models import Destination
 from delivery.outbox.destinations import probe_now
 from delivery.outbox.explain import Kinds
-from delivery.templatetags.runbook import runbook_link
+from delivery.templatetags.delivery import runbook_link
 from portal.admin.actions import report
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, relative_time

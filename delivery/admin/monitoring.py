@@ -2,10 +2,9 @@ from django.contrib import admin
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from delivery.daily.runner import StepStatus
-from delivery.daily.titles import title_of
 from delivery.models import Alert, AlertRecipient, DailyRun
-from delivery.templatetags.runbook import runbook_link
+from delivery.operations.daily import StepStatus, title_of
+from delivery.templatetags.delivery import runbook_link
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.console.display import Tone, badge, relative_time
 

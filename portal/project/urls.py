@@ -8,11 +8,11 @@ from portal.access.code_page import code_page
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.media.views")),
-    path("", include("delivery.monitoring.urls")),
+    path("", include("delivery.operations.health")),
     path("language", set_language, name="set_language"),
     path("admin/codes/", admin.site.admin_view(code_page), name="one_time_codes"),
     path("admin/password_reset/", include("delivery.mail.password_reset")),
-    path("admin/runbook/", include("delivery.runbook.urls")),
+    path("admin/runbook/", include("delivery.operations.runbook")),
     path("admin/", admin.site.urls),
     path("api/partner/", include("delivery.receiver.views")),
     path("screen/", include("delivery.receiver.screens.views")),

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from billing.balances import outstanding
-from delivery.samples.sales import add_placements
+from delivery.demo.sales import add_placements
 from portal.console import menu
 from portal.console.home import home_of
 from tests import factories

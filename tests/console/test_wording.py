@@ -8,9 +8,8 @@ from django.contrib.auth.models import Group, Permission
 from django.urls import reverse
 from django.utils import translation
 
-from delivery.daily.runner import LAST_STEP
-from delivery.daily.titles import TITLES
 from delivery.models import DailyRun
+from delivery.operations.daily import LAST_STEP, TITLES
 from portal.console.menu import SECTIONS, Page
 from tests.admin.pages import url_of
 

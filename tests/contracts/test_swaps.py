@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from delivery.daily.runner import Day
-from delivery.daily.steps import swap_creatives
+from delivery.operations.daily import Day
+from delivery.operations.daily_steps import swap_creatives
 from portal.models import Placement, Swap
 from portal.sales.swaps import plan_swap
 from tests.admin.pages import choose, messages_of, run_action, url_of

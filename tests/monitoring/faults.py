@@ -1,7 +1,7 @@
 from django.db import connection
 
 from delivery.models import OutboxItem
-from delivery.monitoring.checks import run_checks, status_check
+from delivery.operations.checks import run_checks, status_check
 
 
 def dead_mail(key, reason="no_address"):

@@ -2,8 +2,7 @@ import pytest
 from django.db.models.functions import Now
 
 from delivery.models import Alert, AlertRecipient, Destination, OutboxItem
-from delivery.monitoring.alerts import review_alerts
-from delivery.monitoring.lookout import REVIEW_SECONDS, Lookout
+from delivery.operations.alerts import REVIEW_SECONDS, Housekeeping, review_alerts
 from delivery.outbox.replay import discard
 from tests.admin.pages import submit, url_of
 from tests.concurrency import run_together
@@ -129,9 +128,9 @@ def test_text_cannot_mention_a_slack_channel(slack):
 
 def test_a_running_worker_reviews_the_alerts_every_minute(slack):
     dead_mail("a")
-    lookout = Lookout()
-    lookout.tick()
+    housekeeping = Housekeeping()
+    housekeeping.tick()
     assert not Alert.objects.exists()
-    lookout._review_at -= REVIEW_SECONDS
-    lookout.tick()
+    housekeeping._review_at -= REVIEW_SECONDS
+    housekeeping.tick()
     assert Alert.objects.get().check_name == "dead_items"

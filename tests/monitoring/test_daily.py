@@ -6,8 +6,8 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from delivery.daily.steps import prune_attempts
 from delivery.models import Attempt, DailyRun, Finding, Heartbeat, OutboxItem, Run
+from delivery.operations.daily_steps import prune_attempts
 from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.publishing.revisions import publish_fees_in_force
 from delivery.receiver.models import Ad

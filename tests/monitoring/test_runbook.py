@@ -5,12 +5,10 @@ from pathlib import Path
 from django.conf import settings
 from django.urls import reverse
 
+from delivery.operations.runbook import ADVICE, as_markdown, chapters, url_of_cause
 from delivery.outbox.causes import Cause, general_cause
 from delivery.outbox.handlers import load_handlers
 from delivery.protocol import Reason
-from delivery.runbook.checks import ADVICE
-from delivery.runbook.contents import chapters, url_of_cause
-from delivery.runbook.markdown import as_markdown
 from tests.outbox_admin.items import letter
 
 ENTRIES = [entry for chapter in chapters() for entry in chapter.entries]

@@ -7,8 +7,8 @@ from django.db.models.functions import Now
 from prometheus_client.parser import text_string_to_metric_families
 
 from delivery.models import DailyRun, Finding, Heartbeat, OutboxItem, Run
-from delivery.monitoring.checks import run_checks
-from delivery.monitoring.lookout import beat
+from delivery.operations.alerts import beat
+from delivery.operations.checks import run_checks
 from tests.delivering import command
 from tests.factories import PlacementFactory, SchoolFactory
 from tests.monitoring.faults import dead_mail, failing

@@ -2,8 +2,8 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.utils import timezone
 
-from delivery.samples.drift import deliver
-from delivery.samples.sales import add_placements
+from delivery.demo.sales import add_placements
+from delivery.demo.showcase import deliver
 from portal.models import User
 
 

@@ -3,10 +3,10 @@ import csv
 import openpyxl
 from playwright.sync_api import expect
 
+from delivery.demo.showcase import deliver
 from delivery.models import Finding, Run
 from delivery.receiver.models import Ad
 from delivery.reconciliation.runs import reconcile
-from delivery.samples.drift import deliver
 from portal.models import Advertiser
 
 NAME = "=1+1<b>髙橋</b>"

@@ -4,13 +4,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from delivery.demo.showcase import deliver, stage_month_of_runs
 from delivery.models import Finding, OutboxItem, Run
 from delivery.receiver.models import Ad
 from delivery.reconciliation import report as reports
 from delivery.reconciliation.chart import chart_up_to
 from delivery.reconciliation.report import RunReport
 from delivery.reconciliation.runs import reconcile
-from delivery.samples.drift import deliver, stage_month_of_runs
 from portal.models import Placement
 
 LIST = "/admin/delivery/run/"

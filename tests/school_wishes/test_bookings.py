@@ -5,7 +5,7 @@ import time_machine
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
-from delivery.daily.steps import close_schools
+from delivery.operations.daily_steps import close_schools
 from portal.booking import BookingChanges, rebooking, sync_bookings
 from portal.models import Booking, Veto
 from portal.models.booking_rule import Recheck

@@ -10,9 +10,9 @@ from django.db import connection
 from django.utils import timezone
 
 from billing.samples import add_sample_issuer
+from delivery.demo.sales import add_placements
 from delivery.management.commands import process_outbox
 from delivery.outbox.handlers import load_handlers
-from delivery.samples.sales import add_placements
 from portal.booking import rebooking
 from portal.models import School
 from portal.project import schema

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from billing.dark_days.samples import stage_plays
 from billing.models import Invoice
 from billing.samples import add_sample_issuer, stage_books_and_runs
-from delivery.samples.sales import RealDataError, refuse_real_data
+from delivery.demo.sales import RealDataError, refuse_real_data
 from portal.project.commands import Report, ReportingCommand
 
 

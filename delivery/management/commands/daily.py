@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils import timezone
 
-from delivery.daily.runner import Day, StepStatus, run_daily
+from delivery.operations.daily import Day, StepStatus, run_daily
 from portal.project.commands import Report, ReportingCommand
 
 

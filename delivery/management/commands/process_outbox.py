@@ -8,8 +8,7 @@ from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
 from delivery.models import OutboxItem
-from delivery.monitoring.alerts import review_alerts
-from delivery.monitoring.lookout import Lookout
+from delivery.operations.alerts import Housekeeping, review_alerts
 from delivery.outbox import destinations
 from delivery.outbox.worker import Worker, watch
 from portal.project.commands import Report, ReportingCommand
@@ -24,7 +23,7 @@ class Command(ReportingCommand):
     def run(self, **options: Any) -> Report:
         with Worker() as worker, _stopped_by_signals(worker):
             if options["watch"]:
-                watch(worker, between_batches=Lookout().tick)
+                watch(worker, between_batches=Housekeeping().tick)
             else:
                 self._drain(worker)
         totals = asdict(worker.totals())
@@ -39,13 +38,13 @@ class Command(ReportingCommand):
         )
 
     def _drain(self, worker: Worker) -> None:
-        lookout = Lookout()
+        housekeeping = Housekeeping()
 
         def on_batch(size: int) -> None:
             bar.update(size)
-            lookout.tick()
+            housekeeping.tick()
 
-        lookout.tick()
+        housekeeping.tick()
         with self.progress(total=OutboxItem.objects.due().count(), unit="item") as bar:
             worker.drain(on_batch=on_batch)
             if review_alerts():

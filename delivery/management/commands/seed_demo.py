@@ -5,9 +5,9 @@ from django.core.management import CommandError, CommandParser, call_command
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from delivery.demo.sales import RealDataError, add_placements
+from delivery.demo.showcase import stage_showcase, stage_this_morning
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.samples.sales import RealDataError, add_placements
-from delivery.samples.showcase import stage_showcase, stage_this_morning
 from portal.models import Booking
 from portal.project.commands import Report, ReportingCommand
 

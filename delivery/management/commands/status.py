@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from delivery.monitoring.checks import Result, run_checks
+from delivery.operations.checks import Result, run_checks
 from portal.project.commands import Report, ReportingCommand
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.daily.runner import Day, Done, StepStatus
 from delivery.models import Run
-from delivery.monitoring.alerts import review_alerts
+from delivery.operations.alerts import review_alerts
+from delivery.operations.daily import Day, Done, StepStatus
 from delivery.outbox import destinations
 from delivery.outbox.leases import delete_old_attempts
 from delivery.outbox.worker import Worker

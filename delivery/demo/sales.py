@@ -1,4 +1,4 @@
-"""Sample placements, on air and waiting in the outbox."""
+"""Sample placements for the demo and for benchmarks. All of it is marked 見本 (sample)."""
 
 import io
 from datetime import date, timedelta

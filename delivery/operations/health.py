@@ -7,6 +7,7 @@ from http import HTTPStatus
 from django.conf import settings
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
@@ -14,7 +15,7 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from delivery.monitoring.checks import run_checks
+from delivery.operations.checks import run_checks
 from portal.db_errors import DATABASE_ERRORS, classify
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -74,3 +75,10 @@ def metrics(request: HttpRequest) -> HttpResponse:
             meaning = f"The count of the status check {name}."
             Gauge(f"keiji_{name}", meaning, registry=registry).set(result.count)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+urlpatterns = [
+    path("health", health, name="health"),
+    path("health/checks", health_checks, name="health_checks"),
+    path("metrics", metrics, name="metrics"),
+]

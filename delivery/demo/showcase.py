@@ -1,19 +1,28 @@
-"""What the demo opens on: delivered ads, a month of reports, a creative to review and a failure."""
+"""What the demo opens on: delivered ads, a month of reports, a creative to review and a failure.
 
-from collections.abc import Iterator
+For the past month the receiver is really damaged, and really reconciled, day by day. Only the runs'
+dates are made up.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.utils import timezone
 
-from delivery.daily.runner import Day, run_daily
+from delivery.demo.sales import CODE_PREFIX, add_schools
 from delivery.models import AlertRecipient
+from delivery.operations.daily import Day, run_daily
+from delivery.outbox.worker import Worker
 from delivery.protocol import site_id_for
 from delivery.receiver import verdicts
 from delivery.receiver.models import Ad, Screen, Site
-from delivery.samples.drift import deliver, stage_month_of_runs
-from delivery.samples.sales import CODE_PREFIX, add_schools
+from delivery.reconciliation.chart import DAYS
+from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
 from portal.models import Creative, Placement
+
+_REPAIRED_DAYS_AGO = 17
 
 
 def stage_showcase(placements: list[Placement]) -> None:
@@ -79,3 +88,41 @@ def _submit_creative(*, like: Placement) -> None:
     creative.title = "春の説明会（見本）"
     creative.status = Creative.Status.SUBMITTED
     creative.save()
+
+
+def stage_month_of_runs(placements: Sequence[Placement]) -> None:
+    """Up to yesterday: one drift that was repaired, and one that is still open."""
+    damage = {20: _lose_ads, 19: _lose_an_ad, 5: _shorten_an_ad, 2: _lose_an_ad}
+    victims = dict(zip(damage, placements[1:], strict=False))
+    now = timezone.now()
+    deliver()
+    for days_ago in range(DAYS - 1, 0, -1):
+        if days_ago in victims:
+            damage[days_ago](victims[days_ago])
+        repair = days_ago == _REPAIRED_DAYS_AGO
+        reconcile("ads", repair=repair, at=now - timedelta(days=days_ago))
+        if repair:
+            deliver()
+
+
+def deliver() -> None:
+    with Worker() as worker:
+        worker.drain()
+
+
+def _lose_ads(placement: Placement) -> None:
+    Ad.objects.filter(portal_placement=placement.pk).delete()
+
+
+def _lose_an_ad(placement: Placement) -> None:
+    _first_ad(placement).delete()
+
+
+def _shorten_an_ad(placement: Placement) -> None:
+    ad = _first_ad(placement)
+    ad.duration_sec -= 2
+    ad.save()
+
+
+def _first_ad(placement: Placement) -> Ad:
+    return Ad.objects.filter(portal_placement=placement.pk).earliest("school__code")

@@ -14,12 +14,31 @@ from django.conf import settings
 from django.db import connection
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext_lazy as _
 
 from delivery.models import DailyRun
 from portal.db_errors import classify
 
 # Not in the settings' list, since it reports on the finished run.
-LAST_STEP = ("alerts", "delivery.daily.steps.send_alerts")
+LAST_STEP = ("alerts", "delivery.operations.daily_steps.send_alerts")
+
+
+# What people call the steps. Commands and stored runs use the names in the settings.
+TITLES = {
+    "end_expired": _("End what has run out"),
+    "close_schools": _("Withdraw ads from closed schools"),
+    "expire_holds": _("Cancel expired holds"),
+    "swap_creatives": _("Make planned swaps"),
+    "publish_fees": _("Send new fees"),
+    "deliver": _("Work through the outbox"),
+    "reconcile_ads": _("Reconcile the ads"),
+    "reconcile_payments": _("Reconcile the payments"),
+    "reconcile_plays": _("Reconcile the plays"),
+    "reminders": _("Send payment reminders"),
+    "digests": _("Send digests of findings"),
+    "prune": _("Delete old attempts"),
+    "alerts": _("Send alerts"),
+}
 
 
 class StepStatus(StrEnum):
@@ -78,3 +97,8 @@ def _run_step(name: str, path: str, day: Day) -> StepResult:
     if connection.errors_occurred:  # The step may have lost the connection.
         connection.close_if_unusable_or_obsolete()
     return StepResult(name, status, count, detail, round(time.monotonic() - started, 2))
+
+
+def title_of(name: str) -> str:
+    """An old run may hold a step that no longer exists."""
+    return str(TITLES.get(name, name))

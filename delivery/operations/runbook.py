@@ -1,0 +1,227 @@
+"""The runbook: advice on each status check, and the words that the handlers already have."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils import translation
+from django.utils.text import slugify
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from delivery.outbox.causes import ADMINISTRATOR, GENERAL_CAUSES, Cause
+from delivery.outbox.handlers import load_handlers
+
+_ACCOUNTANT = _("An accountant")
+
+# By the check's name. Billing's are named here too, as its records are in the menu.
+# What each check means and what to do, at more length than an alert has room for.
+ADVICE = {
+    "worker_silent_seconds": Cause(
+        _("No worker is running, so ads, mail and card payments wait."),
+        _(
+            "Read the end of the worker's log, mend what stopped it, and start it again. "
+            "What it held is tried again once its lease ends, so nothing needs replaying."
+        ),
+        ADMINISTRATOR,
+    ),
+    "paused_destinations": Cause(
+        _("A destination is paused."),
+        _(
+            "Open the destination, and follow the entry for its reason below. Its items wait "
+            "without using up their attempts, and sending resumes when a probe gets through."
+        ),
+        ADMINISTRATOR,
+    ),
+    "dead_items": Cause(
+        _("Outbox items have stopped and need a person."),
+        _(
+            "Open an item, and follow the entry for its reason below. Then replay it. "
+            "Discard it only if it should never be carried out."
+        ),
+    ),
+    "oldest_due_seconds": Cause(
+        _("Outbox items have been due for a long time."),
+        _("Check that a worker is running. If it is only busy, start another."),
+        ADMINISTRATOR,
+    ),
+    "waiting_for_settings": Cause(
+        _("Outbox items wait for a setting, which the alert names."),
+        _("Set it, and restart Keiji. Nothing is lost meanwhile."),
+        ADMINISTRATOR,
+    ),
+    "waiting_bookings": Cause(
+        _("Bookings that wait for their school to be connected"),
+        _("Run “Connect to the receiver” on those schools."),
+    ),
+    "open_findings": Cause(
+        _("Reconciliation has open findings."),
+        _(
+            "Follow the next step on each finding. The next run closes those that are mended. "
+            "Accept one, with a note, only if the difference is meant to stay."
+        ),
+        _("Their owners"),
+    ),
+    "failed_reconciliations": Cause(
+        _("The last reconciliation failed."),
+        _(
+            "Open the run, mend the error that it shows, and run it again. "
+            "Until then, having no findings proves nothing."
+        ),
+        ADMINISTRATOR,
+    ),
+    "daily_age_seconds": Cause(
+        _("The daily run has not finished in the last day."),
+        _("Run “keiji daily”, which catches up, and check its cron entry."),
+        ADMINISTRATOR,
+    ),
+    "failed_daily_steps": Cause(
+        _("A step of the daily run failed."),
+        _(
+            "Open the last daily run, mend what the step reports, and run “keiji daily” again. "
+            "The other steps have run, and repeating them is safe."
+        ),
+        ADMINISTRATOR,
+    ),
+    "nobody_to_alert": Cause(
+        _("Nobody would hear of an alert."),
+        _("Add an alert recipient and set EMAIL_URL, or set SLACK_WEBHOOK_URL."),
+        ADMINISTRATOR,
+    ),
+    "undelivered_alerts": Cause(
+        _("Alerts that cannot go out"),
+        _("Each says what it waits for. Mend that."),
+        ADMINISTRATOR,
+    ),
+    "unanswered_disputes": Cause(
+        _("Disputes that wait for our answer at Stripe"),
+        _("Answer each in Stripe's dashboard before its deadline."),
+        _ACCOUNTANT,
+    ),
+    "failed_refunds": Cause(
+        _("Card refunds that failed, so the advertiser did not get the money"),
+        _("Agree with the advertiser how to return it, and refund again."),
+        _ACCOUNTANT,
+    ),
+    "unallocated_payments": Cause(
+        _("Payments with a remainder to allocate or refund"),
+        _("Put each remainder towards an invoice, or return it."),
+        _ACCOUNTANT,
+    ),
+    "overdue_invoices": Cause(
+        _("Overdue invoices"),
+        _("Enter the transfers that came, and chase the rest."),
+        _ACCOUNTANT,
+    ),
+}
+
+
+# What to do once a backup that is older than the last change has been restored.
+RESTORE_STEPS = (
+    _(
+        "Keep the workers and the cron entry stopped, and make sure that the old installation is "
+        "off. Note the time of the backup: whatever was entered after it is lost."
+    ),
+    _(
+        "Invoice and receipt numbers sent after that time would be used again. Unless you restored "
+        "with --series, give the issuer a number series that has never been used."
+    ),
+    _(
+        "Repeat any later change of access: users who were disabled, passwords that were changed "
+        "and screens' addresses that were replaced."
+    ),
+    _(
+        "Run “keiji reconcile_ads”, without --repair. Extra and different ads at the receiver are "
+        "the bookings and edits that were lost, and missing ones may be lost takedowns. Enter "
+        "these again, and only then repair and remove the extra ads."
+    ),
+    _(
+        "Enter the bank transfers since that time again from the bank's statement, before any "
+        "reminder goes out. No reconciliation can see them."
+    ),
+    _(
+        "Run “keiji reconcile_payments --repair”. It books the card payments, refunds and disputes "
+        "that only Stripe has. A card payment for a lost invoice stays an open finding: "
+        "refund it at Stripe, bill it again, and accept the finding."
+    ),
+    _(
+        "Collect the invoices and receipts sent since that time from the mail server or the "
+        "advertisers, and keep them with the accounts. Issue the lost invoices again, and tell "
+        "each advertiser which number replaces which, so that nobody pays twice."
+    ),
+    _(
+        "Start the workers and the cron entry, and take a new backup. Mail that was waiting at the "
+        "time of the backup goes out a second time."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    anchor: str
+    cause: Cause
+    # A check's name, or the reasons that share this cause.
+    codes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    anchor: str
+    title: str
+    entries: list[Entry] = field(default_factory=list)
+
+
+def chapters() -> list[Chapter]:
+    """A cause that several kinds of item share stands once, under the first."""
+    found: dict[str, Chapter] = {}
+    entries: dict[int, Entry] = {}
+    for anchor, title, causes in _sources():
+        for code, cause in causes.items():
+            if id(cause) not in entries:
+                entries[id(cause)] = Entry(f"{anchor}-{slugify(code) or 'other'}", cause)
+                found.setdefault(anchor, Chapter(anchor, title)).entries.append(entries[id(cause)])
+            if code not in entries[id(cause)].codes:
+                entries[id(cause)].codes.append(code)
+    return list(found.values())
+
+
+def url_of_check(name: str) -> str:
+    return f"{reverse('runbook')}#check-{name}"
+
+
+def url_of_cause(cause: Cause) -> str:
+    entries = (entry for chapter in chapters() for entry in chapter.entries)
+    anchor = next((entry.anchor for entry in entries if entry.cause is cause), "any")
+    return f"{reverse('runbook')}#{anchor}"
+
+
+def _sources() -> Iterator[tuple[str, str, Mapping[str, Cause]]]:
+    yield "check", gettext("Alerts and checks"), ADVICE
+    for handler in load_handlers().values():
+        title = gettext("Outbox: %(destination)s") % {"destination": handler.destination_label}
+        yield handler.destination, title, handler.causes()
+    yield "any", gettext("Outbox: any destination"), GENERAL_CAUSES
+
+
+def as_markdown() -> str:
+    """The text of docs/runbook.md."""
+    with translation.override("en"):
+        text = render_to_string(
+            "runbook.md", {"chapters": chapters(), "restore_steps": RESTORE_STEPS}
+        )
+    return text.rstrip() + "\n"
+
+
+def runbook(request: HttpRequest) -> HttpResponse:
+    """Open to all staff: it shows no record."""
+    context = {"title": gettext("Runbook"), "chapters": chapters(), "restore_steps": RESTORE_STEPS}
+    return render(
+        request, "admin/delivery/runbook.html", admin.site.each_context(request) | context
+    )
+
+
+urlpatterns = [path("", admin.site.admin_view(runbook), name="runbook")]

@@ -1,0 +1,73 @@
+"""What the portal's pages show of delivery. Their templates check the permissions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from delivery.models import OutboxItem
+from delivery.models.publications import AD
+from delivery.operations.checks import run_checks
+from delivery.operations.runbook import url_of_cause, url_of_check
+from delivery.outbox import explain
+from delivery.outbox.causes import Cause
+from delivery.publishing.status import PlacementStatus
+from delivery.reconciliation.base import describe, kind_of
+from portal.console.display import Tone
+from portal.models import Placement, User
+
+ITEMS_SHOWN = 20
+
+register = template.Library()
+
+
+register.simple_tag(explain.outbox_url)
+register.filter("explained", explain.explain)
+
+
+@register.simple_tag
+def placement_status(placement: Placement) -> PlacementStatus:
+    return PlacementStatus.of(placement)
+
+
+@register.simple_tag
+def unfinished_items(placement: Placement) -> list[explain.Explained]:
+    items = OutboxItem.objects.unfinished().filter(kind=AD, key=str(placement.pk))
+    return explain.explain(items.order_by("-revision")[:ITEMS_SHOWN])
+
+
+@register.simple_tag
+def dead_by_cause() -> list[explain.CauseGroup]:
+    return explain.group_by_cause(OutboxItem.objects.dead())
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return settings.DEMO
+
+
+@register.inclusion_tag("admin/delivery/attention.html")
+def status_panel(user: User, *, tasks: Sequence[object] = ()) -> dict[str, Any]:
+    """The checks that this user may see, the worst first."""
+    results = run_checks(lambda check: user.has_perms(check.permissions))
+    concerns = [(result.check.name, concern) for result in results for concern in result.concerns]
+    return {
+        "results": results,
+        "has_tasks": bool(tasks),
+        "concerns": sorted(concerns, key=lambda named: named[1].tone is not Tone.BAD),
+        "moments": [result.moment for result in results if result.moment],
+    }
+
+
+@register.filter
+def runbook_link(about: Cause | str) -> str:
+    """To the entry for a cause, or for the check of this name."""
+    url = url_of_cause(about) if isinstance(about, Cause) else url_of_check(about)
+    return format_html('<a class="nowrap" href="{}">{}</a>', url, _("Runbook"))
+
+
+register.filter(describe)
+register.filter(kind_of)
