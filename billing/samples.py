@@ -6,9 +6,9 @@ from datetime import date, timedelta
 from django.utils import timezone
 
 from billing.balances import open_invoices
+from billing.invoicing.calendar import add_months
+from billing.invoicing.run import issue_month
 from billing.models import Issuer
-from billing.month import issue_month
-from billing.months import add_months
 from billing.reconciliation.kinds import SUBJECT
 from billing.reminders import send_reminders
 from billing.transfers import enter_transfer

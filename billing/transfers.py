@@ -9,7 +9,7 @@ from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from billing.balances import open_invoices, outstanding
-from billing.credits import write_off
+from billing.invoicing.credit_notes import write_off
 from billing.models import Invoice, Payment, Refund
 from billing.payments import MoneyRefusedError, Shares, book_payment, settle, shares_of
 from portal.db.locks import bookkeeping

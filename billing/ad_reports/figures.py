@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
-from billing.months import last_day
+from billing.invoicing.calendar import last_day
 from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Advertiser, Booking, Contract, Placement, School

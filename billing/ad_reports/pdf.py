@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from billing.ad_reports.chart import ceiling
 from billing.ad_reports.figures import Report, SchoolLine
+from billing.invoicing.calendar import last_day
 from billing.models import Issuer
-from billing.months import last_day
 from billing.parties import recipient_party
 from billing.pdf import font
 from billing.pdf.sheet import ACCENT, LEFT, QUIET, WIDTH, Column, Sheet, line_height

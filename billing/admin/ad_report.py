@@ -17,7 +17,7 @@ from billing.ad_reports import mail, pdf
 from billing.ad_reports.chart import ceiling
 from billing.ad_reports.figures import Report, read_report
 from billing.admin.issue_month import MonthForm
-from billing.months import add_months, last_day
+from billing.invoicing.calendar import add_months, last_day
 from delivery.outbox.outcomes import RequestFailedError
 from portal.models import Advertiser, User
 

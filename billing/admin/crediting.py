@@ -14,7 +14,12 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.balances import with_balance
-from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
+from billing.invoicing.credit_notes import (
+    CreditRefusedError,
+    credit_invoice,
+    void_invoice,
+    write_off,
+)
 from billing.issuing import IssuerError, NewLine
 from billing.models import Account, CreditNote, Invoice
 from portal.admin.fields import TextField, YenField

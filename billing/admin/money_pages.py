@@ -20,7 +20,7 @@ from billing.admin.money_forms import (
     SharesForm,
     TransferForm,
 )
-from billing.credits import CreditRefusedError
+from billing.invoicing.credit_notes import CreditRefusedError
 from billing.issuing import IssuerError
 from billing.models import CreditNote, Invoice, Payment
 from billing.payments import MoneyRefusedError, allocate, shares_of

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.admin.crediting import announce_credit
 from billing.balances import with_balance
-from billing.credits import CreditRefusedError
 from billing.dark_days import deciding
+from billing.invoicing.credit_notes import CreditRefusedError
 from billing.issuing import IssuerError
 from billing.models import CreditProposal, Invoice
 from billing.wording import yen

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from billing.dark_days.sold import Sold
 from billing.dark_days.survey import SchoolDay, Survey
+from billing.invoicing.schedule import Schedule, schedules
 from billing.models import CreditNote, CreditProposal, MissedDay
-from billing.schedule import Schedule, schedules
 from portal.db.locks import bookkeeping
 from portal.models import Contract
 

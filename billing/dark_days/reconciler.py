@@ -11,8 +11,8 @@ from billing.dark_days.kinds import KINDS, NOT_PLAYED, SUBJECT
 from billing.dark_days.observations import observe_days, observe_screens
 from billing.dark_days.proposing import propose_credits, undone_by_voiding
 from billing.dark_days.survey import Survey, reading_plays, survey_month
+from billing.invoicing.calendar import add_months
 from billing.models import CreditProposal
-from billing.months import add_months
 from delivery.models import Finding, Run
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally

@@ -6,7 +6,7 @@ from django.apps import apps
 from django.db.models import F
 from django.utils import timezone
 
-from billing.months import add_months
+from billing.invoicing.calendar import add_months
 from delivery.receiver.models import PlayCount, Screen
 from portal.booking import rebooking
 from portal.models import Booking, Placement

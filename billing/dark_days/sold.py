@@ -14,7 +14,7 @@ from django.apps import apps
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from billing.months import last_day
+from billing.invoicing.calendar import last_day
 from portal.models import Advertiser, Booking, Placement, School
 from portal.models.placements import ON_AIR
 from portal.schools.days import open_days

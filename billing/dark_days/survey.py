@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.dark_days.sold import Sold, sold_in
-from billing.months import last_day
+from billing.invoicing.calendar import last_day
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, DayPlayed, ScreenContact
 from delivery.publishing.transport import Transport, open_transport

@@ -8,10 +8,10 @@ from django.db.models.functions import Now
 
 from billing import mailing
 from billing.balances import with_unallocated
+from billing.invoicing.calendar import add_months
+from billing.invoicing.schedule import due_months
 from billing.models import Payment, Receipt
-from billing.months import add_months
 from billing.reconciliation import discards, kinds
-from billing.schedule import due_months
 from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.refunds import REFUND_KIND
 from delivery.models import OutboxItem

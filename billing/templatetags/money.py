@@ -3,7 +3,7 @@
 from django import template
 
 from billing.admin import money_display
-from billing.final_bill import final_bill
+from billing.invoicing.schedule import final_bill
 from billing.wording import yen
 
 register = template.Library()

@@ -11,7 +11,7 @@ from django.contrib.messages import get_messages
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from billing.credits import write_off
+from billing.invoicing.credit_notes import write_off
 from billing.models import Charge, CreditProposal, Payment, Refund
 from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
 from delivery.receiver.models import Ad, PlayCount, Screen

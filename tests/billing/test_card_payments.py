@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from billing.balances import advertiser_balance, outstanding, unallocated
-from billing.credits import void_invoice
+from billing.invoicing.credit_notes import void_invoice
 from billing.models import CheckoutSession, Payment, StripeEvent
 from tests.billing.factories import issued_invoice
 from tests.billing.paying import (

@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 from django.utils import timezone
 
+from billing.invoicing.run import issue_month
 from billing.models import CreditNote, Invoice
-from billing.month import issue_month
 from billing.payments import book_payment
 from tests.billing.factories import billable_contract
 

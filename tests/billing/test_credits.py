@@ -3,11 +3,16 @@ from datetime import date
 import pytest
 
 from billing.balances import outstanding, unallocated
-from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
+from billing.invoicing.credit_notes import (
+    CreditRefusedError,
+    credit_invoice,
+    void_invoice,
+    write_off,
+)
+from billing.invoicing.run import issue_month
 from billing.issuing import NewLine
 from billing.mailing import mail_items
 from billing.models import Charge, CreditNote, Issuer
-from billing.month import issue_month
 from billing.payments import book_payment
 from tests.billing.factories import billable_contract, issued_invoice
 

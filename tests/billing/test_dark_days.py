@@ -8,10 +8,10 @@ from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from billing.credits import CreditRefusedError, void_invoice
 from billing.dark_days.deciding import approve, decline
+from billing.invoicing.credit_notes import CreditRefusedError, void_invoice
+from billing.invoicing.run import issue_month
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
-from billing.month import issue_month
 from billing.payments import allocate, book_payment
 from delivery.models import Finding
 from delivery.receiver.models import Ad as ReceivedAd

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from billing import balances
 from billing.ageing import AGES, ageing_totals, with_ageing
-from billing.credits import void_invoice
+from billing.invoicing.credit_notes import void_invoice
+from billing.invoicing.run import issue_month
 from billing.issuing import NewLine
 from billing.models import CreditNote, CreditProposal, Invoice, Payment, Receipt
-from billing.month import issue_month
 from billing.payments import MoneyRefusedError, allocate, book_payment, issue_receipt, shares_of
 from billing.statements import statement_of
 from billing.transfers import enter_transfer, refund_transfer

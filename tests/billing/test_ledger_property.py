@@ -9,7 +9,12 @@ import pytest
 from django.db import connection
 
 from billing import balances
-from billing.credits import CreditRefusedError, credit_invoice, void_invoice, write_off
+from billing.invoicing.credit_notes import (
+    CreditRefusedError,
+    credit_invoice,
+    void_invoice,
+    write_off,
+)
 from billing.issuing import NewLine
 from billing.models import Account, Invoice, Payment
 from billing.payments import MoneyRefusedError, allocate, book_payment

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from billing.credits import void_invoice
+from billing.invoicing.credit_notes import void_invoice
 from billing.mailing import mail_items, send_again
 from billing.models import DocumentFile
 from billing.pay_links import pay_url

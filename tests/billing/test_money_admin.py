@@ -1,8 +1,8 @@
 import pytest
 
 from billing.balances import outstanding
+from billing.invoicing.run import issue_month
 from billing.models import Account, CreditNote, Payment, Receipt, Refund
-from billing.month import issue_month
 from billing.payments import book_payment
 from portal.models import Advertiser, Contract
 from tests.admin.pages import confirm, submit, url_of

@@ -7,13 +7,13 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from billing.bills import preview_month
+from billing.invoicing.calendar import add_months
+from billing.invoicing.drafts import preview_month
+from billing.invoicing.run import issue_bills, issue_month
+from billing.invoicing.schedule import due_months
 from billing.issuing import current_issuer
 from billing.mailing import mail_items
 from billing.models import BilledMonth, Charge, DocumentFile, Invoice, Issuer
-from billing.month import issue_bills, issue_month
-from billing.months import add_months
-from billing.schedule import due_months
 from portal.db_errors import classify
 from portal.models import Advertiser, Contract
 from tests.billing.factories import BillableAdvertiserFactory, billable_contract, issued_invoice

@@ -5,7 +5,7 @@ from django.test import Client
 from django.utils import timezone
 
 from billing.balances import outstanding
-from billing.credits import void_invoice
+from billing.invoicing.credit_notes import void_invoice
 from billing.letters import covering_letter
 from billing.models import CheckoutSession, Issuer
 from billing.payments import book_payment

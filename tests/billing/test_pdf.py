@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from pypdf import PdfReader
 
-from billing.credits import void_invoice
+from billing.invoicing.credit_notes import void_invoice
 from billing.issuing import NewLine
 from billing.models import DocumentFile
 from billing.pdf.documents import render

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from billing.due_dates import due_date
+from billing.invoicing.calendar import due_date
 from billing.issuing import NewLine
 from billing.models import Issuer
 from billing.tax import split_inclusive, taxes_for

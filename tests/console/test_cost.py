@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from billing.balances import open_invoices
-from billing.month import issue_month
+from billing.invoicing.run import issue_month
 from billing.transfers import enter_transfer
 from portal.models import Advertiser
 from tests.admin.pages import url_of

@@ -6,11 +6,11 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.bills import preview_month
+from billing.invoicing.calendar import parse_month
+from billing.invoicing.drafts import preview_month
+from billing.invoicing.run import Result, issue_bills, issuer_warnings
 from billing.issuing import IssuerError, sound_issuer
 from billing.models import Issuer
-from billing.month import Result, issue_bills, issuer_warnings
-from billing.months import parse_month
 from billing.pay_links import pay_url
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.project.commands import WRONG_USAGE, Report, ReportingCommand

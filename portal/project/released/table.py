@@ -4,7 +4,14 @@ _WRAPPERS = "portal.project.released.wrappers"
 
 # Modules that are gone, and where their names went. None is a package that held only modules.
 MODULES: dict[str, str | None] = {
+    "billing.bills": "billing.invoicing.drafts",
     "billing.books_lock": "portal.db.locks",
+    "billing.credits": "billing.invoicing.credit_notes",
+    "billing.due_dates": "billing.invoicing.calendar",
+    "billing.final_bill": "billing.invoicing.schedule",
+    "billing.month": "billing.invoicing.run",
+    "billing.months": "billing.invoicing.calendar",
+    "billing.schedule": "billing.invoicing.schedule",
     "delivery.admin.buttons": "delivery.admin.outbox",
     "delivery.admin.default_owners": "delivery.admin.findings",
     "delivery.admin.explain": "delivery.outbox.explain",

@@ -1,13 +1,24 @@
-"""Calendar months. A month is held as its first day."""
+"""Calendar months, each held as its first day, and when an invoice is due.
+
+That is at a month's end, on a day when banks are open.
+"""
 
 import re
 import unicodedata
+from calendar import SATURDAY
 from datetime import date, timedelta
+from functools import cache
 
 from django.utils.translation import gettext as _
 
+from billing.models import Issuer
+from billing.models.issuer import HolidayShift
+
 # A run catches up on every month before its own, so a mistyped year would bill decades at once.
 MOST_MONTHS_AHEAD = 24
+
+
+_NEW_YEAR_CLOSURE = {(12, 31), (1, 1), (1, 2), (1, 3)}
 
 
 def add_months(day: date, count: int) -> date:
@@ -34,3 +45,34 @@ def parse_month(text: str, *, today: date) -> date:
         message = _("%(month)s is more than %(limit)d months ahead. Check the year.")
         raise ValueError(message % {"month": f"{month:%Y-%m}", "limit": MOST_MONTHS_AHEAD})
     return month
+
+
+def due_date(issued_on: date, *, issuer: Issuer) -> date:
+    month_end = last_day(add_months(issued_on, issuer.months_to_pay))
+    if issuer.holiday_shift == HolidayShift.EARLIER:
+        earlier = _business_day(month_end, step=-1)
+        # An invoice is never overdue on the day that it is issued.
+        if earlier >= issued_on:
+            return earlier
+    return _business_day(month_end, step=1)
+
+
+def is_bank_holiday(day: date) -> bool:
+    return (
+        day.weekday() >= SATURDAY
+        or (day.month, day.day) in _NEW_YEAR_CLOSURE
+        or day in _public_holidays(day.year)
+    )
+
+
+def _business_day(day: date, *, step: int) -> date:
+    while is_bank_holiday(day):
+        day += timedelta(days=step)
+    return day
+
+
+@cache
+def _public_holidays(year: int) -> frozenset[date]:
+    import holidays  # noqa: PLC0415 - slow to import, and most commands never need it
+
+    return frozenset(holidays.country_holidays("JP", years=year))

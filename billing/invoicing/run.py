@@ -6,8 +6,8 @@ from datetime import date
 
 from django.utils.translation import gettext as _
 
-from billing.bills import Bill, draw_up, preview_month
-from billing.due_dates import due_date
+from billing.invoicing.calendar import due_date
+from billing.invoicing.drafts import Bill, draw_up, preview_month
 from billing.issuing import issue_document, sound_issuer
 from billing.models import BilledMonth, Charge, Invoice, Issuer
 from portal.db.locks import bookkeeping

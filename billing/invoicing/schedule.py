@@ -1,15 +1,16 @@
-"""Which months of which contracts a run bills, and for how much."""
+"""Which months of which contracts a run bills, for how much, and what an early end leaves."""
 
+import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, QuerySet
 
+from billing.invoicing.calendar import add_months, last_day, months_between
 from billing.models import BilledMonth
-from billing.months import add_months, last_day, months_between
 from portal.models import Contract, Fee
 from portal.models.contracts import BillingCycle, BillingTiming
 
@@ -113,3 +114,36 @@ def schedules(contracts: QuerySet[Contract]) -> Iterator[Schedule]:
             fees=dict(zip(contract.fee_days, contract.fee_yen, strict=True)),
             billed=dict(zip(contract.months_billed, contract.yen_billed, strict=True)),
         )
+
+
+@dataclass(frozen=True)
+class FinalBill:
+    """Amounts are before tax."""
+
+    to_bill: list[DueMonth]
+    # Each month that was billed for days after the end, with the yen too many.
+    overbilled: list[tuple[date, int]]
+
+    @property
+    def yen_to_bill(self) -> int:
+        return sum(due.yen for due in self.to_bill)
+
+    @property
+    def yen_overbilled(self) -> int:
+        return sum(yen for _month, yen in self.overbilled)
+
+
+def final_bill(contract: Contract, *, last_day: date) -> FinalBill:
+    """For a contract that is not a draft."""
+    (present,) = schedules(Contract.objects.filter(pk=contract.pk))
+    ended = copy.copy(present.contract)
+    ended.ends_on = last_day
+    schedule, last_month = replace(present, contract=ended), last_day.replace(day=1)
+    return FinalBill(
+        to_bill=list(schedule.due_by(last_month)),
+        overbilled=[
+            (now.month, billed - now.yen)
+            for now, billed in schedule.repriced_since(last_month)
+            if now.month >= last_month and billed > now.yen
+        ],
+    )
