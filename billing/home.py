@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext as _
 
+from billing.documents.wording import yen
 from billing.models import Allocation, CreditNote, CreditProposal, Invoice, Issuer, Payment
-from billing.wording import yen
 from portal.console.display import list_url
 from portal.console.home import Figure, FirstStep, Task
 from portal.models import User

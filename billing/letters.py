@@ -4,10 +4,10 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from billing import wording
 from billing.balances import outstanding
+from billing.documents import wording
+from billing.documents.wording import issuer_party, recipient_party
 from billing.models import Document, Invoice, Issuer, Payment
-from billing.parties import issuer_party, recipient_party
 from billing.pay_links import pay_url
 from billing.stripe.checkout import card_can_pay
 

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from billing import letters, mailing
 from billing.balances import outstanding
+from billing.documents.pdf import store
 from billing.models import Document, Invoice
-from billing.pdf import store
 from billing.reconciliation import discards
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem

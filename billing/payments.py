@@ -9,9 +9,9 @@ from django.db.models import Max, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from billing.balances import outstanding, unallocated, with_balance, with_unallocated
-from billing.issuing import current_issuer, issue_document
+from billing.documents.issuing import current_issuer, issue_document
+from billing.documents.receipt_lines import receipt_contents
 from billing.models import Allocation, Invoice, Payment, Receipt
-from billing.receipt_lines import receipt_contents
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 

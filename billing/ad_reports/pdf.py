@@ -4,12 +4,11 @@ from django.utils import timezone
 
 from billing.ad_reports.chart import ceiling
 from billing.ad_reports.figures import Report, SchoolLine
+from billing.documents.pdf import font
+from billing.documents.pdf.pages import ACCENT, LEFT, QUIET, WIDTH, Column, Pages, line_height
+from billing.documents.wording import addressee, day, month, recipient_party
 from billing.invoicing.calendar import last_day
 from billing.models import Issuer
-from billing.parties import recipient_party
-from billing.pdf import font
-from billing.pdf.sheet import ACCENT, LEFT, QUIET, WIDTH, Column, Sheet, line_height
-from billing.wording import addressee, day, month
 from portal.models import Advertiser
 
 TITLE = "広告放映レポート"
@@ -38,87 +37,87 @@ def render(report: Report, advertiser: Advertiser) -> bytes:
     title = f"{TITLE} {month(report.month)}"
     issuer = Issuer.objects.values_list("name", flat=True).first() or ""
     recipient = addressee(recipient_party(advertiser)["name"], "")[0]
-    sheet = Sheet(footer=title, spell_out=True)
-    _heading(sheet, report, recipient=recipient, issuer=issuer)
-    _totals(sheet, report)
-    _section(sheet, "日別の再生回数", needs=_CHART_HEIGHT + 10)
-    _chart(sheet, report)
+    pages = Pages(footer=title, spell_out=True)
+    _heading(pages, report, recipient=recipient, issuer=issuer)
+    _totals(pages, report)
+    _section(pages, "日別の再生回数", needs=_CHART_HEIGHT + 10)
+    _chart(pages, report)
     if report.contracts:
-        _section(sheet, "ご契約")
+        _section(pages, "ご契約")
         rows = [(each.code, f"{each.targeted:,}", f"{each.live:,}") for each in report.contracts]
-        sheet.table(_CONTRACT_COLUMNS, rows)
+        pages.table(_CONTRACT_COLUMNS, rows)
     if report.schools:
-        _section(sheet, "学校別の実績")
-        sheet.table(_SCHOOL_COLUMNS, [_cells(school) for school in report.schools])
-    _notes(sheet, report, names=[recipient, issuer, *(each.name for each in report.schools)])
-    return sheet.to_pdf(title=title, author=issuer, made_at=report.read_at)
+        _section(pages, "学校別の実績")
+        pages.table(_SCHOOL_COLUMNS, [_cells(school) for school in report.schools])
+    _notes(pages, report, names=[recipient, issuer, *(each.name for each in report.schools)])
+    return pages.to_pdf(title=title, author=issuer, made_at=report.read_at)
 
 
-def _heading(sheet: Sheet, report: Report, *, recipient: str, issuer: str) -> None:
+def _heading(pages: Pages, report: Report, *, recipient: str, issuer: str) -> None:
     read_at = timezone.localtime(report.read_at)
     period = f"{month(report.month)}{'（途中経過）' if report.is_partial else ''}"
-    top = sheet.y
-    sheet.text(f"対象月　{period}\n集計　{day(read_at)} {read_at:%H:%M}", align="R")
-    sheet.y = top - 2
-    sheet.text(TITLE, size=24, colour=ACCENT)
-    sheet.y += 2
-    sheet.rule(strong=True)
-    top = sheet.y = sheet.y + 6
-    sheet.text(recipient, width=92, size=13)
-    bottom, sheet.y = sheet.y, top + 1
-    sheet.text(issuer, x=LEFT + 100, width=WIDTH - 100, size=11, align="R")
-    sheet.y = max(bottom, sheet.y) + 6
+    top = pages.y
+    pages.text(f"対象月　{period}\n集計　{day(read_at)} {read_at:%H:%M}", align="R")
+    pages.y = top - 2
+    pages.text(TITLE, size=24, colour=ACCENT)
+    pages.y += 2
+    pages.rule(strong=True)
+    top = pages.y = pages.y + 6
+    pages.text(recipient, width=92, size=13)
+    bottom, pages.y = pages.y, top + 1
+    pages.text(issuer, x=LEFT + 100, width=WIDTH - 100, size=11, align="R")
+    pages.y = max(bottom, pages.y) + 6
 
 
-def _totals(sheet: Sheet, report: Report) -> None:
+def _totals(pages: Pages, report: Report) -> None:
     totals = report.totals
     tiles = {
         "再生回数": totals and f"{totals.plays:,} 回",
         "再生秒数": totals and f"{totals.seconds:,} 秒",
         "放映した学校": totals and f"{report.schools_played:,} 校",
     }
-    top, gap, height = sheet.y, 4, 20
+    top, gap, height = pages.y, 4, 20
     width = (WIDTH - 2 * gap) / len(tiles)
     for index, (label, figure) in enumerate(tiles.items()):
-        x, sheet.y = LEFT + index * (width + gap), top
-        sheet.block(height, x=x, width=width)
-        sheet.y += 3
-        sheet.text(label, x=x + 4, width=width - 8, size=9, colour=QUIET)
-        sheet.text(figure or NOT_MEASURED, x=x + 4, width=width - 5, size=15, colour=ACCENT)
-    sheet.y = top + height
+        x, pages.y = LEFT + index * (width + gap), top
+        pages.block(height, x=x, width=width)
+        pages.y += 3
+        pages.text(label, x=x + 4, width=width - 8, size=9, colour=QUIET)
+        pages.text(figure or NOT_MEASURED, x=x + 4, width=width - 5, size=15, colour=ACCENT)
+    pages.y = top + height
 
 
-def _section(sheet: Sheet, heading: str, *, needs: float = 20) -> None:
-    sheet.y += 7
-    sheet.make_room(line_height(11) + 2 + needs)
-    sheet.text(heading, size=11, colour=ACCENT)
-    sheet.y += 2
+def _section(pages: Pages, heading: str, *, needs: float = 20) -> None:
+    pages.y += 7
+    pages.make_room(line_height(11) + 2 + needs)
+    pages.text(heading, size=11, colour=ACCENT)
+    pages.y += 2
 
 
-def _chart(sheet: Sheet, report: Report) -> None:
+def _chart(pages: Pages, report: Report) -> None:
     if report.days is None:
-        sheet.text(NOT_MEASURED, colour=QUIET)
+        pages.text(NOT_MEASURED, colour=QUIET)
         return
-    top_value, base = ceiling(report.days), sheet.y + 2 + _CHART_HEIGHT
+    top_value, base = ceiling(report.days), pages.y + 2 + _CHART_HEIGHT
     left, width = LEFT + _AXIS_WIDTH, WIDTH - _AXIS_WIDTH
     for value in (0, top_value // 2, top_value):
-        sheet.y = base - _CHART_HEIGHT * value / top_value
-        sheet.rule(x=left, width=width)
-        sheet.y -= line_height(7) / 2
-        sheet.text(f"{value:,}", width=_AXIS_WIDTH - 1.5, size=7, align="R", colour=QUIET)
+        pages.y = base - _CHART_HEIGHT * value / top_value
+        pages.rule(x=left, width=width)
+        pages.y -= line_height(7) / 2
+        pages.text(f"{value:,}", width=_AXIS_WIDTH - 1.5, size=7, align="R", colour=QUIET)
     length = last_day(report.month).day
     step = width / length
     for each in report.days:
         height = _CHART_HEIGHT * each.plays / top_value
-        sheet.y = base - height
+        pages.y = base - height
         if each.plays:
-            sheet.block(
+            pages.block(
                 height, x=left + (each.day.day - 0.85) * step, width=step * 0.7, colour=ACCENT
             )
     for index in range(length):
         label = f"{index + 1}\n{'月火水木金土日'[(report.month.weekday() + index) % 7]}"
-        sheet.y = base + 1
-        sheet.text(label, x=left + index * step, width=step, size=7, align="C", colour=QUIET)
+        pages.y = base + 1
+        pages.text(label, x=left + index * step, width=step, size=7, align="C", colour=QUIET)
 
 
 def _cells(school: SchoolLine) -> tuple[str, ...]:
@@ -127,7 +126,7 @@ def _cells(school: SchoolLine) -> tuple[str, ...]:
     return (school.name, f"{played.days_played:,}", f"{played.plays:,}", f"{played.seconds:,}")
 
 
-def _notes(sheet: Sheet, report: Report, *, names: list[str]) -> None:
+def _notes(pages: Pages, report: Report, *, names: list[str]) -> None:
     notes = [
         "再生回数と再生秒数は、各画面が実際に表示した記録の合計です（日本時間）。",
         "通信が途切れていた画面の記録は、後日加算されることがあります。",
@@ -138,5 +137,5 @@ def _notes(sheet: Sheet, report: Report, *, names: list[str]) -> None:
         notes.append("「未計測」は再生を計測していないことを示し、0回という意味ではありません。")
     if font.missing_glyphs("\n".join(names)):
         notes.append("〓[ ] は印字できない文字のコードです。")
-    sheet.y += 5
-    sheet.text("\n".join(f"※{note}" for note in notes), size=8, colour=QUIET)
+    pages.y += 5
+    pages.text("\n".join(f"※{note}" for note in notes), size=8, colour=QUIET)

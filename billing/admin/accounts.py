@@ -15,9 +15,9 @@ from billing.admin.money_display import may_see_accounts
 from billing.admin.money_forms import PeriodForm
 from billing.ageing import AGES, ageing_totals, with_ageing
 from billing.balances import open_invoices
+from billing.documents.wording import yen
 from billing.models import Account
 from billing.statements import statement_of
-from billing.wording import yen
 from portal.admin.base import Context, ReadOnlyAdmin
 from portal.console.display import NOTHING
 

@@ -6,9 +6,9 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from billing.issuing import unprintable
+from billing.documents.issuing import unprintable
+from billing.documents.wording import yen
 from billing.models import Charge
-from billing.wording import yen
 from portal.admin.base import ClassifiedAdmin
 from portal.console.display import Tone, badge, link_to
 

@@ -14,13 +14,13 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.balances import with_balance
+from billing.documents.issuing import IssuerError, NewLine
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
     credit_invoice,
     void_invoice,
     write_off,
 )
-from billing.issuing import IssuerError, NewLine
 from billing.models import Account, CreditNote, Invoice
 from portal.admin.fields import TextField, YenField
 from portal.console.display import link_to, record_url

@@ -16,10 +16,10 @@ from django.utils.translation import gettext_lazy as _
 
 from billing import mailing
 from billing.admin.ranges import IssuedBetween, TotalBetween
+from billing.documents.pdf import store
+from billing.documents.pdf.store import print_as_codes
+from billing.documents.wording import yen
 from billing.models import CreditNote, Document, Invoice, Receipt
-from billing.pdf import store
-from billing.pdf.spelling import print_as_codes
-from billing.wording import yen
 from delivery.models import OutboxItem
 from delivery.outbox.explain import explain
 from portal.admin.actions import confirmed_action

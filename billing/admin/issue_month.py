@@ -17,10 +17,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from billing.documents.issuing import IssuerError, sound_issuer
 from billing.invoicing.calendar import due_date, parse_month
 from billing.invoicing.drafts import Bill, preview_month
 from billing.invoicing.run import Result, issue_bills, issuer_warnings
-from billing.issuing import IssuerError, sound_issuer
 from billing.models import Issuer
 from portal.admin.fields import TextField
 from portal.console.display import name_some

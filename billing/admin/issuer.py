@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from billing.issuing import PRINTED_ISSUER_FIELDS, unprintable
+from billing.documents.issuing import PRINTED_ISSUER_FIELDS, unprintable
 from billing.models import Issuer
 from portal.admin.base import ClassifiedAdmin
 from portal.admin.fields import TextField

@@ -18,8 +18,8 @@ from billing.balances import (
     with_balance,
     with_billing_status,
 )
+from billing.documents.wording import yen
 from billing.models import Account, Invoice
-from billing.wording import yen
 from portal.admin.advertisers import AdvertiserAdmin
 from portal.admin.contracts import ContractAdmin
 from portal.console.display import record_url

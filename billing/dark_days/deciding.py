@@ -5,12 +5,12 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing import wording
 from billing.dark_days.proposing import propose_credits
 from billing.dark_days.survey import reading_plays, survey_month
+from billing.documents import wording
+from billing.documents.issuing import NewLine
 from billing.invoicing.calendar import last_day
 from billing.invoicing.credit_notes import CreditRefusedError, credit_invoice
-from billing.issuing import NewLine
 from billing.models import BilledMonth, CreditNote, CreditProposal
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import UnreadableError

@@ -6,10 +6,16 @@ from datetime import date
 from django.utils.translation import gettext as _
 
 from billing.balances import outstanding
-from billing.issuing import NewLine, issue_document, printing_problems, sound_issuer, unprintable
+from billing.documents.issuing import (
+    NewLine,
+    issue_document,
+    printing_problems,
+    sound_issuer,
+    unprintable,
+)
+from billing.documents.tax import RateTotal, split_inclusive, taxes_for, total_of
 from billing.models import CreditNote, Invoice
 from billing.payments import settle
-from billing.tax import RateTotal, split_inclusive, taxes_for, total_of
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 

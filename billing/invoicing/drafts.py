@@ -8,11 +8,11 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from billing.documents.issuing import NewLine, problems_with
+from billing.documents.tax import taxes_for, total_of
 from billing.invoicing.calendar import add_months, last_day
 from billing.invoicing.schedule import DueMonth, Schedule, schedules
-from billing.issuing import NewLine, problems_with
 from billing.models import Charge, Issuer
-from billing.tax import taxes_for, total_of
 from portal.models import Advertiser, Contract
 
 ADVERTISERS_PER_READ = 500

@@ -6,9 +6,9 @@ from datetime import date
 
 from django.utils.translation import gettext as _
 
+from billing.documents.issuing import issue_document, sound_issuer
 from billing.invoicing.calendar import due_date
 from billing.invoicing.drafts import Bill, draw_up, preview_month
-from billing.issuing import issue_document, sound_issuer
 from billing.models import BilledMonth, Charge, Invoice, Issuer
 from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, Kind, classify

@@ -35,7 +35,7 @@ class Document(Record):
     advertiser = models.ForeignKey(
         Advertiser, models.PROTECT, verbose_name=_("advertiser"), related_name="documents"
     )
-    # Each is a `billing.parties.Party`, as it stood on the day of issue.
+    # Each is a `billing.documents.wording.Party`, as it stood on the day of issue.
     issuer = models.JSONField(_("issuer"))
     recipient = models.JSONField(_("recipient"))
     line_count = models.IntegerField(_("number of lines"))

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from billing.documents.wording import yen
 from billing.reconciliation.entries import Sort
-from billing.wording import yen
 from delivery.reconciliation.base import FindingKind, Values
 
 SUBJECT = "payments"

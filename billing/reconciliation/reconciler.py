@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from pydantic import ValidationError
 
-from billing.issuing import IssuerError
+from billing.documents.issuing import IssuerError
+from billing.documents.wording import yen
 from billing.models import Invoice
 from billing.reconciliation import entries, kinds, loose_ends, repairs
 from billing.reconciliation.cards import CardComparison, Sums, entry_named
 from billing.stripe import booking, causes, objects
-from billing.wording import yen
 from delivery.models import Finding, Run
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.reconciliation.base import (

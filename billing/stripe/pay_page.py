@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from billing.balances import with_balance
-from billing.issuing import current_issuer
+from billing.documents.issuing import current_issuer
 from billing.models import Invoice
 from billing.models.stripe import SessionStatus
 from billing.stripe import mode

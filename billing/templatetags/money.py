@@ -3,8 +3,8 @@
 from django import template
 
 from billing.admin import money_display
+from billing.documents.wording import yen
 from billing.invoicing.schedule import final_bill
-from billing.wording import yen
 
 register = template.Library()
 register.filter(yen)

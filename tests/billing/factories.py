@@ -3,8 +3,8 @@
 import factory
 from factory.django import DjangoModelFactory
 
+from billing.documents.issuing import NewLine, issue_document
 from billing.invoicing.calendar import due_date
-from billing.issuing import NewLine, issue_document
 from billing.models import Invoice, Issuer
 from tests.factories import FIRST_DAY, AdvertiserFactory, ContractFactory
 

@@ -4,7 +4,7 @@ import io
 
 from pypdf import PdfReader
 
-from billing.issuing import NewLine, issue_document
+from billing.documents.issuing import NewLine, issue_document
 from billing.models import Payment, Receipt
 from tests.billing.factories import BillableAdvertiserFactory, IssuerFactory
 from tests.factories import FIRST_DAY

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from billing.balances import outstanding, unallocated
+from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
     credit_invoice,
@@ -10,7 +11,6 @@ from billing.invoicing.credit_notes import (
     write_off,
 )
 from billing.invoicing.run import issue_month
-from billing.issuing import NewLine
 from billing.mailing import mail_items
 from billing.models import Charge, CreditNote, Issuer
 from billing.payments import book_payment

@@ -6,9 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from billing.documents.pdf.store import stored_pdf
 from billing.mailing import mail_items
 from billing.models import Document, DocumentFile, Receipt
-from billing.pdf.store import stored_pdf
 from tests.admin.pages import form_values, url_of
 from tests.billing.factories import BillableAdvertiserFactory, issued_invoice
 from tests.billing.papers import issued_receipt

@@ -4,8 +4,8 @@ import pytest
 from django.urls import reverse
 
 from billing.balances import InvoiceStatus, outstanding
+from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import credit_invoice, void_invoice
-from billing.issuing import NewLine
 from billing.models import Charge, CreditNote, Invoice, Issuer
 from billing.payments import book_payment
 from portal.models import Advertiser, Contract

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from billing import balances
 from billing.ageing import AGES, ageing_totals, with_ageing
+from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import void_invoice
 from billing.invoicing.run import issue_month
-from billing.issuing import NewLine
 from billing.models import CreditNote, CreditProposal, Invoice, Payment, Receipt
 from billing.payments import MoneyRefusedError, allocate, book_payment, issue_receipt, shares_of
 from billing.statements import statement_of

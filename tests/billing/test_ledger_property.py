@@ -9,19 +9,19 @@ import pytest
 from django.db import connection
 
 from billing import balances
+from billing.documents.issuing import NewLine
+from billing.documents.wording import yen as in_yen
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
     credit_invoice,
     void_invoice,
     write_off,
 )
-from billing.issuing import NewLine
 from billing.models import Account, Invoice, Payment
 from billing.payments import MoneyRefusedError, allocate, book_payment
 from billing.statements import statement_of
 from billing.stripe import booking, objects
 from billing.transfers import enter_transfer, refund_transfer
-from billing.wording import yen as in_yen
 from tests.admin.pages import url_of
 from tests.billing.factories import issued_invoice
 

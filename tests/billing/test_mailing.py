@@ -2,12 +2,11 @@ from datetime import timedelta
 
 import pytest
 
+from billing.documents.pdf.store import print_as_codes, stored_pdf
 from billing.invoicing.credit_notes import void_invoice
 from billing.mailing import mail_items, send_again
 from billing.models import DocumentFile
 from billing.pay_links import pay_url
-from billing.pdf.spelling import print_as_codes
-from billing.pdf.store import stored_pdf
 from billing.reminders import send_reminders
 from delivery.models import OutboxItem
 from tests.billing.factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice

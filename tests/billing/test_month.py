@@ -7,11 +7,11 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from billing.documents.issuing import current_issuer
 from billing.invoicing.calendar import add_months
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import issue_bills, issue_month
 from billing.invoicing.schedule import due_months
-from billing.issuing import current_issuer
 from billing.mailing import mail_items
 from billing.models import BilledMonth, Charge, DocumentFile, Invoice, Issuer
 from portal.db_errors import classify

@@ -5,13 +5,13 @@ from datetime import date
 import pytest
 from pypdf import PdfReader
 
+from billing.documents.issuing import NewLine
+from billing.documents.pdf.font import missing_glyphs
+from billing.documents.pdf.layout import render
+from billing.documents.pdf.pages import measure, wrap
+from billing.documents.pdf.store import NoPdfError, stored_pdf
 from billing.invoicing.credit_notes import void_invoice
-from billing.issuing import NewLine
 from billing.models import DocumentFile
-from billing.pdf.documents import render
-from billing.pdf.font import missing_glyphs
-from billing.pdf.sheet import measure, wrap
-from billing.pdf.store import NoPdfError, stored_pdf
 from tests.billing.factories import (
     REGISTRATION_NUMBER,
     BillableAdvertiserFactory,

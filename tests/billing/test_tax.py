@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
+from billing.documents.issuing import NewLine
+from billing.documents.tax import split_inclusive, taxes_for
 from billing.invoicing.calendar import due_date
-from billing.issuing import NewLine
 from billing.models import Issuer
-from billing.tax import split_inclusive, taxes_for
 
 
 @pytest.mark.parametrize(("rounding", "tax"), [("down", 31), ("nearest", 32), ("up", 32)])

@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
-from billing.issuing import NewLine, issue_document
+from billing.documents.issuing import NewLine, issue_document
 from billing.models import Invoice
 from billing.transfers import enter_transfer
 from portal.booking import rebooking

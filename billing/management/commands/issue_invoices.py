@@ -6,10 +6,10 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from billing.documents.issuing import IssuerError, sound_issuer
 from billing.invoicing.calendar import parse_month
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import Result, issue_bills, issuer_warnings
-from billing.issuing import IssuerError, sound_issuer
 from billing.models import Issuer
 from billing.pay_links import pay_url
 from portal.db_errors import DATABASE_ERRORS, classify

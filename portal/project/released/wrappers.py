@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any
 
 from billing import mailing
-from billing.pdf import spelling
+from billing.documents.pdf import store
 from delivery.models import Finding
 from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
@@ -73,4 +73,4 @@ confirm_holds = _returning(_count_and_others, placements.confirm_holds)
 pause = _returning(_count_and_others, placements.pause)
 resume = _returning(_count_and_others, placements.resume)
 send_again = _returning(_skipped, mailing.send_again)
-print_as_codes = _returning(_skipped, spelling.print_as_codes)
+print_as_codes = _returning(_skipped, store.print_as_codes)

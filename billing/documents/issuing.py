@@ -10,13 +10,13 @@ from django.core.validators import validate_email
 from django.db.models import Max, Model
 from django.utils.translation import gettext as _
 
+from billing.documents.pdf.font import characters, code_points, missing_glyphs
+from billing.documents.tax import RateTotal, taxes_for, total_of
+from billing.documents.wording import issuer_party, recipient_party
 from billing.mailing import queue_document
 from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
 from billing.models.issuer import validate_registration_number
-from billing.parties import issuer_party, recipient_party
-from billing.pdf.font import characters, code_points, missing_glyphs
-from billing.tax import RateTotal, taxes_for, total_of
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, Contract, User
 

@@ -1,17 +1,22 @@
 """A document's PDF is made once. From then on, every copy is those bytes, checked by their hash."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
 
+from billing.documents.pdf.layout import render
+from billing.documents.pdf.pages import MissingGlyphsError
+from billing.mailing import items_about
 from billing.models import Document, DocumentFile
-from billing.pdf.documents import render
-from billing.pdf.sheet import MissingGlyphsError
+from delivery.models import OutboxItem
+from delivery.outbox.replay import replay
+from portal.console.bulk import BulkResult
 from portal.media.storage import save_whole
+from portal.models import User
 
 MISSING_GLYPH = "missing_glyph"
 DAMAGED = "pdf_damaged"
@@ -78,3 +83,25 @@ def _using_storage() -> Iterator[None]:
     except Exception as error:  # Each storage backend has errors of its own.
         detail = _("The file storage failed: %(error)s") % {"error": error}
         raise NoPdfError(STORAGE_FAILED, detail) from error
+
+
+def print_as_codes(documents: Iterable[Document], *, by: User | None) -> BulkResult[Document]:
+    """The way out for a frozen document that holds a character the font lacks.
+
+    Invoices are checked before issue. A receipt is not refused, since the money has to be posted.
+    Make each PDF and release its mail.
+    """
+    result = BulkResult[Document]()
+    for document in documents:
+        stuck = items_about(document).dead().filter(reason=MISSING_GLYPH)
+        if not stuck.exists():
+            result.skipped.append((document, _("No missing character is holding it up.")))
+            continue
+        try:
+            stored_pdf(document, spell_out=True)
+        except NoPdfError as error:
+            result.skipped.append((document, str(error)))
+        else:
+            replay(stuck.values_list("pk", flat=True), by=by, states=[OutboxItem.State.DEAD])
+            result.done.append(document)
+    return result

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from billing.documents.pdf.pages import ACCENT, LEFT, QUIET, RIGHT, WIDTH, Column, Pages
+from billing.documents.wording import TITLES, Party, addressee, day, month, yen
 from billing.models import Document, Line, Payment
 from billing.models.documents import DocumentKind
-from billing.parties import Party
-from billing.pdf.sheet import ACCENT, LEFT, QUIET, RIGHT, WIDTH, Column, Sheet
-from billing.wording import TITLES, addressee, day, month, yen
 
 REDUCED_TAX_RATE = 8
 
@@ -46,18 +45,18 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
     title = f"{TITLES[document.kind]} {document.number}"
     words = _WORDS[document.kind](document)
     lines = list(document.lines.all())
-    sheet = Sheet(footer=title, spell_out=spell_out)
-    _heading(sheet, document, words)
-    _parties(sheet, recipient=document.recipient, issuer=document.issuer)
-    _amount(sheet, document, words)
-    sheet.table(_LINE_COLUMNS, [_cells(line, words) for line in lines])
+    pages = Pages(footer=title, spell_out=spell_out)
+    _heading(pages, document, words)
+    _parties(pages, recipient=document.recipient, issuer=document.issuer)
+    _amount(pages, document, words)
+    pages.table(_LINE_COLUMNS, [_cells(line, words) for line in lines])
     if any(line.tax_rate == REDUCED_TAX_RATE for line in lines):
-        sheet.text("※は軽減税率の対象です。", size=8, colour=QUIET)
-    _taxes(sheet, document)
-    _notes(sheet, words)
+        pages.text("※は軽減税率の対象です。", size=8, colour=QUIET)
+    _taxes(pages, document)
+    _notes(pages, words)
     if spell_out:
-        sheet.text("〓[ ] は印字できない文字のコードです。", size=8, colour=QUIET)
-    return sheet.to_pdf(title=title, author=document.issuer["name"], made_at=document.created_at)
+        pages.text("〓[ ] は印字できない文字のコードです。", size=8, colour=QUIET)
+    return pages.to_pdf(title=title, author=document.issuer["name"], made_at=document.created_at)
 
 
 def _invoice_words(document: Document) -> _Words:
@@ -118,38 +117,38 @@ _WORDS = {
 }
 
 
-def _heading(sheet: Sheet, document: Document, words: _Words) -> None:
-    top = sheet.y
-    sheet.text(f"番号　{document.number}\n発行日　{day(document.issued_on)}", align="R")
-    sheet.y = top - 2
-    sheet.text(TITLES[document.kind], size=24, colour=ACCENT)
+def _heading(pages: Pages, document: Document, words: _Words) -> None:
+    top = pages.y
+    pages.text(f"番号　{document.number}\n発行日　{day(document.issued_on)}", align="R")
+    pages.y = top - 2
+    pages.text(TITLES[document.kind], size=24, colour=ACCENT)
     if not document.issuer.get("registration_number"):
-        sheet.text("本書はインボイス制度の要件を満たす書類ではありません。", size=8, colour=QUIET)
+        pages.text("本書はインボイス制度の要件を満たす書類ではありません。", size=8, colour=QUIET)
     elif words.qualified_as:
-        sheet.text(words.qualified_as, size=8, colour=QUIET)
-    sheet.y += 2
-    sheet.rule(strong=True)
-    sheet.y += 7
+        pages.text(words.qualified_as, size=8, colour=QUIET)
+    pages.y += 2
+    pages.rule(strong=True)
+    pages.y += 7
 
 
-def _parties(sheet: Sheet, *, recipient: Party, issuer: Party) -> None:
-    top = sheet.y
+def _parties(pages: Pages, *, recipient: Party, issuer: Party) -> None:
+    top = pages.y
     name, *contact = addressee(recipient["name"], recipient.get("contact", ""))
     for line in _address(recipient):
-        sheet.text(line, width=_MAIN_WIDTH)
-    sheet.y += 1
-    sheet.text(name, width=_MAIN_WIDTH, size=13)
+        pages.text(line, width=_MAIN_WIDTH)
+    pages.y += 1
+    pages.text(name, width=_MAIN_WIDTH, size=13)
     for line in contact:
-        sheet.text(line, width=_MAIN_WIDTH)
-    sheet.y += 1
-    sheet.rule(width=_MAIN_WIDTH)
-    bottom, sheet.y = sheet.y, top
-    sheet.text(issuer["name"], x=_SIDE_X, width=_SIDE_WIDTH, size=11)
+        pages.text(line, width=_MAIN_WIDTH)
+    pages.y += 1
+    pages.rule(width=_MAIN_WIDTH)
+    bottom, pages.y = pages.y, top
+    pages.text(issuer["name"], x=_SIDE_X, width=_SIDE_WIDTH, size=11)
     labelled = (("登録番号 ", issuer.get("registration_number")), ("TEL ", issuer.get("phone")))
     number, phone = (f"{label}{value}" if value else "" for label, value in labelled)
     for line in filter(None, [number, *_address(issuer), phone, issuer["email"]]):
-        sheet.text(line, x=_SIDE_X, width=_SIDE_WIDTH, size=9)
-    sheet.y = max(bottom, sheet.y) + 7
+        pages.text(line, x=_SIDE_X, width=_SIDE_WIDTH, size=9)
+    pages.y = max(bottom, pages.y) + 7
 
 
 def _address(party: Party) -> list[str]:
@@ -157,18 +156,18 @@ def _address(party: Party) -> list[str]:
     return [line for line in (postal_code and f"〒{postal_code}", party["address"]) if line]
 
 
-def _amount(sheet: Sheet, document: Document, words: _Words) -> None:
-    sheet.make_room(25)
-    sheet.text(words.statement)
-    top = sheet.y = sheet.y + 2
-    sheet.block(15, width=_MAIN_WIDTH)
-    sheet.y = top + 5
-    sheet.text(words.amount_label, x=LEFT + 4, colour=ACCENT)
-    sheet.y = top + 2.6
-    sheet.text(f"{yen(document.total)}-", width=_MAIN_WIDTH - 4, size=18, align="R")
-    sheet.y = top + 5
-    sheet.text("　".join(words.notes[0]), x=_SIDE_X, width=_SIDE_WIDTH, size=10.5)
-    sheet.y = top + 22
+def _amount(pages: Pages, document: Document, words: _Words) -> None:
+    pages.make_room(25)
+    pages.text(words.statement)
+    top = pages.y = pages.y + 2
+    pages.block(15, width=_MAIN_WIDTH)
+    pages.y = top + 5
+    pages.text(words.amount_label, x=LEFT + 4, colour=ACCENT)
+    pages.y = top + 2.6
+    pages.text(f"{yen(document.total)}-", width=_MAIN_WIDTH - 4, size=18, align="R")
+    pages.y = top + 5
+    pages.text("　".join(words.notes[0]), x=_SIDE_X, width=_SIDE_WIDTH, size=10.5)
+    pages.y = top + 22
 
 
 def _cells(line: Line, words: _Words) -> list[str]:
@@ -183,7 +182,7 @@ def _period_of(lines: Sequence[Line]) -> str:
     return "〜".join(f"{when:%Y/%m/%d}" for when in ends)
 
 
-def _taxes(sheet: Sheet, document: Document) -> None:
+def _taxes(pages: Pages, document: Document) -> None:
     x = RIGHT - sum(column.width for column in _TAX_COLUMNS)
     rows = [
         [
@@ -193,17 +192,17 @@ def _taxes(sheet: Sheet, document: Document) -> None:
         for each in document.taxes
     ]
     total = ["合計", *map(yen, (document.subtotal, document.tax, document.total))]
-    sheet.y += 6
-    sheet.make_room(sheet.row_height(_TAX_COLUMNS, total) * (len(rows) + 2) + 1)
-    sheet.table(_TAX_COLUMNS, rows, x=x)
-    sheet.row(_TAX_COLUMNS, total, x=x, tinted=True)
+    pages.y += 6
+    pages.make_room(pages.row_height(_TAX_COLUMNS, total) * (len(rows) + 2) + 1)
+    pages.table(_TAX_COLUMNS, rows, x=x)
+    pages.row(_TAX_COLUMNS, total, x=x, tinted=True)
 
 
-def _notes(sheet: Sheet, words: _Words) -> None:
-    sheet.y += 8
-    sheet.make_room(sum(sheet.row_height(_NOTE_COLUMNS, note) for note in words.notes) + 8)
-    sheet.rule()
+def _notes(pages: Pages, words: _Words) -> None:
+    pages.y += 8
+    pages.make_room(sum(pages.row_height(_NOTE_COLUMNS, note) for note in words.notes) + 8)
+    pages.rule()
     for note in words.notes:
-        sheet.row(_NOTE_COLUMNS, note)
-    sheet.y += 2
-    sheet.text(words.closing, size=8, colour=QUIET)
+        pages.row(_NOTE_COLUMNS, note)
+    pages.y += 2
+    pages.text(words.closing, size=8, colour=QUIET)

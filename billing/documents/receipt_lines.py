@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 
 from django.db.models import Max, Min
 
-from billing.issuing import NewLine
+from billing.documents.issuing import NewLine
+from billing.documents.tax import RateTotal, split_inclusive, total_of
 from billing.models import Invoice
-from billing.tax import RateTotal, split_inclusive, total_of
 
 
 def receipt_contents(

@@ -12,8 +12,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from billing.pdf import font
-from billing.pdf.subset import write_subset
+from billing.documents.pdf import font
+from billing.documents.pdf.font import write_subset
 
 LEFT, RIGHT, TOP, BOTTOM = 20.0, 190.0, 18.0, 274.0
 WIDTH = RIGHT - LEFT
@@ -100,7 +100,7 @@ def _may_break(line: list[str], index: int) -> bool:
     return not (in_word or before in _NEVER_LAST or after in _NEVER_FIRST)
 
 
-class Sheet:
+class Pages:
     """`y` is where the next thing goes. Text and tables move it, and turn the page."""
 
     def __init__(self, *, footer: str, spell_out: bool = False) -> None:
