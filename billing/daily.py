@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from billing.reminders import send_reminders
+from billing.mail.queueing import send_reminders
 from delivery.operations.daily import Day, Done
 from delivery.operations.daily_steps import reconcile_subject
 

@@ -5,13 +5,13 @@ from datetime import date, timedelta
 
 from django.utils import timezone
 
-from billing.balances import open_invoices
 from billing.invoicing.calendar import add_months
 from billing.invoicing.run import issue_month
+from billing.ledger.balances import open_invoices
+from billing.ledger.transfers import enter_transfer
+from billing.mail.queueing import send_reminders
 from billing.models import Issuer
 from billing.reconciliation.kinds import SUBJECT
-from billing.reminders import send_reminders
-from billing.transfers import enter_transfer
 from delivery.reconciliation.chart import DAYS
 from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking

@@ -3,8 +3,8 @@
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.ageing import overdue_invoices as overdue
-from billing.balances import with_unallocated
+from billing.ledger.balances import with_unallocated
+from billing.ledger.statements import overdue_invoices as overdue
 from billing.models import Payment
 from billing.stripe import attention
 from delivery.operations.checks import Concern, Reading, status_check

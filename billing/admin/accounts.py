@@ -13,11 +13,10 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.admin.money_display import may_see_accounts
 from billing.admin.money_forms import PeriodForm
-from billing.ageing import AGES, ageing_totals, with_ageing
-from billing.balances import open_invoices
 from billing.documents.wording import yen
+from billing.ledger.balances import open_invoices
+from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
 from billing.models import Account
-from billing.statements import statement_of
 from portal.admin.base import Context, ReadOnlyAdmin
 from portal.console.display import NOTHING
 

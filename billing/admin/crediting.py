@@ -13,7 +13,6 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from billing.balances import with_balance
 from billing.documents.issuing import IssuerError, NewLine
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
@@ -21,6 +20,7 @@ from billing.invoicing.credit_notes import (
     void_invoice,
     write_off,
 )
+from billing.ledger.balances import with_balance
 from billing.models import Account, CreditNote, Invoice
 from portal.admin.fields import TextField, YenField
 from portal.console.display import link_to, record_url

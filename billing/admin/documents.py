@@ -14,11 +14,11 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from billing import mailing
 from billing.admin.ranges import IssuedBetween, TotalBetween
 from billing.documents.pdf import store
 from billing.documents.pdf.store import print_as_codes
 from billing.documents.wording import yen
+from billing.mail import queueing
 from billing.models import CreditNote, Document, Invoice, Receipt
 from delivery.models import OutboxItem
 from delivery.outbox.explain import explain
@@ -56,7 +56,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[D]:
         documents: QuerySet[D] = (
-            super().get_queryset(request).annotate(mail_state=mailing.latest_mail_state())
+            super().get_queryset(request).annotate(mail_state=queueing.latest_mail_state())
         )
         return documents
 
@@ -87,7 +87,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
 
     @admin.display(description=_("mail"))
     def mail_history(self, document: Document) -> str:
-        items = mailing.items_about(document).exclude(kind=mailing.PDF, state="sent")
+        items = queueing.items_about(document).exclude(kind=queueing.PDF, state="sent")
         return render_to_string("admin/billing/document/mail.html", {"items": explain(items)})
 
     @confirmed_action(
@@ -99,7 +99,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
         permissions=["send"],
     )
     def send_again(self, request: HttpRequest, documents: QuerySet[D]) -> BulkResult[Document]:
-        result = mailing.send_again(documents, by=cast("User", request.user))
+        result = queueing.send_again(documents, by=cast("User", request.user))
         return self._logged(request, result, _("Sent again."))
 
     @confirmed_action(

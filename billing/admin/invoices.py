@@ -14,8 +14,8 @@ from billing.admin.crediting import FORMS, credit_view
 from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
 from billing.admin.money_display import invoice_badge
-from billing.balances import InvoiceStatus, with_balance
 from billing.documents.wording import yen
+from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.models import CreditNote, Invoice, Payment
 from billing.pay_links import pay_url
 from portal.console.display import link_to

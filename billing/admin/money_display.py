@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
 
-from billing.balances import ContractBilling, InvoiceStatus, invoice_status
+from billing.ledger.balances import ContractBilling, InvoiceStatus, invoice_status
 from billing.models import Invoice
 from billing.stripe.mode import dashboard_url
 from portal.console.display import Tone, badge

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from billing.balances import with_balance
+from billing.ledger.balances import with_balance
 from billing.models import Invoice, Payment
 from portal.admin.fields import DayField, TextField, YenField
 from portal.models import Advertiser

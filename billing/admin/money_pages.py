@@ -23,10 +23,10 @@ from billing.admin.money_forms import (
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
 from billing.invoicing.credit_notes import CreditRefusedError
+from billing.ledger.payments import MoneyRefusedError, allocate, shares_of
+from billing.ledger.transfers import PossibleRepeatError, enter_transfer, refund_transfer
 from billing.models import CreditNote, Invoice, Payment
-from billing.payments import MoneyRefusedError, allocate, shares_of
 from billing.stripe.refunds import request_refund
-from billing.transfers import PossibleRepeatError, enter_transfer, refund_transfer
 from portal.console.display import record_url
 from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, classify

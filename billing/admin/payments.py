@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.admin import money_pages
 from billing.admin.money_display import stripe_link
-from billing.balances import with_unallocated
 from billing.documents.wording import yen
+from billing.ledger.balances import with_unallocated
 from billing.models import Payment, Refund
 from portal.admin.base import Context, ReadOnlyAdmin
 from portal.console.display import NOTHING, Tone, badge, link_to

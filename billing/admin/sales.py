@@ -11,14 +11,14 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.admin.ad_report import report_page
 from billing.admin.money_display import billing_badge, may_see_accounts
-from billing.balances import (
+from billing.documents.wording import yen
+from billing.ledger.balances import (
     ContractBilling,
     open_invoices,
     with_account_balance,
     with_balance,
     with_billing_status,
 )
-from billing.documents.wording import yen
 from billing.models import Account, Invoice
 from portal.admin.advertisers import AdvertiserAdmin
 from portal.admin.contracts import ContractAdmin

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from billing.documents.pdf.font import characters, code_points, missing_glyphs
 from billing.documents.tax import RateTotal, taxes_for, total_of
 from billing.documents.wording import issuer_party, recipient_party
-from billing.mailing import queue_document
+from billing.mail.queueing import queue_document
 from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
 from billing.models.issuer import validate_registration_number

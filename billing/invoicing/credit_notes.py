@@ -5,7 +5,6 @@ from datetime import date
 
 from django.utils.translation import gettext as _
 
-from billing.balances import outstanding
 from billing.documents.issuing import (
     NewLine,
     issue_document,
@@ -14,8 +13,9 @@ from billing.documents.issuing import (
     unprintable,
 )
 from billing.documents.tax import RateTotal, split_inclusive, taxes_for, total_of
+from billing.ledger.balances import outstanding
+from billing.ledger.payments import settle
 from billing.models import CreditNote, Invoice
-from billing.payments import settle
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 

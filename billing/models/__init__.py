@@ -1,10 +1,9 @@
-from billing.models.accounts import Account
 from billing.models.charges import Charge
 from billing.models.disputes import Dispute, DisputeMovement
 from billing.models.documents import Document, DocumentFile, Line
 from billing.models.invoices import BilledMonth, CreditNote, Invoice
 from billing.models.issuer import Issuer
-from billing.models.payments import Allocation, Payment, Receipt, Refund
+from billing.models.payments import Account, Allocation, Payment, Receipt, Refund
 from billing.models.proposals import CreditProposal, MissedDay
 from billing.models.stripe import CheckoutSession, StripeEvent
 

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.frozen import frozen
+from billing.models.documents import frozen
 from billing.models.payments import Payment
 from portal.db.rules import unique
 from portal.models.base import Record, with_history

@@ -7,12 +7,32 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.frozen import frozen
-from portal.db.rules import Rule, check, unique
+from portal.db.rules import Rule, changed, check, unique
 from portal.models import Advertiser, Contract
 from portal.models.base import Record
 
+_FROZEN = _(
+    "This has been issued or booked, so it cannot be changed or deleted. "
+    "Correct it with a return invoice or a refund."
+)
+
+
 STANDARD_TAX_RATE = 10
+
+
+def frozen(*columns: str) -> tuple[Rule, Rule]:
+    """Refuse a delete, and a change to these columns, or to any if none is named."""
+    differs = changed(*columns) if columns else pgtrigger.Condition("OLD IS DISTINCT FROM NEW")
+    return (
+        Rule(
+            name="frozen",
+            message=_FROZEN,
+            offender="SELECT ''",
+            operation=pgtrigger.Update,
+            condition=differs,
+        ),
+        Rule(name="kept", message=_FROZEN, offender="SELECT ''", operation=pgtrigger.Delete),
+    )
 
 
 class DocumentKind(models.TextChoices):

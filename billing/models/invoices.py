@@ -3,8 +3,7 @@ import secrets
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.documents import Document
-from billing.models.frozen import frozen
+from billing.models.documents import Document, frozen
 from portal.db.rules import check, unique
 from portal.models import Contract
 

@@ -5,8 +5,7 @@ import uuid
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.documents import Document
-from billing.models.frozen import frozen
+from billing.models.documents import Document, frozen
 from billing.models.invoices import Invoice
 from portal.db.rules import check, unique
 from portal.models import Advertiser
@@ -158,3 +157,13 @@ class Refund(Record):
 
     def __str__(self) -> str:
         return f"¥{self.yen:,} ({self.refunded_on})"
+
+
+class Account(Advertiser):
+    """An advertiser as the books see it. Its list is the ageing list, and its page a statement."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("statement")
+        verbose_name_plural = _("ageing and statements")
+        default_permissions = ()

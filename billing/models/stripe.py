@@ -5,7 +5,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from billing.models.frozen import frozen
+from billing.models.documents import frozen
 from billing.models.invoices import Invoice
 from portal.db.rules import unique
 from portal.models.base import status_constraint

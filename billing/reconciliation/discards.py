@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from uuid import UUID
 
-from billing import mailing
+from billing.mail import queueing
 from billing.models import Document, Payment, Receipt, Refund, StripeEvent
 from billing.reconciliation import kinds
 from delivery.models import OutboxItem
@@ -45,8 +45,8 @@ def of_refunds(items: Sequence[OutboxItem]) -> Iterator[Observation]:
 def of_mails(items: Sequence[OutboxItem]) -> Iterator[Observation]:
     """Except a document that another mail has carried."""
     for item in items:
-        document = Document.objects.get(pk=mailing.document_id(item))
-        if mailing.mail_items(document).filter(state=OutboxItem.State.SENT).exists():
+        document = Document.objects.get(pk=queueing.document_id(item))
+        if queueing.mail_items(document).filter(state=OutboxItem.State.SENT).exists():
             continue
         if document.kind == Document.Kind.RECEIPT:
             yield unsent_receipt(Receipt.objects.get(pk=document.pk).payment)

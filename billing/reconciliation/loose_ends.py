@@ -6,10 +6,10 @@ from datetime import date, timedelta
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
-from billing import mailing
-from billing.balances import with_unallocated
 from billing.invoicing.calendar import add_months
 from billing.invoicing.schedule import due_months
+from billing.ledger.balances import with_unallocated
+from billing.mail import queueing
 from billing.models import Payment, Receipt
 from billing.reconciliation import discards, kinds
 from billing.stripe.inbox import EVENT_KIND
@@ -26,8 +26,8 @@ TIME_TO_MAIL = timedelta(days=1)
 
 def unsent_receipts() -> tuple[list[Observation], set[str]]:
     """And the keys of those that are on their way, which are not judged yet."""
-    sent = Exists(mailing.mails_of_outer_document().filter(state=OutboxItem.State.SENT))
-    mails = mailing.mails_of_outer_document().in_flight()
+    sent = Exists(queueing.mails_of_outer_document().filter(state=OutboxItem.State.SENT))
+    mails = queueing.mails_of_outer_document().in_flight()
     recent = Exists(mails.filter(created_at__gt=Now() - TIME_TO_MAIL))
     receipts = Receipt.objects.filter(payment=OuterRef("pk"))
     payments = Payment.objects.filter(~Exists(receipts.filter(sent))).annotate(
@@ -69,6 +69,6 @@ def discarded_items() -> Iterator[Observation]:
     given_up = OutboxItem.objects.filter(state=OutboxItem.State.DISCARDED)
     yield from discards.of_events(list(given_up.filter(kind=EVENT_KIND)))
     yield from discards.of_refunds(list(given_up.filter(kind=REFUND_KIND)))
-    mails = discards.of_mails(list(given_up.filter(kind=mailing.DOCUMENT_MAIL)))
+    mails = discards.of_mails(list(given_up.filter(kind=queueing.DOCUMENT_MAIL)))
     # Receipts are judged by `unsent_receipts`, which knows when another mail is on its way.
     yield from (each for each in mails if each.kind == kinds.DISCARDED.name)

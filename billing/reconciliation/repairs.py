@@ -6,9 +6,9 @@ from typing import TypeVar
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing import mailing
+from billing.ledger.payments import issue_receipt
+from billing.mail import queueing
 from billing.models import Payment
-from billing.payments import issue_receipt
 from billing.reconciliation import entries, stripe_side
 from billing.reconciliation.entries import Entry, Sort
 from billing.stripe import booking, sdk
@@ -42,9 +42,9 @@ def queue_receipt(payment_id: str) -> str:
         had_receipt = payment.receipts.exists()
         receipt = issue_receipt(payment)  # A new one is queued as it is issued.
         words = {"number": receipt.number}
-        if mailing.mail_items(receipt).filter(state=OutboxItem.State.SENT).exists():
+        if queueing.mail_items(receipt).filter(state=OutboxItem.State.SENT).exists():
             return _("Receipt %(number)s has been sent meanwhile.") % words
-        if had_receipt and mailing.send_again([receipt], by=None).skipped:
+        if had_receipt and queueing.send_again([receipt], by=None).skipped:
             message = _("Receipt %(number)s is in the outbox already. Its item says why it waits.")
             raise NotRepairedError(message % words)
     return _("Queued receipt %(number)s.") % words

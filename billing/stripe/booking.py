@@ -11,11 +11,11 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.balances import outstanding
+from billing.ledger.balances import outstanding
+from billing.ledger.payments import book_payment, settle
 from billing.models import CheckoutSession, Dispute, Invoice, Payment, Refund
 from billing.models.payments import RefundStatus
 from billing.models.stripe import SessionStatus
-from billing.payments import book_payment, settle
 from billing.stripe import causes, mode, objects
 from billing.stripe.inbox import wake_early_events
 from portal.db.locks import bookkeeping

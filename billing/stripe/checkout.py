@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.balances import outstanding
+from billing.ledger.balances import outstanding
 from billing.models import CheckoutSession, Invoice
 from billing.models.stripe import SessionStatus
 from billing.pay_links import pay_url

@@ -8,8 +8,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
-from billing.balances import with_balance
 from billing.documents.issuing import current_issuer
+from billing.ledger.balances import with_balance
 from billing.models import Invoice
 from billing.models.stripe import SessionStatus
 from billing.stripe import mode

@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from billing.balances import with_unallocated
+from billing.ledger.balances import with_unallocated
+from billing.ledger.payments import MoneyRefusedError
 from billing.models import Payment, Refund
-from billing.payments import MoneyRefusedError
 from billing.reconciliation import discards
 from billing.stripe import booking, causes, mode, objects, sdk
 from delivery.models import OutboxItem

@@ -67,9 +67,9 @@ OUTBOX_HANDLERS = [
     "delivery.reconciliation.digests.DigestHandler",
     "delivery.operations.alerts.AlertMailHandler",
     "delivery.operations.alerts.SlackHandler",
-    "billing.mail_handlers.PdfHandler",
-    "billing.mail_handlers.DocumentMailHandler",
-    "billing.mail_handlers.ReminderHandler",
+    "billing.mail.handlers.PdfHandler",
+    "billing.mail.handlers.DocumentMailHandler",
+    "billing.mail.handlers.ReminderHandler",
     "billing.ad_reports.mail.ReportMailHandler",
     "billing.stripe.events.EventHandler",
     "billing.stripe.refunds.RefundHandler",
@@ -126,7 +126,7 @@ METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
 SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")
 
 MAIL_SERVER: dict[str, Any] = _env.read("EMAIL_URL", parse.mail_server, {})
-MAIL_SENDER = "billing.mailing.issuer_as_sender"
+MAIL_SENDER = "billing.mail.queueing.issuer_as_sender"
 DEMO_MAIL_FOLDER = KEIJI_HOME / "mail"
 
 STRIPE_SECRET_KEY = _env.read("STRIPE_SECRET_KEY", parse.stripe_key, "")

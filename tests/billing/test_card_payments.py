@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 from django.urls import reverse
 
-from billing.balances import advertiser_balance, outstanding, unallocated
 from billing.invoicing.credit_notes import void_invoice
+from billing.ledger.balances import advertiser_balance, outstanding, unallocated
 from billing.models import CheckoutSession, Payment, StripeEvent
 from tests.billing.factories import issued_invoice
 from tests.billing.paying import (

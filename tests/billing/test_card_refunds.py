@@ -6,9 +6,9 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from billing.balances import advertiser_balance, outstanding
+from billing.ledger.balances import advertiser_balance, outstanding
+from billing.ledger.payments import MoneyRefusedError
 from billing.models import Dispute, Refund, StripeEvent
-from billing.payments import MoneyRefusedError
 from billing.stripe.attention import failed_refunds
 from billing.stripe.refunds import refundable, request_refund
 from delivery.models import Destination, OutboxItem

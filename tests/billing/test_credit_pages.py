@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 
 from billing.invoicing.run import issue_month
+from billing.ledger.payments import book_payment
 from billing.models import CreditNote, Invoice
-from billing.payments import book_payment
 from tests.billing.factories import billable_contract
 
 

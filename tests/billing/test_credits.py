@@ -2,7 +2,6 @@ from datetime import date
 
 import pytest
 
-from billing.balances import outstanding, unallocated
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
@@ -11,9 +10,10 @@ from billing.invoicing.credit_notes import (
     write_off,
 )
 from billing.invoicing.run import issue_month
-from billing.mailing import mail_items
+from billing.ledger.balances import outstanding, unallocated
+from billing.ledger.payments import book_payment
+from billing.mail.queueing import mail_items
 from billing.models import Charge, CreditNote, Issuer
-from billing.payments import book_payment
 from tests.billing.factories import billable_contract, issued_invoice
 
 pytestmark = pytest.mark.django_db

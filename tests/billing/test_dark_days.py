@@ -11,8 +11,8 @@ from django.utils import timezone
 from billing.dark_days.deciding import approve, decline
 from billing.invoicing.credit_notes import CreditRefusedError, void_invoice
 from billing.invoicing.run import issue_month
+from billing.ledger.payments import allocate, book_payment
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
-from billing.payments import allocate, book_payment
 from delivery.models import Finding
 from delivery.receiver.models import Ad as ReceivedAd
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from billing.documents.pdf.store import stored_pdf
-from billing.mailing import mail_items
+from billing.mail.queueing import mail_items
 from billing.models import Document, DocumentFile, Receipt
 from tests.admin.pages import form_values, url_of
 from tests.billing.factories import BillableAdvertiserFactory, issued_invoice

@@ -3,11 +3,11 @@ from datetime import date
 import pytest
 from django.urls import reverse
 
-from billing.balances import InvoiceStatus, outstanding
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import credit_invoice, void_invoice
+from billing.ledger.balances import InvoiceStatus, outstanding
+from billing.ledger.payments import book_payment
 from billing.models import Charge, CreditNote, Invoice, Issuer
-from billing.payments import book_payment
 from portal.models import Advertiser, Contract
 from tests.admin.pages import confirm, messages_of, submit, url_of
 from tests.admin.test_pages import listed, queries_for

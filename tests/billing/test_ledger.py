@@ -5,15 +5,20 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from billing import balances
-from billing.ageing import AGES, ageing_totals, with_ageing
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import void_invoice
 from billing.invoicing.run import issue_month
+from billing.ledger import balances
+from billing.ledger.payments import (
+    MoneyRefusedError,
+    allocate,
+    book_payment,
+    issue_receipt,
+    shares_of,
+)
+from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
+from billing.ledger.transfers import enter_transfer, refund_transfer
 from billing.models import CreditNote, CreditProposal, Invoice, Payment, Receipt
-from billing.payments import MoneyRefusedError, allocate, book_payment, issue_receipt, shares_of
-from billing.statements import statement_of
-from billing.transfers import enter_transfer, refund_transfer
 from delivery.models import Run
 from portal.models import Advertiser
 from tests.billing.factories import billable_contract, issued_invoice

@@ -8,7 +8,6 @@ from contextlib import suppress
 import pytest
 from django.db import connection
 
-from billing import balances
 from billing.documents.issuing import NewLine
 from billing.documents.wording import yen as in_yen
 from billing.invoicing.credit_notes import (
@@ -17,11 +16,12 @@ from billing.invoicing.credit_notes import (
     void_invoice,
     write_off,
 )
+from billing.ledger import balances
+from billing.ledger.payments import MoneyRefusedError, allocate, book_payment
+from billing.ledger.statements import statement_of
+from billing.ledger.transfers import enter_transfer, refund_transfer
 from billing.models import Account, Invoice, Payment
-from billing.payments import MoneyRefusedError, allocate, book_payment
-from billing.statements import statement_of
 from billing.stripe import booking, objects
-from billing.transfers import enter_transfer, refund_transfer
 from tests.admin.pages import url_of
 from tests.billing.factories import issued_invoice
 

@@ -4,10 +4,9 @@ import pytest
 
 from billing.documents.pdf.store import print_as_codes, stored_pdf
 from billing.invoicing.credit_notes import void_invoice
-from billing.mailing import mail_items, send_again
+from billing.mail.queueing import mail_items, send_again, send_reminders
 from billing.models import DocumentFile
 from billing.pay_links import pay_url
-from billing.reminders import send_reminders
 from delivery.models import OutboxItem
 from tests.billing.factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice
 from tests.billing.papers import issued_receipt, text_of

@@ -1,9 +1,9 @@
 import pytest
 
-from billing.balances import outstanding
 from billing.invoicing.run import issue_month
+from billing.ledger.balances import outstanding
+from billing.ledger.payments import book_payment
 from billing.models import Account, CreditNote, Payment, Receipt, Refund
-from billing.payments import book_payment
 from portal.models import Advertiser, Contract
 from tests.admin.pages import confirm, submit, url_of
 from tests.admin.test_pages import listed, queries_for

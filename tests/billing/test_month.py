@@ -12,7 +12,7 @@ from billing.invoicing.calendar import add_months
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import issue_bills, issue_month
 from billing.invoicing.schedule import due_months
-from billing.mailing import mail_items
+from billing.mail.queueing import mail_items
 from billing.models import BilledMonth, Charge, DocumentFile, Invoice, Issuer
 from portal.db_errors import classify
 from portal.models import Advertiser, Contract

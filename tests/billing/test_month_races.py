@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from django.db import connection
 
-from billing.mailing import DOCUMENT_MAIL
+from billing.mail.queueing import DOCUMENT_MAIL
 from billing.models import BilledMonth, Charge, Invoice
 from delivery.models import OutboxItem
 from portal.db.locks import Lock

@@ -4,11 +4,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from billing.balances import outstanding
 from billing.invoicing.credit_notes import void_invoice
-from billing.letters import covering_letter
+from billing.ledger.balances import outstanding
+from billing.ledger.payments import book_payment
+from billing.mail.letters import covering_letter
 from billing.models import CheckoutSession, Issuer
-from billing.payments import book_payment
 from tests.billing.factories import BillableAdvertiserFactory, issued_invoice
 from tests.billing.paying import TOTAL, come_back, open_session, pay_path, payments_and_receipts
 

@@ -6,9 +6,9 @@ import time_machine
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from billing.balances import outstanding
+from billing.ledger.balances import outstanding
+from billing.ledger.payments import allocate, book_payment
 from billing.models import Dispute, Payment, Refund, StripeEvent
-from billing.payments import allocate, book_payment
 from billing.stripe.refunds import request_refund
 from delivery.models import Finding, OutboxItem, Run
 from delivery.outbox.replay import discard, replay

@@ -5,9 +5,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from billing.balances import open_invoices
 from billing.invoicing.run import issue_month
-from billing.transfers import enter_transfer
+from billing.ledger.balances import open_invoices
+from billing.ledger.transfers import enter_transfer
 from portal.models import Advertiser
 from tests.admin.pages import url_of
 

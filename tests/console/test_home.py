@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.urls import reverse
 from django.utils import timezone
 
-from billing.balances import outstanding
+from billing.ledger.balances import outstanding
 from delivery.demo.sales import add_placements
 from portal.console import menu
 from portal.console.home import home_of

@@ -3,12 +3,12 @@ from datetime import date
 import pytest
 from django.db import connection
 
-from billing.balances import contract_status
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import credit_invoice
 from billing.invoicing.run import issue_month
 from billing.invoicing.schedule import final_bill
-from billing.payments import book_payment
+from billing.ledger.balances import contract_status
+from billing.ledger.payments import book_payment
 from portal.models import Booking, Contract, Placement
 from portal.sales.contracts import CannotEndError, end_early
 from tests.admin.pages import messages_of, submit, url_of

@@ -2,8 +2,8 @@
 
 import pytest
 
-from billing.balances import outstanding
-from billing.mailing import mail_items
+from billing.ledger.balances import outstanding
+from billing.mail.queueing import mail_items
 from billing.models import Receipt, StripeEvent
 from delivery.models import OutboxItem
 from tests.admin.faults import side_effect

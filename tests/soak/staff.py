@@ -9,8 +9,8 @@ from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from billing.documents.issuing import NewLine, issue_document
+from billing.ledger.transfers import enter_transfer
 from billing.models import Invoice
-from billing.transfers import enter_transfer
 from portal.booking import rebooking
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import Advertiser, Contract, Fee, Loop, LoopSchool, Placement, School, Veto

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from billing.documents.pdf.layout import render
 from billing.documents.pdf.pages import MissingGlyphsError
-from billing.mailing import items_about
+from billing.mail.queueing import items_about
 from billing.models import Document, DocumentFile
 from delivery.models import OutboxItem
 from delivery.outbox.replay import replay

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
-from billing import mailing
 from billing.documents.pdf import store
+from billing.mail import queueing
 from delivery.models import Finding
 from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
@@ -72,5 +72,5 @@ repair_findings = _returning(_counted, resolving.repair_findings)
 confirm_holds = _returning(_count_and_others, placements.confirm_holds)
 pause = _returning(_count_and_others, placements.pause)
 resume = _returning(_count_and_others, placements.resume)
-send_again = _returning(_skipped, mailing.send_again)
+send_again = _returning(_skipped, queueing.send_again)
 print_as_codes = _returning(_skipped, store.print_as_codes)

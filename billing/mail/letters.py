@@ -4,9 +4,9 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from billing.balances import outstanding
 from billing.documents import wording
 from billing.documents.wording import issuer_party, recipient_party
+from billing.ledger.balances import outstanding
 from billing.models import Document, Invoice, Issuer, Payment
 from billing.pay_links import pay_url
 from billing.stripe.checkout import card_can_pay

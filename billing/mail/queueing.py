@@ -1,12 +1,14 @@
-"""Puts documents in the outbox. `billing.mail_handlers` writes and sends them."""
+"""Puts documents and reminders in the outbox. `handlers` writes and sends them."""
 
 from collections.abc import Iterable
+from datetime import date, timedelta
 
 from django.db.models import CharField, OuterRef, Subquery, Value
 from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
-from billing.models import Document, Issuer
+from billing.ledger.balances import with_balance
+from billing.models import Document, Invoice, Issuer
 from delivery.mail.sending import Sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
@@ -23,6 +25,10 @@ REMINDER_MAIL = "reminder_mail"
 # A key is the document's id, with ".2", ".3"… for further mails. Every such key sorts between the
 # id and the id followed by this letter, so the outbox's own index finds a document's items.
 _AFTER_ANY_NUMBER = "z"
+
+
+# The first leaves time to enter a transfer that was made on the due date.
+DAYS_OVERDUE = (3, 14, 30, 60)
 
 
 def queue_document(document: Document) -> None:
@@ -82,3 +88,22 @@ def issuer_as_sender() -> Sender | None:
     """Named by settings.MAIL_SENDER."""
     issuer = Issuer.objects.first()
     return Sender(issuer.name, issuer.email) if issuer else None
+
+
+def send_reminders(*, today: date) -> int:
+    """Queue the reminders that have fallen due, and return how many. Safe to repeat.
+
+    After days without a run, an invoice gets only the latest of the reminders that it missed.
+    """
+    late = Invoice.objects.filter(due_on__lte=today - timedelta(days=DAYS_OVERDUE[0]))
+    owed = with_balance(late).filter(outstanding__gt=0).only("due_on")
+    return sum(_remind(invoice, today=today) for invoice in owed.iterator())
+
+
+def _remind(invoice: Invoice, *, today: date) -> bool:
+    days = max(days for days in DAYS_OVERDUE if days <= (today - invoice.due_on).days)
+    with bookkeeping():
+        if items_about(invoice, kinds=[REMINDER_MAIL]).filter(payload__days__gte=days).exists():
+            return False
+        enqueue_mail(kind=REMINDER_MAIL, key=f"{invoice.pk}.{days}", payload={"days": days})
+    return True

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext_lazy as _
 
-from billing import letters, mailing
-from billing.balances import outstanding
 from billing.documents.pdf import store
+from billing.ledger.balances import outstanding
+from billing.mail import letters, queueing
 from billing.models import Document, Invoice
 from billing.reconciliation import discards
 from delivery.mail.sending import Attachment, Mail, MailHandler
@@ -43,7 +43,7 @@ _CAUSES = {
 
 class DocumentHandler(Handler):
     def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
-        ids = {item.pk: mailing.document_id(item) for item in items}
+        ids = {item.pk: queueing.document_id(item) for item in items}
         documents = Document.objects.filter(pk__in=ids.values()).select_related("advertiser")
         about = {str(each.pk): Subject(each, [each.advertiser]) for each in documents}
         return {item_id: about[key] for item_id, key in ids.items() if key in about}
@@ -53,14 +53,14 @@ class DocumentHandler(Handler):
 
 
 class PdfHandler(DocumentHandler):
-    kind = mailing.PDF
+    kind = queueing.PDF
     label = _("PDF")
     destination = "storage"
     destination_label = _("The file storage")
 
     def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
         for item in items:
-            pdf = _pdf_of(Document.objects.get(pk=mailing.document_id(item)))
+            pdf = _pdf_of(Document.objects.get(pk=queueing.document_id(item)))
             yield item, pdf if isinstance(pdf, Outcome) else outcomes.sent(detail=pdf.name)
 
     def probe(self) -> None:
@@ -71,11 +71,11 @@ class PdfHandler(DocumentHandler):
 
 
 class DocumentMailHandler(DocumentHandler, MailHandler):
-    kind = mailing.DOCUMENT_MAIL
+    kind = queueing.DOCUMENT_MAIL
     label = _("Document mail")
 
     def compose(self, item: OutboxItem) -> Mail | Outcome:
-        document = Document.objects.select_related("advertiser").get(pk=mailing.document_id(item))
+        document = Document.objects.select_related("advertiser").get(pk=queueing.document_id(item))
         return _mail(document, *letters.covering_letter(document))
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
@@ -83,14 +83,14 @@ class DocumentMailHandler(DocumentHandler, MailHandler):
 
 
 class ReminderHandler(DocumentHandler, MailHandler):
-    kind = mailing.REMINDER_MAIL
+    kind = queueing.REMINDER_MAIL
     label = _("Reminder")
 
     def compose(self, item: OutboxItem) -> Mail | Outcome:
-        invoice = Invoice.objects.select_related("advertiser").get(pk=mailing.document_id(item))
+        invoice = Invoice.objects.select_related("advertiser").get(pk=queueing.document_id(item))
         if outstanding(invoice) <= 0:
             return outcomes.needless(str(_("Not sent: nothing is owed on the invoice any more.")))
-        if mailing.items_about(invoice, kinds=[self.kind]).filter(pk__gt=item.pk).exists():
+        if queueing.items_about(invoice, kinds=[self.kind]).filter(pk__gt=item.pk).exists():
             return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
         return _mail(invoice, *letters.reminder_letter(invoice))
 

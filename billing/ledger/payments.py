@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import Max, QuerySet, Sum
 from django.utils.translation import gettext as _
 
-from billing.balances import outstanding, unallocated, with_balance, with_unallocated
 from billing.documents.issuing import current_issuer, issue_document
 from billing.documents.receipt_lines import receipt_contents
+from billing.ledger.balances import outstanding, unallocated, with_balance, with_unallocated
 from billing.models import Allocation, Invoice, Payment, Receipt
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 
-from billing.balances import open_invoices, outstanding
 from billing.invoicing.credit_notes import write_off
+from billing.ledger.balances import open_invoices, outstanding
+from billing.ledger.payments import MoneyRefusedError, Shares, book_payment, settle, shares_of
 from billing.models import Invoice, Payment, Refund
-from billing.payments import MoneyRefusedError, Shares, book_payment, settle, shares_of
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
