@@ -13,11 +13,10 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from billing.ad_reports import mail, pdf
-from billing.ad_reports.chart import ceiling
-from billing.ad_reports.figures import Report, read_report
 from billing.admin.issue_month import MonthForm
 from billing.invoicing.calendar import add_months, last_day
+from billing.plays.reports import mail, pdf
+from billing.plays.reports.figures import Report, ceiling, read_report
 from delivery.outbox.outcomes import RequestFailedError
 from portal.models import Advertiser, User
 

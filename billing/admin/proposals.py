@@ -11,12 +11,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.crediting import announce_credit
-from billing.dark_days import deciding
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
 from billing.invoicing.credit_notes import CreditRefusedError
 from billing.ledger.balances import with_balance
 from billing.models import CreditProposal, Invoice
+from billing.plays.underdelivery import deciding
 from portal.admin.actions import ReasonForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin

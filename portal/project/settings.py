@@ -70,7 +70,7 @@ OUTBOX_HANDLERS = [
     "billing.mail.handlers.PdfHandler",
     "billing.mail.handlers.DocumentMailHandler",
     "billing.mail.handlers.ReminderHandler",
-    "billing.ad_reports.mail.ReportMailHandler",
+    "billing.plays.reports.mail.ReportMailHandler",
     "billing.stripe.events.EventHandler",
     "billing.stripe.refunds.RefundHandler",
 ]
@@ -78,7 +78,7 @@ OUTBOX_HANDLERS = [
 RECONCILERS: list[str] = [
     "delivery.reconciliation.ads.reconciler.AdReconciler",
     "billing.reconciliation.reconciler.PaymentReconciler",
-    "billing.dark_days.reconciler.PlayReconciler",
+    "billing.plays.underdelivery.reconciler.PlayReconciler",
 ]
 
 DAILY_STEPS = {

@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 import pytest
 from django.urls import reverse
 
-from billing.ad_reports import pdf
-from billing.ad_reports.figures import read_report
+from billing.plays.reports import pdf
+from billing.plays.reports.figures import read_report
 from delivery.models import OutboxItem
 from delivery.receiver import api
 from delivery.receiver.models import PlayCount, Screen

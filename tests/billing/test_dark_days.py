@@ -8,11 +8,11 @@ from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from billing.dark_days.deciding import approve, decline
 from billing.invoicing.credit_notes import CreditRefusedError, void_invoice
 from billing.invoicing.run import issue_month
 from billing.ledger.payments import allocate, book_payment
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
+from billing.plays.underdelivery.deciding import approve, decline
 from delivery.models import Finding
 from delivery.receiver.models import Ad as ReceivedAd
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile

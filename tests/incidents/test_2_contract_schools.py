@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from billing.ad_reports.figures import read_report
+from billing.plays.reports.figures import read_report
 from portal.models import Placement
 from tests.ad_reports.counts import played
 from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked

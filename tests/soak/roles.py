@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from billing.samples import add_sample_issuer
+from billing.demo import add_sample_issuer
 from delivery.demo.sales import add_placements
 from delivery.management.commands import process_outbox
 from delivery.outbox.handlers import load_handlers

@@ -1,4 +1,4 @@
-from billing.dark_days.kinds import SUBJECT
+from billing.plays.underdelivery.findings import SUBJECT
 from delivery.reconciliation.command import ReconcileCommand
 
 

@@ -5,9 +5,8 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.dark_days.samples import stage_plays
+from billing.demo import add_sample_issuer, stage_books_and_runs, stage_plays
 from billing.models import Invoice
-from billing.samples import add_sample_issuer, stage_books_and_runs
 from delivery.demo.sales import RealDataError, refuse_real_data
 from portal.project.commands import Report, ReportingCommand
 

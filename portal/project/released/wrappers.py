@@ -1,15 +1,20 @@
 """Names that a release offered and Keiji no longer needs. Only `table` leads here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from billing.documents.pdf import store
 from billing.mail import queueing
+from billing.plays.underdelivery import findings as play_findings
+from billing.plays.underdelivery import proposing
+from billing.plays.underdelivery.compare import PlayedMonth
 from delivery.models import Finding
 from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
+from delivery.reconciliation.base import Observation
 from portal.console.bulk import BulkResult
 from portal.db.locks import Lock
 from portal.sales import placements, swaps
@@ -58,6 +63,14 @@ def _skipped(result: BulkResult[Any]) -> list[tuple[Any, Any]]:
 def read_extras(findings: Sequence[Finding]) -> tuple[list[removals.Extra], CountedResult]:
     extras, result = removals.find_extras(findings)
     return extras, _counted(result)
+
+
+def observe_days(survey: PlayedMonth) -> Iterator[Observation]:
+    return play_findings.observe_days(survey)
+
+
+def propose_credits(survey: PlayedMonth, *, contract_id: UUID | None = None) -> None:
+    proposing.propose_credits(survey, contract_id=contract_id)
 
 
 swap_now = _returning(_counted, swaps.swap_now)

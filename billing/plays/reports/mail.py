@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from billing.ad_reports import pdf
-from billing.ad_reports.figures import Report
 from billing.documents import wording
 from billing.documents.wording import issuer_party, recipient_party
 from billing.models import Issuer
+from billing.plays.reports import pdf
+from billing.plays.reports.figures import Report
 from delivery.mail.sending import Attachment, Mail, MailHandler, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet

@@ -2,13 +2,12 @@
 
 from django.utils import timezone
 
-from billing.ad_reports.chart import ceiling
-from billing.ad_reports.figures import Report, SchoolLine
 from billing.documents.pdf import font
 from billing.documents.pdf.pages import ACCENT, LEFT, QUIET, WIDTH, Column, Pages, line_height
 from billing.documents.wording import addressee, day, month, recipient_party
 from billing.invoicing.calendar import last_day
 from billing.models import Issuer
+from billing.plays.reports.figures import Report, SchoolLine, ceiling
 from portal.models import Advertiser
 
 TITLE = "広告放映レポート"

@@ -12,8 +12,8 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.dark_days.sold import Sold, sold_in
 from billing.invoicing.calendar import last_day
+from billing.plays.underdelivery.sold import Sold, sold_in
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, DayPlayed, ScreenContact
 from delivery.publishing.transport import Transport, open_transport
@@ -28,7 +28,7 @@ class SchoolDay(NamedTuple):
 
 
 @dataclass
-class Survey:
+class PlayedMonth:
     """One month. A day is judged once it is over, and only if the school had a screen all day."""
 
     month: date
@@ -51,29 +51,31 @@ def reading_plays() -> Iterator[Transport]:
         raise UnreadableError(message % {"cause": error.detail}) from error
 
 
-def survey_month(
+def compare_month(
     transport: Transport,
     month: date,
     *,
     screens: Sequence[ScreenContact],
     today: date,
     contract: Contract | None = None,
-) -> Survey:
+) -> PlayedMonth:
     rows = _read_plays(transport, month, contract)
     counted = {(row.placement_id, row.school_id, row.day) for row in rows if row.plays}
     watched = _watched_spans(screens)
-    survey = Survey(month, list(sold_in(month, contract_id=contract.pk if contract else None)))
-    for sold in survey.sold:
+    compared = PlayedMonth(
+        month, list(sold_in(month, contract_id=contract.pk if contract else None))
+    )
+    for sold in compared.sold:
         booking = sold.booking
         for day in (day for day in sold.on_air if day < today):
             school_day = SchoolDay(booking.placement_id, booking.school_id, day)
             if (booking.placement_id, booking.signage_id, day) in counted:
-                survey.played.add(school_day)
+                compared.played.add(school_day)
             elif any(made < day < revoked for made, revoked in watched[booking.signage_id]):
-                survey.missed.add(school_day)
+                compared.missed.add(school_day)
             else:
-                survey.without_screen += 1
-    return survey
+                compared.without_screen += 1
+    return compared
 
 
 def _read_plays(transport: Transport, month: date, contract: Contract | None) -> list[DayPlayed]:

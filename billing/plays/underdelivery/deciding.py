@@ -5,13 +5,13 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.dark_days.proposing import propose_credits
-from billing.dark_days.survey import reading_plays, survey_month
 from billing.documents import wording
 from billing.documents.issuing import NewLine
 from billing.invoicing.calendar import last_day
 from billing.invoicing.credit_notes import CreditRefusedError, credit_invoice
 from billing.models import BilledMonth, CreditNote, CreditProposal
+from billing.plays.underdelivery.compare import compare_month, reading_plays
+from billing.plays.underdelivery.proposing import propose_credits
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import UnreadableError
 from portal.db.locks import bookkeeping
@@ -54,12 +54,12 @@ def _look_again(proposal: CreditProposal, *, today: date) -> None:
     try:
         with reading_plays() as transport:
             screens = transport.read_screens()
-            survey = survey_month(
+            compared = compare_month(
                 transport, proposal.month, screens=screens, today=today, contract=proposal.contract
             )
     except (UnreadableError, NotMeasuredError) as error:
         raise CreditRefusedError(str(error)) from error
-    propose_credits(survey, contract_id=proposal.contract_id)
+    propose_credits(compared, contract_id=proposal.contract_id)
 
 
 def _refuse_unless_waiting(proposal: CreditProposal) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
+from itertools import count
 from uuid import UUID
 
 from django.db.models import F, Q
@@ -170,3 +171,10 @@ def _by_day(rows: Sequence[DayPlayed], month: date, today: date) -> list[Day]:
 
 def _sum(rows: Sequence[Played]) -> Played:
     return Played(plays=sum(row.plays for row in rows), seconds=sum(row.seconds for row in rows))
+
+
+def ceiling(days: Sequence[Day]) -> int:
+    """The least round number that holds every bar, and whose half is whole too."""
+    most = max((day.plays for day in days), default=0)
+    steps = (int(step * 10**power) for power in count() for step in (2, 4, 6, 8, 10))
+    return next(step for step in steps if step >= most)

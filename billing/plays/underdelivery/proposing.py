@@ -10,10 +10,10 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.dark_days.sold import Sold
-from billing.dark_days.survey import SchoolDay, Survey
 from billing.invoicing.schedule import Schedule, schedules
 from billing.models import CreditNote, CreditProposal, MissedDay
+from billing.plays.underdelivery.compare import PlayedMonth, SchoolDay
+from billing.plays.underdelivery.sold import Sold
 from portal.db.locks import bookkeeping
 from portal.models import Contract
 
@@ -28,27 +28,27 @@ class Owed:
     days: set[SchoolDay]
 
 
-def propose_credits(survey: Survey, *, contract_id: UUID | None = None) -> None:
-    """`contract_id` is for a survey of that contract alone."""
-    proposals = CreditProposal.objects.filter(month=survey.month)
+def propose_credits(compared: PlayedMonth, *, contract_id: UUID | None = None) -> None:
+    """`contract_id` is for a comparison of that contract alone."""
+    proposals = CreditProposal.objects.filter(month=compared.month)
     if contract_id:
         proposals = proposals.filter(contract=contract_id)
     with bookkeeping():
         for proposal in undone_by_voiding(proposals):
             _withdraw(proposal, _("Its invoice was voided, and the credit with it."))
-        owed = _owed_by_contract(survey)
+        owed = _owed_by_contract(compared)
         for proposal in proposals.filter(status=Status.PROPOSED):
             days = days_of(proposal.days.all())
             if Owed(proposal.fee, proposal.booked, proposal.yen, days) == owed.get(
                 proposal.contract_id
             ):
                 del owed[proposal.contract_id]
-            elif days & survey.played:
+            elif days & compared.played:
                 _withdraw(proposal, _("Counts came late for days that it took for missed."))
             else:
                 _withdraw(proposal, _("The days missed, the days booked or the fee have changed."))
         for contract, credit in owed.items():
-            _propose(contract, survey.month, credit)
+            _propose(contract, compared.month, credit)
 
 
 def undone_by_voiding(proposals: QuerySet[CreditProposal]) -> QuerySet[CreditProposal]:
@@ -68,15 +68,15 @@ def days_of(rows: QuerySet[MissedDay]) -> set[SchoolDay]:
     return {SchoolDay(*row) for row in rows.values_list("placement_id", "school_id", "day")}
 
 
-def _owed_by_contract(survey: Survey) -> dict[UUID, Owed]:
-    undecided = survey.missed - decided_days(survey.month, Status.APPROVED, Status.DECLINED)
+def _owed_by_contract(compared: PlayedMonth) -> dict[UUID, Owed]:
+    undecided = compared.missed - decided_days(compared.month, Status.APPROVED, Status.DECLINED)
     dark = {each.placement_id for each in undecided}
     sold = defaultdict(list)
-    for each in survey.sold:
+    for each in compared.sold:
         sold[each.booking.placement.contract_id].append(each)
     ids = [pk for pk, own in sold.items() if any(one.booking.placement_id in dark for one in own)]
     owed = {
-        schedule.contract.pk: _owed(schedule, survey.month, sold[schedule.contract.pk], undecided)
+        schedule.contract.pk: _owed(schedule, compared.month, sold[schedule.contract.pk], undecided)
         for schedule in schedules(Contract.objects.filter(pk__in=ids))
     }
     return {pk: credit for pk, credit in owed.items() if credit.yen > 0}

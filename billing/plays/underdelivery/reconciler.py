@@ -7,12 +7,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from billing.dark_days.kinds import KINDS, NOT_PLAYED, SUBJECT
-from billing.dark_days.observations import observe_days, observe_screens
-from billing.dark_days.proposing import propose_credits, undone_by_voiding
-from billing.dark_days.survey import Survey, reading_plays, survey_month
 from billing.invoicing.calendar import add_months
 from billing.models import CreditProposal
+from billing.plays.underdelivery.compare import PlayedMonth, compare_month, reading_plays
+from billing.plays.underdelivery.findings import (
+    KINDS,
+    NOT_PLAYED,
+    SUBJECT,
+    observe_days,
+    observe_screens,
+)
+from billing.plays.underdelivery.proposing import propose_credits, undone_by_voiding
 from delivery.models import Finding, Run
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
@@ -38,16 +43,18 @@ class PlayReconciler(Reconciler):
 
     def compare(self, progress: Progress) -> Comparison:
         today = timezone.localdate()
-        surveys = []
+        compared_months = []
         try:
             with reading_plays() as transport:
                 screens = transport.read_screens()
                 for month in _months_to_read(today):
-                    surveys.append(survey_month(transport, month, screens=screens, today=today))
-                    progress(len(surveys[-1].sold))
+                    compared_months.append(
+                        compare_month(transport, month, screens=screens, today=today)
+                    )
+                    progress(len(compared_months[-1].sold))
         except NotMeasuredError:
             return _NOT_MEASURED
-        found = _compared(surveys)
+        found = _compared(compared_months)
         return replace(
             found, observations=[*observe_screens(screens, today=today), *found.observations]
         )
@@ -88,26 +95,26 @@ def _months_to_read(today: date) -> list[date]:
     )
 
 
-def _compared(surveys: list[Survey]) -> Comparison:
+def _compared(compared_months: list[PlayedMonth]) -> Comparison:
     def propose() -> None:
-        for survey in surveys:
-            propose_credits(survey)
+        for compared in compared_months:
+            propose_credits(compared)
 
-    played = sum(len(survey.played) for survey in surveys)
-    missed = sum(len(survey.missed) for survey in surveys)
-    shown = {day.placement_id for survey in surveys for day in survey.played}
-    dark = {day.placement_id for survey in surveys for day in survey.missed}
-    months = {f"{survey.month:%Y-%m}" for survey in surveys}
+    played = sum(len(compared.played) for compared in compared_months)
+    missed = sum(len(compared.missed) for compared in compared_months)
+    shown = {day.placement_id for compared in compared_months for day in compared.played}
+    dark = {day.placement_id for compared in compared_months for day in compared.missed}
+    months = {f"{compared.month:%Y-%m}" for compared in compared_months}
     return Comparison(
         ours=Tally(len(shown | dark), played + missed),
         theirs=Tally(len(shown), played),
-        observations=[each for survey in surveys for each in observe_days(survey)],
+        observations=[each for compared in compared_months for each in observe_days(compared)],
         figures={
             "measured": True,
-            "since": surveys[0].month,
+            "since": compared_months[0].month,
             "played": played,
             "missed": missed,
-            "without_screen": sum(survey.without_screen for survey in surveys),
+            "without_screen": sum(compared.without_screen for compared in compared_months),
         },
         unjudged=lambda finding: finding.values.get("month") not in {None, *months},
         record=propose,

@@ -1,1 +1,0 @@
-"""The advertiser's monthly report of what was really played."""
