@@ -17,7 +17,7 @@ from billing.admin.money_display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.models import CreditNote, Invoice, Payment
-from billing.pay_links import pay_url
+from billing.stripe.mode import pay_url
 from portal.console.display import link_to
 
 

@@ -12,9 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.money_display import stripe_link
 from billing.models import Dispute, DisputeMovement, Payment, StripeEvent
 from billing.stripe.attention import NEEDS_RESPONSE
-from billing.stripe.booking import CannotBookError
 from billing.stripe.events import accept_amount
 from billing.stripe.inbox import EVENT_KIND
+from billing.stripe.posting import CannotPostError
 from delivery.models import OutboxItem
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
@@ -80,7 +80,7 @@ class StripeEventAdmin(ReadOnlyAdmin[StripeEvent], ClassifiedAdmin[StripeEvent])
                     outcome.done.append(event)
                 else:
                     outcome.skipped.append((event, _("It is not a payment held for its amount.")))
-            except CannotBookError as error:
+            except CannotPostError as error:
                 outcome.skipped.append((event, error.detail))
         return outcome
 

@@ -1,4 +1,4 @@
-"""Booking money, and putting it against invoices."""
+"""Posting money, and putting it against invoices."""
 
 import uuid
 from collections.abc import Mapping
@@ -20,10 +20,10 @@ Shares = Mapping[Invoice, int]
 
 
 class MoneyRefusedError(Exception):
-    """Nothing was booked. The message tells a person why."""
+    """Nothing was posted. The message tells a person why."""
 
 
-def book_payment(
+def post_payment(
     *,
     advertiser: Advertiser,
     method: str,

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from billing.invoicing.credit_notes import write_off
 from billing.ledger.balances import open_invoices, outstanding
-from billing.ledger.payments import MoneyRefusedError, Shares, book_payment, settle, shares_of
+from billing.ledger.payments import MoneyRefusedError, Shares, post_payment, settle, shares_of
 from billing.models import Invoice, Payment, Refund
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
@@ -20,7 +20,7 @@ SHORTFALL_REASON = "振込手数料等の入金差額"
 
 
 class PossibleRepeatError(MoneyRefusedError):
-    """A transfer of this amount from this advertiser is already booked for this day."""
+    """A transfer of this amount from this advertiser is already posted for this day."""
 
 
 def enter_transfer(
@@ -36,7 +36,7 @@ def enter_transfer(
     write_off_rest: Collection[Invoice] = (),
     is_another: bool = False,
 ) -> tuple[Payment, bool]:
-    """Book a transfer with its write-offs, all or nothing. Also says whether it is new.
+    """Post a transfer with its write-offs, all or nothing. Also says whether it is new.
 
     The form chooses `payment_id`, so sending it twice books once. With no `shares`, the money goes
     where `usual_shares` puts it.
@@ -44,8 +44,8 @@ def enter_transfer(
     facts = {"advertiser": advertiser, "yen": yen, "received_on": received_on}
     with bookkeeping():
         alike = Payment.objects.filter(method=Payment.Method.BANK, **facts)
-        if booked := alike.filter(pk=payment_id, reference=reference).first():
-            return booked, False
+        if posted := alike.filter(pk=payment_id, reference=reference).first():
+            return posted, False
         if Payment.objects.filter(pk=payment_id).exists():
             raise MoneyRefusedError(
                 _("This form has already booked a different transfer. Open a new one for this.")
@@ -54,7 +54,7 @@ def enter_transfer(
             raise PossibleRepeatError(
                 _("A transfer of this amount from this advertiser is already booked for this day.")
             )
-        payment = book_payment(
+        payment = post_payment(
             payment_id=payment_id,
             advertiser=advertiser,
             method=Payment.Method.BANK,

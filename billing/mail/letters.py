@@ -8,8 +8,8 @@ from billing.documents import wording
 from billing.documents.wording import issuer_party, recipient_party
 from billing.ledger.balances import outstanding
 from billing.models import Document, Invoice, Issuer, Payment
-from billing.pay_links import pay_url
 from billing.stripe.checkout import card_can_pay
+from billing.stripe.mode import pay_url
 
 
 def covering_letter(document: Document) -> tuple[str, str]:

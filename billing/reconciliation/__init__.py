@@ -1,1 +1,1 @@
-"""Proves that what Stripe took is what we booked, and that the books have no loose ends."""
+"""Proves that what Stripe took is what we posted, and that the books have no loose ends."""

@@ -14,7 +14,7 @@ from billing.models import Invoice, Payment, Refund, StripeEvent
 from billing.reconciliation import entries, kinds, stripe_side
 from billing.reconciliation.entries import Entry, Sort
 from billing.reconciliation.stripe_side import NotSettledError, StripeEntry
-from billing.stripe import booking
+from billing.stripe import posting
 from billing.stripe.events import PAYING
 from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.sdk import NoSuchObjectError
@@ -23,7 +23,7 @@ from delivery.reconciliation.base import FindingKind, Observation, Progress, Unr
 from portal.console.display import record_url
 
 # For this long, an event that waits in the outbox explains a difference.
-TIME_TO_BOOK = timedelta(hours=1)
+TIME_TO_POST = timedelta(hours=1)
 # Allows for Stripe's clock, and for a transaction that is dated a little before it is listed.
 TIME_TO_LIST = timedelta(minutes=5)
 
@@ -60,10 +60,10 @@ class CardComparison:
     def run(self, *, reported: Iterable[Values], progress: Progress) -> None:
         """`reported` are unresolved findings, which are looked at however old they are."""
         listed = stripe_side.read_since(self.since)
-        booked = entries.booked_since(timezone.localdate(self.since))
+        posted = entries.posted_since(timezone.localdate(self.since))
         wanted: dict[str, Entry] = {each["stripe_id"]: entry_named(each) for each in reported}
-        for stripe_id, entry in (wanted | booked | listed).items():
-            ours, theirs = booked.get(stripe_id), listed.get(stripe_id)
+        for stripe_id, entry in (wanted | posted | listed).items():
+            ours, theirs = posted.get(stripe_id), listed.get(stripe_id)
             if ours and theirs and _difference(ours, theirs) is None:
                 self._count(ours, theirs)
             else:
@@ -82,11 +82,11 @@ class CardComparison:
             return
         if not listed and theirs:
             self._require_unlisted(theirs)
-        # In this order, so that an event booked meanwhile is seen in one place or the other.
-        being_booked = _is_being_booked(entry)
-        ours = entries.booked(entry.sort, entry.stripe_id)
+        # In this order, so that an event posted meanwhile is seen in one place or the other.
+        being_posted = _is_being_posted(entry)
+        ours = entries.posted(entry.sort, entry.stripe_id)
         kind = _difference(ours, theirs)
-        if kind and being_booked:
+        if kind and being_posted:
             self.in_flight.add(entry.stripe_id)
             return
         self._count(ours, theirs)
@@ -166,25 +166,25 @@ def _payer_of(payment_intent: str) -> Payer | None:
         session = stripe_side.find_session(payment_intent)
         if session is None:
             return None
-        invoice = booking.invoice_of(session)
-    except (booking.NotOursError, NoSuchObjectError):
+        invoice = posting.invoice_of(session)
+    except (posting.NotOursError, NoSuchObjectError):
         return None
     return Payer(invoice.advertiser_id, record_url(Invoice, invoice.pk)) if invoice else Payer()
 
 
-def _is_being_booked(entry: Entry) -> bool:
+def _is_being_posted(entry: Entry) -> bool:
     """Only its own events count: a refund that waits for a lost payment must not hide the loss."""
     asked = Refund.objects.filter(
         payment__payment_intent=entry.payment_intent,
         status=Refund.Status.REQUESTED,
         yen=-entry.gross,
-        created_at__gt=Now() - TIME_TO_BOOK,
+        created_at__gt=Now() - TIME_TO_POST,
     )
     if entry.sort is Sort.REFUND and asked.exists():
         return True
     about = Q(type__in=PAYING) if entry.sort is Sort.PAYMENT else Q(object_id=entry.stripe_id)
     events = StripeEvent.objects.filter(
-        about, payment_intent=entry.payment_intent, received_at__gt=Now() - TIME_TO_BOOK
+        about, payment_intent=entry.payment_intent, received_at__gt=Now() - TIME_TO_POST
     )
     waiting = OutboxItem.objects.in_flight().filter(kind=EVENT_KIND)
     return waiting.filter(key__in=events.values("stripe_id")).exists()

@@ -22,14 +22,14 @@ def report(observations: Iterable[Observation]) -> None:
 
 
 def of_events(items: Sequence[OutboxItem]) -> Iterator[Observation]:
-    """Except one whose payment or refund has been booked another way."""
+    """Except one whose payment or refund has been posted another way."""
     for item in items:
         event = StripeEvent.objects.filter(stripe_id=item.key, type__regex=_MONEY_EVENTS).first()
         if event is None:
             continue
         payments = Payment.objects.exclude(payment_intent="")
         payment = payments.filter(payment_intent=event.payment_intent).first()
-        if not (payment and _is_booked(event, payment)):
+        if not (payment and _is_posted(event, payment)):
             yield _discarded(
                 item, f"{event.type} ({event})", payment.advertiser_id if payment else None
             )
@@ -64,7 +64,7 @@ def about_payment(kind: FindingKind, payment: Payment, *, yen: int) -> Observati
     return Observation(kind.name, str(payment.pk), values, payment.advertiser_id, link)
 
 
-def _is_booked(event: StripeEvent, payment: Payment) -> bool:
+def _is_posted(event: StripeEvent, payment: Payment) -> bool:
     if event.type.startswith("checkout."):
         return True
     return event.type == "refund.created" and (

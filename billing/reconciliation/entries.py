@@ -35,7 +35,7 @@ class Entry:
     status: str = ""
 
 
-def booked_since(day: date) -> dict[str, Entry]:
+def posted_since(day: date) -> dict[str, Entry]:
     """With those of any age that are unfinished or lack their fee."""
     has_moved = DisputeMovement.objects.filter(moved_on__gte=day).values("dispute")
     entries = (
@@ -46,14 +46,14 @@ def booked_since(day: date) -> dict[str, Entry]:
     return {entry.stripe_id: entry for entry in entries}
 
 
-def booked(sort: Sort, stripe_id: str) -> Entry | None:
+def posted(sort: Sort, stripe_id: str) -> Entry | None:
     if sort is Sort.PAYMENT:
         return next(_payments(Q(payment_intent=stripe_id)), None)
     return next((_refunds if sort is Sort.REFUND else _disputes)(Q(stripe_id=stripe_id)), None)
 
 
 def record_fee(entry: Entry) -> None:
-    """Copy Stripe's fee, which no event carries. A dispute's are booked with its movements."""
+    """Copy Stripe's fee, which no event carries. A dispute's are posted with its movements."""
     if entry.sort is Sort.PAYMENT:
         Payment.objects.filter(payment_intent=entry.stripe_id).update(fee_yen=entry.fee)
     elif entry.sort is Sort.REFUND:

@@ -14,7 +14,7 @@ from billing.documents.wording import yen
 from billing.models import Invoice
 from billing.reconciliation import entries, kinds, loose_ends, repairs
 from billing.reconciliation.cards import CardComparison, Sums, entry_named
-from billing.stripe import booking, causes, objects
+from billing.stripe import causes, objects, posting
 from delivery.models import Finding, Run
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.reconciliation.base import (
@@ -87,9 +87,9 @@ class PaymentReconciler(Reconciler):
             if not settings.STRIPE_SECRET_KEY:
                 raise NotRepairedError(_("Stripe cannot be asked: STRIPE_SECRET_KEY is not set."))
             return repairs.catch_up(entry_named(finding.values))
-        except booking.CannotBookError as error:
+        except posting.CannotPostError as error:
             raise NotRepairedError(_needs_a_person(error)) from error
-        except booking.NotOursError as error:
+        except posting.NotOursError as error:
             raise NotRepairedError(_("The payment names none of our invoices.")) from error
         except (RequestFailedError, IssuerError) as error:
             raise NotRepairedError(str(error)) from error
@@ -149,7 +149,7 @@ def _sums(sums: Sums) -> str:
     }
 
 
-def _needs_a_person(error: booking.CannotBookError) -> str:
+def _needs_a_person(error: posting.CannotPostError) -> str:
     if error.reason != causes.WRONG_AMOUNT:
         return error.detail
     return _(

@@ -1,4 +1,4 @@
-"""Each repair asks Stripe again and books as the event would have, so a repeat changes nothing."""
+"""Each repair asks Stripe again and posts as the event would have, so a repeat changes nothing."""
 
 from contextlib import suppress
 from typing import TypeVar
@@ -11,7 +11,7 @@ from billing.mail import queueing
 from billing.models import Payment
 from billing.reconciliation import entries, stripe_side
 from billing.reconciliation.entries import Entry, Sort
-from billing.stripe import booking, sdk
+from billing.stripe import posting, sdk
 from delivery.models import OutboxItem
 from delivery.reconciliation.base import NotRepairedError
 from portal.db.locks import bookkeeping
@@ -20,16 +20,16 @@ T = TypeVar("T")
 
 
 def catch_up(entry: Entry) -> str:
-    """A refund or dispute needs its payment, so that is booked first if it is missing too."""
+    """A refund or dispute needs its payment, so that is posted first if it is missing too."""
     payment = Payment.objects.filter(payment_intent=entry.payment_intent).first()
-    payment = payment or _book_payment(entry.payment_intent)
+    payment = payment or _post_payment(entry.payment_intent)
     if entry.sort is Sort.REFUND:
         refund = stripe_side.find_refund(entry.payment_intent, entry.stripe_id)
-        booking.book_refund(_found(refund, entry.stripe_id))
+        posting.post_refund(_found(refund, entry.stripe_id))
     elif entry.sort is Sort.DISPUTE:
         # Stripe dates events in whole seconds, and one from this second must still count.
         asked_at = timezone.now().replace(microsecond=0)
-        booking.book_dispute(sdk.fetch_dispute(entry.stripe_id), as_of=asked_at)
+        posting.post_dispute(sdk.fetch_dispute(entry.stripe_id), as_of=asked_at)
     with suppress(stripe_side.NotSettledError):  # A later run reads the fee.
         entries.record_fee(_found(stripe_side.look_up(entry), entry.stripe_id))
     message = _("Booked %(id)s as Stripe has it, under the payment of %(payment)s.")
@@ -50,11 +50,11 @@ def queue_receipt(payment_id: str) -> str:
     return _("Queued receipt %(number)s.") % words
 
 
-def _book_payment(payment_intent: str) -> Payment:
+def _post_payment(payment_intent: str) -> Payment:
     """Dated the day of the charge, not the day on which it was found."""
     session = _found(stripe_side.find_session(payment_intent), payment_intent)
     charge = _found(stripe_side.find_charge(payment_intent), payment_intent)
-    payment = booking.book_session(session, paid_on=timezone.localdate(charge.created))
+    payment = posting.post_session(session, paid_on=timezone.localdate(charge.created))
     if payment is None:
         message = _("Stripe does not show session %(id)s as paid.")
         raise NotRepairedError(message % {"id": session.id})

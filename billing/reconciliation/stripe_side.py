@@ -9,7 +9,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from billing.reconciliation.entries import Entry, Sort
-from billing.stripe import booking, objects, sdk
+from billing.stripe import objects, posting, sdk
 
 # By the kind of a transaction's source. Payouts, reserves and the like are not sales.
 _SORTS = {"charge": Sort.PAYMENT, "refund": Sort.REFUND, "dispute": Sort.DISPUTE}
@@ -92,7 +92,7 @@ def _payment(charge: objects.ListedCharge, lines: Lines) -> StripeEntry:
 
 
 def _refund(refund: objects.Refund, lines: Lines) -> StripeEntry:
-    return _summed(Sort.REFUND, refund.id, refund, lines, booking.REFUND_STATUSES[refund.status])
+    return _summed(Sort.REFUND, refund.id, refund, lines, posting.REFUND_STATUSES[refund.status])
 
 
 def _dispute(dispute: objects.Dispute) -> StripeEntry:

@@ -1,1 +1,1 @@
-"""Card payment. Only `sdk` talks to Stripe, and only `booking` writes what it reports."""
+"""Card payment. Only `sdk` talks to Stripe, and only `posting` writes what it reports."""

@@ -1,4 +1,4 @@
-"""Card matters that were booked without fault, and still need a person."""
+"""Card matters that were posted without fault, and still need a person."""
 
 from datetime import date, timedelta
 

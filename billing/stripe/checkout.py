@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from billing.ledger.balances import outstanding
 from billing.models import CheckoutSession, Invoice
 from billing.models.stripe import SessionStatus
-from billing.pay_links import pay_url
-from billing.stripe import booking, mode, sdk
+from billing.stripe import mode, posting, sdk
+from billing.stripe.mode import pay_url
 from delivery.outbox.outcomes import RequestFailedError
 
 SMALLEST_YEN = 50
@@ -46,17 +46,17 @@ def open_checkout(invoice: Invoice, *, now: datetime) -> str | None:
 
 
 def refresh_session(row: CheckoutSession, *, now: datetime) -> str | None:
-    """Book whatever has become of a session. Returns its address if it can still be paid."""
+    """Post whatever has become of a session. Returns its address if it can still be paid."""
     try:
         session = sdk.fetch_session(row.stripe_id)
     except RequestFailedError as failure:
         if not failure.permanent:
             raise
         # Stripe knows no such session under this key: it was another account's, or mode's.
-        booking.advance_session(row.stripe_id, SessionStatus.CLOSED)
+        posting.advance_session(row.stripe_id, SessionStatus.CLOSED)
         return None
     # The session names no time of payment, but it cannot have been paid after it expired.
-    booking.book_session(session, paid_on=timezone.localdate(min(now, row.expires_at)))
+    posting.post_session(session, paid_on=timezone.localdate(min(now, row.expires_at)))
     return session.url if session.status == "open" else None
 
 

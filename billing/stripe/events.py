@@ -15,7 +15,7 @@ from billing.models import Payment, StripeEvent
 from billing.models.payments import MONEY_HAS_LEFT
 from billing.models.stripe import EventResult, SessionStatus
 from billing.reconciliation import discards
-from billing.stripe import booking, causes, objects, sdk
+from billing.stripe import causes, objects, posting, sdk
 from billing.stripe.inbox import EVENT_KIND, wake_early_events
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
@@ -36,7 +36,7 @@ SHORTEST_LOOK_AGAIN = timedelta(minutes=1)
 
 
 class EventHandler(Handler):
-    """Has a destination of its own, so that booking goes on while Stripe's API is down."""
+    """Has a destination of its own, so that posting goes on while Stripe's API is down."""
 
     kind = EVENT_KIND
     label = gettext_lazy("Stripe event")
@@ -67,13 +67,13 @@ class EventHandler(Handler):
         discards.report(discards.of_events(items))
 
     def recorded(self, settled: Sequence[Settled]) -> None:
-        """Another worker may have booked the payment while this one was finding it missing."""
+        """Another worker may have posted the payment while this one was finding it missing."""
         if any(outcome.reason == causes.AWAITING_PAYMENT for _item, outcome in settled):
             wake_early_events()
 
 
 def accept_amount(event: StripeEvent, *, by: User) -> bool:
-    """Book a payment that was held for its amount, as Stripe reports it. False if none is held."""
+    """Post a payment that was held for its amount, as Stripe reports it. False if none is held."""
     held = OutboxItem.objects.dead().filter(
         kind=EVENT_KIND, key=event.stripe_id, reason=causes.WRONG_AMOUNT
     )
@@ -81,7 +81,7 @@ def accept_amount(event: StripeEvent, *, by: User) -> bool:
         if event.type not in PAYING or not (item := held.first()):
             return False
         session = objects.Session.model_validate(_subject_of(event))
-        booking.book_session(session, paid_on=timezone.localdate(event.occurred_at), accepted_by=by)
+        posting.post_session(session, paid_on=timezone.localdate(event.occurred_at), accepted_by=by)
         replay([item.pk], by=by)
     return True
 
@@ -89,14 +89,14 @@ def accept_amount(event: StripeEvent, *, by: User) -> bool:
 def _outcome_of(event: StripeEvent, *, now: datetime) -> outcomes.Outcome:
     try:
         result = _apply(event)
-    except booking.NotOursError:
+    except posting.NotOursError:
         result = EventResult.NOT_OURS
-    except booking.PaymentNotBookedError:
+    except posting.PaymentNotPostedError:
         same_payment = StripeEvent.objects.filter(payment_intent=event.payment_intent)
         if not same_payment.filter(type__in=PAYING, result=EventResult.NOT_OURS).exists():
             return _wait_for_payment(event, now=now)
         result = EventResult.NOT_OURS
-    except booking.CannotBookError as error:
+    except posting.CannotPostError as error:
         return outcomes.dead(error.reason, error.detail)
     except ValidationError as error:
         return outcomes.dead(causes.UNREADABLE_EVENT, objects.faults_in(error))
@@ -108,17 +108,17 @@ def _apply(event: StripeEvent) -> EventResult:
     is_dispute = event.type.startswith("charge.dispute.")
     if not is_dispute and event.type not in {*PAYING, *CLOSING, *REFUNDING, "charge.refunded"}:
         return EventResult.UNUSED
-    booking.require_our_mode(livemode=event.livemode)
+    posting.require_our_mode(livemode=event.livemode)
     subject = _subject_of(event)
     if event.type in PAYING:
         paid_on = timezone.localdate(event.occurred_at)
-        booking.book_session(objects.Session.model_validate(subject), paid_on=paid_on)
+        posting.post_session(objects.Session.model_validate(subject), paid_on=paid_on)
     elif event.type in CLOSING:
-        booking.note_session(objects.Session.model_validate(subject), SessionStatus.CLOSED)
+        posting.note_session(objects.Session.model_validate(subject), SessionStatus.CLOSED)
     elif event.type in REFUNDING:
-        booking.book_refund(objects.Refund.model_validate(subject))
+        posting.post_refund(objects.Refund.model_validate(subject))
     elif is_dispute:
-        booking.book_dispute(objects.Dispute.model_validate(subject), as_of=event.occurred_at)
+        posting.post_dispute(objects.Dispute.model_validate(subject), as_of=event.occurred_at)
     else:
         _catch_up_on_refunds(objects.Charge.model_validate(subject))
     return EventResult.APPLIED
@@ -130,12 +130,12 @@ def _subject_of(event: StripeEvent) -> dict[str, Any]:
 
 def _catch_up_on_refunds(charge: objects.Charge) -> None:
     """A charge gives only a running total. Stripe is asked for the refunds if we lack any."""
-    payment = booking.payment_named(charge.payment_intent)
+    payment = posting.payment_named(charge.payment_intent)
     if _refunded(payment) >= charge.amount_refunded:
         return
     refunds = sdk.list_refunds(payment.payment_intent)
     for refund in refunds:
-        booking.book_refund(refund)
+        posting.post_refund(refund)
     if (listed := sum(refund.amount for refund in refunds)) < charge.amount_refunded:
         detail = _("The charge has ¥%(total)d refunded, and its refunds add up to ¥%(listed)d.")
         words = {"total": charge.amount_refunded, "listed": listed}
@@ -148,7 +148,7 @@ def _refunded(payment: Payment) -> int:
 
 
 def _wait_for_payment(event: StripeEvent, *, now: datetime) -> outcomes.Outcome:
-    """Booking the payment wakes the item. Looking again, ever more rarely, is the backstop."""
+    """Posting the payment wakes the item. Looking again, ever more rarely, is the backstop."""
     detail = _("Payment %(id)s has not been booked.") % {"id": event.payment_intent}
     waited = now - event.received_at
     if waited >= LONGEST_WAIT_FOR_PAYMENT:

@@ -1,4 +1,4 @@
-"""Keeps each event once, with the outbox item that will book it."""
+"""Keeps each event once, with the outbox item that will post it."""
 
 from django.db import IntegrityError, transaction
 
@@ -40,14 +40,14 @@ def store_event(body: bytes) -> bool:
 
 
 def wake_early_events() -> None:
-    """In the caller's transaction, make due the events whose payment has now been booked."""
-    bookable = StripeEvent.objects.filter(
+    """In the caller's transaction, make due the events whose payment has now been posted."""
+    postable = StripeEvent.objects.filter(
         payment_intent__in=Payment.objects.exclude(payment_intent="").values("payment_intent")
     )
     waiting = OutboxItem.objects.filter(
         kind=EVENT_KIND,
         state=OutboxItem.State.PENDING,
         reason=AWAITING_PAYMENT,
-        key__in=bookable.values("stripe_id"),
+        key__in=postable.values("stripe_id"),
     )
     make_due(waiting)

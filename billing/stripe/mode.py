@@ -1,8 +1,11 @@
-"""Whether card payment is on, and with which of Stripe's two worlds."""
+"""Whether card payment is on, with which of Stripe's two worlds, and the addresses that follow."""
 
 from urllib.parse import quote
 
 from django.conf import settings
+from django.urls import reverse
+
+from billing.models import Invoice
 
 
 def missing_setting() -> str | None:
@@ -24,3 +27,7 @@ def dashboard_url(section: str, stripe_id: str) -> str:
     """An object's page at Stripe, in a section such as `payments`, `disputes` or `events`."""
     mode = "" if is_live() else "test/"
     return f"https://dashboard.stripe.com/{mode}{section}/{quote(stripe_id, safe='')}"
+
+
+def pay_url(invoice: Invoice) -> str:
+    return f"{settings.BASE_URL}{reverse('billing:pay', args=[invoice.pay_token])}"

@@ -13,8 +13,8 @@ from billing.ledger.balances import with_balance
 from billing.models import Invoice
 from billing.models.stripe import SessionStatus
 from billing.stripe import mode
-from billing.stripe.booking import CannotBookError
 from billing.stripe.checkout import card_can_pay, open_checkout, refresh_session
+from billing.stripe.posting import CannotPostError
 from delivery.outbox.outcomes import RequestFailedError
 from portal.db_errors import DATABASE_ERRORS, classify
 
@@ -35,7 +35,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
     except RequestFailedError as failure:
         logger.error("Checkout did not open for %s (%s): %s", invoice, failure.reason, failure)
         return _page(request, invoice, card_failed=True)
-    except CannotBookError as error:
+    except CannotPostError as error:
         logger.error("A payment of %s is held (%s): %s", invoice, error.reason, error)
         return _page(request, invoice, confirming=True)
     return HttpResponseRedirect(address or request.path, status=303)
@@ -56,7 +56,7 @@ def returned(request: HttpRequest, token: str) -> HttpResponse:
     if row and mode.card_is_on():
         try:
             refresh_session(row, now=timezone.now())
-        except (RequestFailedError, CannotBookError) as error:
+        except (RequestFailedError, CannotPostError) as error:
             logger.warning("%s is left to its event (%s): %s", row, error.reason, error)
             return _page(request, invoice, confirming=True)
         except DATABASE_ERRORS as error:

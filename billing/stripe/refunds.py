@@ -11,7 +11,7 @@ from billing.ledger.balances import with_unallocated
 from billing.ledger.payments import MoneyRefusedError
 from billing.models import Payment, Refund
 from billing.reconciliation import discards
-from billing.stripe import booking, causes, mode, objects, sdk
+from billing.stripe import causes, mode, objects, posting, sdk
 from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
 from delivery.outbox import outcomes
@@ -66,7 +66,7 @@ class RefundHandler(Handler):
         for item in items:
             try:
                 yield item, _send(item)
-            except booking.CannotBookError as error:
+            except posting.CannotPostError as error:
                 yield item, outcomes.dead(error.reason, error.detail)
 
     def probe(self) -> None:
@@ -101,7 +101,7 @@ def _send(item: OutboxItem) -> outcomes.Outcome:
         made = _ask_stripe(refund, key=_idempotency_key(item))
     # It is the answer to this very request, whatever metadata came back on it.
     made.metadata = {objects.REFUND_KEY: item.key}
-    booking.book_refund(made)
+    posting.post_refund(made)
     return outcomes.sent(detail=made.id, request=f"{made.payment_intent}: ¥{refund.yen:,}")
 
 
@@ -142,7 +142,7 @@ def _ask_stripe(refund: Refund, *, key: str) -> objects.Refund:
 
 
 def _release(refund_ids: list[str]) -> None:
-    """Free the amount of requests that Stripe never took. If it did after all, its event books."""
+    """Free the amount of requests that Stripe never took. If it did after all, its event posts."""
     unsent = Refund.objects.filter(pk__in=refund_ids, stripe_id="")
     unsent.update(status=Refund.Status.FAILED)
 
@@ -153,7 +153,7 @@ def _reserve_again(refund: Refund) -> None:
         return
     with bookkeeping():
         if refund.yen > (left := refundable(refund.payment)):
-            raise booking.CannotBookError(causes.NOT_REFUNDABLE, _too_much(refund.yen, left=left))
+            raise posting.CannotPostError(causes.NOT_REFUNDABLE, _too_much(refund.yen, left=left))
         Refund.objects.filter(pk=refund.pk, stripe_id="").update(status=Refund.Status.REQUESTED)
 
 

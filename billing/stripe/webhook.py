@@ -1,4 +1,4 @@
-"""Verifies, stores and answers. Booking is the worker's, so nothing else can fail here."""
+"""Verifies, stores and answers. Posting is the worker's, so nothing else can fail here."""
 
 import logging
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.test import Client
 
 from billing.models import Payment, Receipt
-from billing.pay_links import pay_url
+from billing.stripe.mode import pay_url
 from delivery.models import OutboxItem
 from tests.delivering import drain
 

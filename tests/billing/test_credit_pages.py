@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from billing.invoicing.run import issue_month
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from billing.models import CreditNote, Invoice
 from tests.billing.factories import billable_contract
 
@@ -26,7 +26,7 @@ def test_a_credit_sent_twice_is_issued_once_and_names_money_left_over(
     advertiser = billable_contract().advertiser
     issue_month(date(2026, 4, 1), by=None, today=today)
     invoice = Invoice.objects.get()
-    book_payment(
+    post_payment(
         advertiser=advertiser,
         method="bank",
         yen=paid,

@@ -11,7 +11,7 @@ from billing.invoicing.credit_notes import (
 )
 from billing.invoicing.run import issue_month
 from billing.ledger.balances import outstanding, unallocated
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from billing.mail.queueing import mail_items
 from billing.models import Charge, CreditNote, Issuer
 from tests.billing.factories import billable_contract, issued_invoice
@@ -32,7 +32,7 @@ def credit(invoice, yen, **line):
 
 
 def pay(invoice, yen):
-    return book_payment(
+    return post_payment(
         advertiser=invoice.advertiser,
         method="bank",
         yen=yen,

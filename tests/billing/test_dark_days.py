@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from billing.invoicing.credit_notes import CreditRefusedError, void_invoice
 from billing.invoicing.run import issue_month
-from billing.ledger.payments import allocate, book_payment
+from billing.ledger.payments import allocate, post_payment
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
 from billing.plays.underdelivery.deciding import approve, decline
 from delivery.models import Finding
@@ -133,7 +133,7 @@ def test_approving_names_the_return_invoice_and_the_money_left_over(month, role_
     month.play(dark=range(24, 31))
     month.bill()
     invoice = Invoice.objects.get()
-    payment = book_payment(
+    payment = post_payment(
         advertiser=invoice.advertiser, method="bank", yen=33_000, received_on=TODAY, by=None
     )
     allocate(payment, shares={invoice: 33_000}, by=None)

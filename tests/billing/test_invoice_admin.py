@@ -6,7 +6,7 @@ from django.urls import reverse
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import credit_invoice, void_invoice
 from billing.ledger.balances import InvoiceStatus, outstanding
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from billing.models import Charge, CreditNote, Invoice, Issuer
 from portal.models import Advertiser, Contract
 from tests.admin.pages import confirm, messages_of, submit, url_of
@@ -29,7 +29,7 @@ def april():
 
 
 def pay(invoice, yen):
-    book_payment(
+    post_payment(
         advertiser=invoice.advertiser,
         method="bank",
         yen=yen,

@@ -12,8 +12,8 @@ from billing.ledger import balances
 from billing.ledger.payments import (
     MoneyRefusedError,
     allocate,
-    book_payment,
     issue_receipt,
+    post_payment,
     shares_of,
 )
 from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
@@ -96,7 +96,7 @@ def test_a_refused_write_off_books_nothing_at_all():
 def test_money_moved_off_the_invoice_it_was_meant_for_stays_moved():
     wrong = issued_invoice()
     right = issued_invoice(advertiser=wrong.advertiser)
-    payment = book_payment(
+    payment = post_payment(
         advertiser=wrong.advertiser,
         method="bank",
         yen=33_000,

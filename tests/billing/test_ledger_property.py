@@ -17,11 +17,11 @@ from billing.invoicing.credit_notes import (
     write_off,
 )
 from billing.ledger import balances
-from billing.ledger.payments import MoneyRefusedError, allocate, book_payment
+from billing.ledger.payments import MoneyRefusedError, allocate, post_payment
 from billing.ledger.statements import statement_of
 from billing.ledger.transfers import enter_transfer, refund_transfer
 from billing.models import Account, Invoice, Payment
-from billing.stripe import booking, objects
+from billing.stripe import objects, posting
 from tests.admin.pages import url_of
 from tests.billing.factories import issued_invoice
 
@@ -83,7 +83,7 @@ class Books:
     def card(self):
         """Stripe will report a refund and a dispute of it, each report twice and in any order."""
         invoice, intent = self._invoice(), f"pi_{uuid.uuid4().hex}"
-        book_payment(
+        post_payment(
             advertiser=self.advertiser,
             method="card",
             yen=invoice.total,
@@ -107,7 +107,7 @@ class Books:
         self.owed += 0 if "failed" in statuses else yen
         facts = {"id": f"re_{intent}", "payment_intent": intent, "amount": yen}
         refunds = [objects.Refund(status=status, **facts) for status in statuses]
-        return [lambda each=each: booking.book_refund(each) for each in refunds]
+        return [lambda each=each: posting.post_refund(each) for each in refunds]
 
     def _dispute_reports(self, intent, yen):
         moves = [{"id": f"txn_{intent}_{n}", "amount": n * yen} for n in (-1, 1)]
@@ -118,7 +118,7 @@ class Books:
             objects.Dispute(status=status, balance_transactions=moves[:count], **facts)
             for count, status in enumerate(statuses, start=1)
         ]
-        return [lambda each=each: booking.book_dispute(each, as_of=NOON) for each in disputes]
+        return [lambda each=each: posting.post_dispute(each, as_of=NOON) for each in disputes]
 
     def _invoice(self):
         return self.chance.choice(self.invoices)

@@ -6,7 +6,7 @@ from billing.documents.pdf.store import print_as_codes, stored_pdf
 from billing.invoicing.credit_notes import void_invoice
 from billing.mail.queueing import mail_items, send_again, send_reminders
 from billing.models import DocumentFile
-from billing.pay_links import pay_url
+from billing.stripe.mode import pay_url
 from delivery.models import OutboxItem
 from tests.billing.factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice
 from tests.billing.papers import issued_receipt, text_of

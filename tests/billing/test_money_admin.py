@@ -2,7 +2,7 @@ import pytest
 
 from billing.invoicing.run import issue_month
 from billing.ledger.balances import outstanding
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from billing.models import Account, CreditNote, Payment, Receipt, Refund
 from portal.models import Advertiser, Contract
 from tests.admin.pages import confirm, submit, url_of
@@ -87,7 +87,7 @@ def test_money_is_moved_to_another_invoice(admin_client, invoice):
 def test_a_refund_sent_twice_is_made_once(admin_client, settings, invoice, method, intent, status):
     settings.STRIPE_SECRET_KEY, settings.STRIPE_WEBHOOK_SECRETS = "sk_test_sample", ["whsec_sample"]
     settings.STRIPE_API_BASE = "http://127.0.0.1:9"
-    payment = book_payment(
+    payment = post_payment(
         advertiser=invoice.advertiser,
         method=method,
         yen=900,

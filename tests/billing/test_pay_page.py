@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from billing.invoicing.credit_notes import void_invoice
 from billing.ledger.balances import outstanding
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from billing.mail.letters import covering_letter
 from billing.models import CheckoutSession, Issuer
 from tests.billing.factories import BillableAdvertiserFactory, issued_invoice
@@ -22,7 +22,7 @@ def invoice(db):
 
 
 def transfer(invoice, yen):
-    book_payment(
+    post_payment(
         advertiser=invoice.advertiser,
         method="bank",
         yen=yen,

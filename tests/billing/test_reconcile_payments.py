@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from billing.ledger.balances import outstanding
-from billing.ledger.payments import allocate, book_payment
+from billing.ledger.payments import allocate, post_payment
 from billing.models import Dispute, Payment, Refund, StripeEvent
 from billing.stripe.refunds import request_refund
 from delivery.models import Finding, OutboxItem, Run
@@ -55,7 +55,7 @@ def paid_unheard(stripe, invoice, *, days_ago=0):
 
 
 def transfer(invoice, yen=TOTAL):
-    return book_payment(
+    return post_payment(
         advertiser=invoice.advertiser,
         method="bank",
         yen=yen,

@@ -8,7 +8,7 @@ from billing.invoicing.credit_notes import credit_invoice
 from billing.invoicing.run import issue_month
 from billing.invoicing.schedule import final_bill
 from billing.ledger.balances import contract_status
-from billing.ledger.payments import book_payment
+from billing.ledger.payments import post_payment
 from portal.models import Booking, Contract, Placement
 from portal.sales.contracts import CannotEndError, end_early
 from tests.admin.pages import messages_of, submit, url_of
@@ -102,6 +102,6 @@ def test_voiding_a_paid_invoice_says_what_money_is_left_over(admin_client):
     contract = billable_contract()
     invoice = billed(FIRST_DAY)
     paid = {"method": "bank", "yen": 33_000, "received_on": TODAY, "by": None}
-    book_payment(advertiser=contract.advertiser, meant_for=invoice, **paid)
+    post_payment(advertiser=contract.advertiser, meant_for=invoice, **paid)
     page = submit(admin_client, url_of(invoice, "void"), reason="Ended")
     assert messages_of(page)[1].startswith("¥33,000 that was paid")

@@ -11,7 +11,7 @@ from billing.invoicing.calendar import parse_month
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import Result, issue_bills, issuer_warnings
 from billing.models import Issuer
-from billing.pay_links import pay_url
+from billing.stripe.mode import pay_url
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.project.commands import WRONG_USAGE, Report, ReportingCommand
 

@@ -1,4 +1,4 @@
-"""Books what Stripe reports, from an event, the return page or a look-up alike.
+"""Posts what Stripe reports, from an event, the return page or a look-up alike.
 
 Each function may be called any number of times, in any order and at once: an effect is known by
 its own Stripe id, and a status never moves back.
@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.ledger.balances import outstanding
-from billing.ledger.payments import book_payment, settle
+from billing.ledger.payments import post_payment, settle
 from billing.models import CheckoutSession, Dispute, Invoice, Payment, Refund
 from billing.models.payments import RefundStatus
 from billing.models.stripe import SessionStatus
@@ -44,12 +44,12 @@ class NotOursError(Exception):
     """Something else uses the same Stripe account."""
 
 
-class PaymentNotBookedError(Exception):
+class PaymentNotPostedError(Exception):
     """A refund or dispute names a payment that we do not have, or not yet."""
 
 
-class CannotBookError(Exception):
-    """Booking this could make the books wrong, so a person must look."""
+class CannotPostError(Exception):
+    """Posting this could make the books wrong, so a person must look."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
@@ -57,10 +57,10 @@ class CannotBookError(Exception):
         self.detail = detail
 
 
-def book_session(
+def post_session(
     session: objects.Session, *, paid_on: date, accepted_by: User | None = None
 ) -> Payment | None:
-    """The session's payment, booked with its receipt, or None while it is not paid.
+    """The session's payment, posted with its receipt, or None while it is not paid.
 
     `accepted_by` is a person who takes an amount other than the one we asked for.
     """
@@ -77,7 +77,7 @@ def book_session(
         else:
             if accepted_by is None:
                 _require_amount(yen, expected=asked, about=invoice)
-            payment = book_payment(
+            payment = post_payment(
                 advertiser=invoice.advertiser,
                 method=Payment.Method.CARD,
                 yen=yen,
@@ -95,7 +95,7 @@ def invoice_of(session: objects.Session) -> Invoice | None:
     """None if it is marked as Keiji's, for an invoice that is not here. Raises NotOursError."""
     try:
         return _what_was_asked(session)[0]
-    except CannotBookError:
+    except CannotPostError:
         return None
 
 
@@ -112,8 +112,8 @@ def advance_session(stripe_id: str, status: SessionStatus) -> None:
     CheckoutSession.objects.filter(stripe_id=stripe_id, status__in=earlier).update(status=status)
 
 
-def book_refund(reported: objects.Refund) -> Refund:
-    """Book a refund, ours or made at Stripe, or book its money back if it has failed."""
+def post_refund(reported: objects.Refund) -> Refund:
+    """Post a refund, ours or made at Stripe, or post its money back if it has failed."""
     status = REFUND_STATUSES[reported.status]
     with bookkeeping():
         payment = payment_named(reported.payment_intent)
@@ -130,7 +130,7 @@ def book_refund(reported: objects.Refund) -> Refund:
         return refund
 
 
-def book_dispute(reported: objects.Dispute, *, as_of: datetime) -> Dispute:
+def post_dispute(reported: objects.Dispute, *, as_of: datetime) -> Dispute:
     """Money follows the dispute's balance transactions, never its status."""
     due_at = reported.evidence_details.due_by if reported.evidence_details else None
     state = {"status": reported.status, "status_at": as_of, "evidence_due_at": due_at}
@@ -159,13 +159,13 @@ def payment_named(payment_intent: str | None) -> Payment:
         raise NotOursError
     payment = Payment.objects.filter(payment_intent=payment_intent).first()
     if payment is None:
-        raise PaymentNotBookedError(payment_intent)
+        raise PaymentNotPostedError(payment_intent)
     return payment
 
 
 def require_our_mode(*, livemode: bool) -> None:
     if livemode != mode.is_live():
-        raise CannotBookError(
+        raise CannotPostError(
             causes.WRONG_LIVEMODE,
             _("This is from live mode, and STRIPE_SECRET_KEY is a test key.")
             if livemode
@@ -185,7 +185,7 @@ def _what_was_asked(session: objects.Session) -> tuple[Invoice, int]:
     if not marked:
         raise NotOursError
     detail = _("Session %(session)s paid invoice %(invoice)s, which is not here.")
-    raise CannotBookError(
+    raise CannotPostError(
         causes.UNKNOWN_INVOICE, detail % {"session": session.id, "invoice": marked}
     )
 
@@ -195,31 +195,31 @@ def _money_taken(session: objects.Session) -> tuple[str, int]:
         require_our_mode(livemode=session.livemode)
     if session.mode != "payment":
         detail = _("The session's mode is “%(mode)s”.") % {"mode": session.mode}
-        raise CannotBookError(causes.WRONG_SESSION_MODE, detail)
+        raise CannotPostError(causes.WRONG_SESSION_MODE, detail)
     _require_yen(session.currency)
     if not session.payment_intent or session.amount_total is None:
         detail = _("The session is paid, but names no payment or no amount.")
-        raise CannotBookError(causes.UNREADABLE_EVENT, detail)
+        raise CannotPostError(causes.UNREADABLE_EVENT, detail)
     return session.payment_intent, session.amount_total
 
 
 def _require_yen(currency: str | None) -> None:
     if currency != "jpy":
         detail = _("The currency is “%(currency)s”.") % {"currency": currency}
-        raise CannotBookError(causes.WRONG_CURRENCY, detail)
+        raise CannotPostError(causes.WRONG_CURRENCY, detail)
 
 
 def _require_amount(yen: int, *, expected: int, about: object) -> None:
     if yen != expected:
         detail = _("Stripe reports ¥%(yen)s for %(about)s, where we expected ¥%(expected)s.")
         words = {"yen": f"{yen:,}", "about": about, "expected": f"{expected:,}"}
-        raise CannotBookError(causes.WRONG_AMOUNT, detail % words)
+        raise CannotPostError(causes.WRONG_AMOUNT, detail % words)
 
 
 def _known_refund(reported: objects.Refund, payment: Payment) -> Refund | None:
     """A refund's event can beat the answer to our request, so ours are known by metadata too."""
-    if booked := payment.refunds.filter(stripe_id=reported.id).first():
-        return booked
+    if posted := payment.refunds.filter(stripe_id=reported.id).first():
+        return posted
     requested = _as_uuid(reported.metadata.get(objects.REFUND_KEY))
     return payment.refunds.filter(pk=requested, stripe_id="").first() if requested else None
 
