@@ -10,13 +10,13 @@ from django.apps import apps
 from django.db.models import F
 from django.utils import timezone
 
+from billing.findings import SUBJECT
 from billing.invoicing.calendar import add_months
 from billing.invoicing.run import issue_month
 from billing.ledger.balances import open_invoices
 from billing.ledger.transfers import enter_transfer
 from billing.mail.queueing import send_reminders
 from billing.models import Issuer
-from billing.reconciliation.kinds import SUBJECT
 from delivery.receiver.models import PlayCount, Screen
 from delivery.reconciliation.chart import DAYS
 from delivery.reconciliation.runs import reconcile

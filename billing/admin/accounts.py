@@ -11,8 +11,8 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.money_display import may_see_accounts
 from billing.admin.money_forms import PeriodForm
+from billing.display import may_see_accounts
 from billing.documents.wording import yen
 from billing.ledger.balances import open_invoices
 from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing

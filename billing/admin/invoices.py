@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.crediting import FORMS, credit_view
 from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
-from billing.admin.money_display import invoice_badge
+from billing.display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.models import CreditNote, Invoice, Payment

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin import money_pages
-from billing.admin.money_display import stripe_link
+from billing.display import stripe_link
 from billing.documents.wording import yen
 from billing.ledger.balances import with_unallocated
 from billing.models import Payment, Refund

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.ad_report import report_page
-from billing.admin.money_display import billing_badge, may_see_accounts
+from billing.display import billing_badge, may_see_accounts
 from billing.documents.wording import yen
 from billing.ledger.balances import (
     ContractBilling,

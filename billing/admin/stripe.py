@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.money_display import stripe_link
+from billing.display import stripe_link
 from billing.models import Dispute, DisputeMovement, Payment, StripeEvent
-from billing.stripe.attention import NEEDS_RESPONSE
+from billing.operations import NEEDS_RESPONSE
 from billing.stripe.events import accept_amount
 from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.posting import CannotPostError

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext_lazy as _
 
+from billing import findings
 from billing.documents.pdf import store
 from billing.ledger.balances import outstanding
 from billing.mail import letters, queueing
 from billing.models import Document, Invoice
-from billing.reconciliation import discards
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
 from delivery.outbox import outcomes
@@ -79,7 +79,7 @@ class DocumentMailHandler(DocumentHandler, MailHandler):
         return _mail(document, *letters.covering_letter(document))
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
-        discards.report(discards.of_mails(items))
+        findings.open_findings(findings.discarded_mails(items))
 
 
 class ReminderHandler(DocumentHandler, MailHandler):

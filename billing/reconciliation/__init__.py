@@ -1,1 +1,0 @@
-"""Proves that what Stripe took is what we posted, and that the books have no loose ends."""

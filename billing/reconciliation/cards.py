@@ -10,8 +10,10 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from billing import findings
+from billing.findings import DISPUTE_NOT_BOOKED, PAYMENT_NOT_BOOKED, REFUND_NOT_BOOKED
 from billing.models import Invoice, Payment, Refund, StripeEvent
-from billing.reconciliation import entries, kinds, stripe_side
+from billing.reconciliation import entries, stripe_side
 from billing.reconciliation.entries import Entry, Sort
 from billing.reconciliation.stripe_side import NotSettledError, StripeEntry
 from billing.stripe import posting
@@ -26,6 +28,12 @@ from portal.console.display import record_url
 TIME_TO_POST = timedelta(hours=1)
 # Allows for Stripe's clock, and for a transaction that is dated a little before it is listed.
 TIME_TO_LIST = timedelta(minutes=5)
+
+NOT_BOOKED = {
+    Sort.PAYMENT: PAYMENT_NOT_BOOKED,
+    Sort.REFUND: REFUND_NOT_BOOKED,
+    Sort.DISPUTE: DISPUTE_NOT_BOOKED,
+}
 
 
 @dataclass
@@ -129,20 +137,20 @@ def entry_named(values: Values) -> Entry:
 
 def _difference(ours: Entry | None, theirs: Entry | None) -> FindingKind | None:
     if theirs is None:
-        return kinds.NOT_AT_STRIPE if ours else None
+        return findings.NOT_AT_STRIPE if ours else None
     if ours is None:
-        return kinds.NOT_BOOKED[theirs.sort]
+        return NOT_BOOKED[theirs.sort]
     # A dispute's amounts are sums of movements, so a difference means that one is missing.
     moved = ours.sort is Sort.DISPUTE and (ours.gross, ours.fee) != (theirs.gross, theirs.fee)
     if moved or ours.status != theirs.status:
-        return kinds.OUT_OF_DATE
+        return findings.OUT_OF_DATE
     if ours.gross != theirs.gross:
-        return kinds.AMOUNT_DIFFERS
-    return None if ours.fee in {None, theirs.fee} else kinds.FEE_DIFFERS
+        return findings.AMOUNT_DIFFERS
+    return None if ours.fee in {None, theirs.fee} else findings.FEE_DIFFERS
 
 
 def _values(kind: FindingKind, about: Entry, *, ours: Entry | None, theirs: Entry | None) -> Values:
-    amount = "fee" if kind is kinds.FEE_DIFFERS else "gross"
+    amount = "fee" if kind is findings.FEE_DIFFERS else "gross"
     values = {
         "sort": about.sort.value,
         "stripe_id": about.stripe_id,

@@ -9,10 +9,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from pydantic import ValidationError
 
+from billing import findings
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
 from billing.models import Invoice
-from billing.reconciliation import entries, kinds, loose_ends, repairs
+from billing.reconciliation import entries, repairs, unfinished
 from billing.reconciliation.cards import CardComparison, Sums, entry_named
 from billing.stripe import causes, objects, posting
 from delivery.models import Finding, Run
@@ -30,16 +31,16 @@ from delivery.reconciliation.base import (
 # Each run reads this far behind the last one that read Stripe, however long ago that was.
 OVERLAP = timedelta(days=35)
 
-_AGAINST_STRIPE = [kind.name for kind in kinds.AGAINST_STRIPE]
+_AGAINST_STRIPE = [kind.name for kind in findings.AGAINST_STRIPE]
 
 
 class PaymentReconciler(Reconciler):
-    subject = kinds.SUBJECT
+    subject = findings.SUBJECT
     title = gettext_lazy("Payments")
     count_unit = gettext_lazy("card payments, refunds and disputes")
     unit = gettext_lazy("yen")
     theirs_label = "Stripe"
-    kinds = kinds.ALL
+    kinds = findings.ALL
 
     def compare(self, progress: Progress) -> Comparison:
         """Its one write is to copy fees that we lack, once everything has been read."""
@@ -47,13 +48,13 @@ class PaymentReconciler(Reconciler):
         has_key = bool(settings.STRIPE_SECRET_KEY)
         if has_key:
             _read(cards, progress)
-        unsent, on_their_way = loose_ends.unsent_receipts()
+        unsent, on_their_way = unfinished.unsent_receipts()
         observations = [
             *cards.observations,
             *unsent,
-            *loose_ends.unbilled_months(timezone.localdate()),
-            *loose_ends.remainders(),
-            *loose_ends.discarded_items(),
+            *unfinished.unbilled_months(timezone.localdate()),
+            *unfinished.remainders(),
+            *unfinished.discarded_items(),
         ]
         for entry in cards.new_fees:
             entries.record_fee(entry)
@@ -65,7 +66,7 @@ class PaymentReconciler(Reconciler):
             unjudged_kinds=() if has_key else _AGAINST_STRIPE,
             unjudged_keys=cards.in_flight,
             unjudged=lambda finding: (
-                finding.kind == kinds.RECEIPT_NOT_SENT.name and finding.key in on_their_way
+                finding.kind == findings.RECEIPT_NOT_SENT.name and finding.key in on_their_way
             ),
         )
 
@@ -82,7 +83,7 @@ class PaymentReconciler(Reconciler):
 
     def repair(self, finding: Finding) -> str:
         try:
-            if finding.kind == kinds.RECEIPT_NOT_SENT.name:
+            if finding.kind == findings.RECEIPT_NOT_SENT.name:
                 return repairs.queue_receipt(finding.key)
             if not settings.STRIPE_SECRET_KEY:
                 raise NotRepairedError(_("Stripe cannot be asked: STRIPE_SECRET_KEY is not set."))
@@ -99,7 +100,7 @@ class PaymentReconciler(Reconciler):
 
 def _window_start() -> datetime:
     """Nothing of ours can be at Stripe from before the first invoice."""
-    read = Run.objects.filter(subject=kinds.SUBJECT, figures__has_key="read_at").first()
+    read = Run.objects.filter(subject=findings.SUBJECT, figures__has_key="read_at").first()
     if read:
         return datetime.fromisoformat(read.figures["read_at"]) - OVERLAP
     first: datetime | None = Invoice.objects.aggregate(first=Min("created_at"))["first"]
@@ -107,7 +108,9 @@ def _window_start() -> datetime:
 
 
 def _read(cards: CardComparison, progress: Progress) -> None:
-    reported = Finding.objects.unresolved().filter(subject=kinds.SUBJECT, kind__in=_AGAINST_STRIPE)
+    reported = Finding.objects.unresolved().filter(
+        subject=findings.SUBJECT, kind__in=_AGAINST_STRIPE
+    )
     unreadable = _("Stripe could not be read whole. %(detail)s")
     try:
         cards.run(reported=reported.values_list("values", flat=True), progress=progress)

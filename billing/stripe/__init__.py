@@ -1,1 +1,0 @@
-"""Card payment. Only `sdk` talks to Stripe, and only `posting` writes what it reports."""

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import ValidationError
 
+from billing import findings
 from billing.models import Payment, StripeEvent
 from billing.models.payments import MONEY_HAS_LEFT
 from billing.models.stripe import EventResult, SessionStatus
-from billing.reconciliation import discards
 from billing.stripe import causes, objects, posting, sdk
 from billing.stripe.inbox import EVENT_KIND, wake_early_events
 from delivery.models import OutboxItem
@@ -64,7 +64,7 @@ class EventHandler(Handler):
         return causes.STRIPE_CAUSES
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
-        discards.report(discards.of_events(items))
+        findings.open_findings(findings.discarded_events(items))
 
     def recorded(self, settled: Sequence[Settled]) -> None:
         """Another worker may have posted the payment while this one was finding it missing."""

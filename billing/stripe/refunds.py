@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from billing import findings
 from billing.ledger.balances import with_unallocated
 from billing.ledger.payments import MoneyRefusedError
 from billing.models import Payment, Refund
-from billing.reconciliation import discards
 from billing.stripe import causes, mode, objects, posting, sdk
 from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
@@ -88,7 +88,7 @@ class RefundHandler(Handler):
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         _release([item.key for item in items])
-        discards.report(discards.of_refunds(items))
+        findings.open_findings(findings.discarded_refunds(items))
 
 
 def _send(item: OutboxItem) -> outcomes.Outcome:

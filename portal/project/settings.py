@@ -89,9 +89,9 @@ DAILY_STEPS = {
     "publish_fees": "delivery.operations.daily_steps.publish_fees",
     "deliver": "delivery.operations.daily_steps.deliver",
     "reconcile_ads": "delivery.operations.daily_steps.reconcile_ads",
-    "reconcile_payments": "billing.daily.reconcile_payments",
-    "reconcile_plays": "billing.daily.reconcile_plays",
-    "reminders": "billing.daily.remind",
+    "reconcile_payments": "billing.operations.reconcile_payments",
+    "reconcile_plays": "billing.operations.reconcile_plays",
+    "reminders": "billing.operations.remind",
     "digests": "delivery.operations.daily_steps.digests",
     "prune": "delivery.operations.daily_steps.prune",
 }
@@ -108,19 +108,19 @@ STATUS_CHECKS = [
     "delivery.operations.status_checks.failed_daily_steps",
     "delivery.operations.status_checks.nobody_to_alert",
     "delivery.operations.status_checks.undelivered_alerts",
-    "billing.status_checks.unanswered_disputes",
-    "billing.status_checks.failed_refunds",
-    "billing.status_checks.unallocated_payments",
-    "billing.status_checks.overdue_invoices",
+    "billing.operations.unanswered_disputes",
+    "billing.operations.failed_refunds",
+    "billing.operations.unallocated_payments",
+    "billing.operations.overdue_invoices",
 ]
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",
-    "billing.home.tasks",
+    "billing.operations.home_tasks",
     "portal.console.sales.figures",
-    "billing.home.figures",
+    "billing.operations.home_figures",
     "portal.console.sales.first_steps",
-    "billing.home.first_steps",
+    "billing.operations.first_steps",
 ]
 METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
 SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")

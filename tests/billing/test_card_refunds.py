@@ -9,7 +9,7 @@ from django.utils import timezone
 from billing.ledger.balances import advertiser_balance, outstanding
 from billing.ledger.payments import MoneyRefusedError
 from billing.models import Dispute, Refund, StripeEvent
-from billing.stripe.attention import failed_refunds
+from billing.operations import refunds_to_make_up
 from billing.stripe.refunds import refundable, request_refund
 from delivery.models import Destination, OutboxItem
 from delivery.outbox.replay import discard, replay
@@ -85,9 +85,9 @@ def test_a_failed_refund_needs_a_person_until_later_ones_add_up_to_it(stripe, pa
     made = stripe.refund(payment.payment_intent, 1_000)
     hear(stripe, made, stripe.fail_refund(subject(made)["id"]))
     hear(stripe, stripe.refund(payment.payment_intent, 1))
-    assert failed_refunds(today=timezone.localdate()).get().yen == 1_000
+    assert refunds_to_make_up(today=timezone.localdate()).get().yen == 1_000
     hear(stripe, stripe.refund(payment.payment_intent, 999))
-    assert not failed_refunds(today=timezone.localdate())
+    assert not refunds_to_make_up(today=timezone.localdate())
 
 
 def test_a_running_total_alone_books_each_refund_behind_it(stripe, payment):

@@ -1,4 +1,4 @@
-from billing.reconciliation.kinds import SUBJECT
+from billing.findings import SUBJECT
 from delivery.reconciliation.command import ReconcileCommand
 
 

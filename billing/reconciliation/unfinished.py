@@ -6,12 +6,12 @@ from datetime import date, timedelta
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
+from billing import findings
 from billing.invoicing.calendar import add_months
 from billing.invoicing.schedule import due_months
 from billing.ledger.balances import with_unallocated
 from billing.mail import queueing
 from billing.models import Payment, Receipt
-from billing.reconciliation import discards, kinds
 from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.refunds import REFUND_KIND
 from delivery.models import OutboxItem
@@ -38,7 +38,7 @@ def unsent_receipts() -> tuple[list[Observation], set[str]]:
         if payment.on_its_way:
             on_their_way.add(str(payment.pk))
         else:
-            unsent.append(discards.unsent_receipt(payment))
+            unsent.append(findings.unsent_receipt(payment))
     return unsent, on_their_way
 
 
@@ -50,7 +50,7 @@ def unbilled_months(today: date) -> Iterator[Observation]:
         for due in due_months(run, contracts=Contract.objects.filter(billing_timing=timing)):
             contract, name = due.contract, f"{due.month:%Y-%m}"
             yield Observation(
-                kinds.NOT_BILLED.name,
+                findings.NOT_BILLED.name,
                 f"{contract.pk}:{name}",
                 {"contract": contract.code, "month": name, "yen": due.yen},
                 contract.advertiser_id,
@@ -61,14 +61,14 @@ def unbilled_months(today: date) -> Iterator[Observation]:
 def remainders() -> Iterator[Observation]:
     payments = with_unallocated(Payment.objects.select_related("advertiser"))
     for payment in payments.exclude(unallocated=0).iterator():
-        kind = kinds.UNALLOCATED if payment.unallocated > 0 else kinds.OVER_REFUNDED
-        yield discards.about_payment(kind, payment, yen=abs(payment.unallocated))
+        kind = findings.UNALLOCATED if payment.unallocated > 0 else findings.OVER_REFUNDED
+        yield findings.about_payment(kind, payment, yen=abs(payment.unallocated))
 
 
 def discarded_items() -> Iterator[Observation]:
     given_up = OutboxItem.objects.filter(state=OutboxItem.State.DISCARDED)
-    yield from discards.of_events(list(given_up.filter(kind=EVENT_KIND)))
-    yield from discards.of_refunds(list(given_up.filter(kind=REFUND_KIND)))
-    mails = discards.of_mails(list(given_up.filter(kind=queueing.DOCUMENT_MAIL)))
+    yield from findings.discarded_events(list(given_up.filter(kind=EVENT_KIND)))
+    yield from findings.discarded_refunds(list(given_up.filter(kind=REFUND_KIND)))
+    mails = findings.discarded_mails(list(given_up.filter(kind=queueing.DOCUMENT_MAIL)))
     # Receipts are judged by `unsent_receipts`, which knows when another mail is on its way.
-    yield from (each for each in mails if each.kind == kinds.DISCARDED.name)
+    yield from (each for each in mails if each.kind == findings.DISCARDED.name)

@@ -3,9 +3,11 @@
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
 from billing.ledger.balances import ContractBilling, InvoiceStatus, invoice_status
 from billing.models import Invoice
+from billing.stripe import mode
 from billing.stripe.mode import dashboard_url
 from portal.console.display import Tone, badge
 
@@ -34,3 +36,13 @@ def stripe_link(section: str, stripe_id: str, *, text: str = "") -> str:
 def may_see_accounts(request: HttpRequest) -> bool:
     """A balance shows both invoices and payments."""
     return request.user.has_perms(["billing.view_invoice", "billing.view_payment"])
+
+
+def stripe_mode_badge() -> str:
+    if mode.card_is_on():
+        if mode.is_live():
+            return badge(_("Stripe: live"), Tone.GOOD)
+        return badge(_("Stripe: test mode"), Tone.WARNING)
+    if mode.missing_setting() == "STRIPE_SECRET_KEY":
+        return badge(_("Card payment: off"))
+    return badge(_("Card payment: off until STRIPE_WEBHOOK_SECRETS is set"), Tone.BAD)

@@ -1,15 +1,30 @@
-"""What a payments run can find, in the words of the report."""
+"""What can be wrong with money, in the words of the report.
 
+A run finds most of it. Giving up an outbox item that carries money or a receipt opens a finding at
+once, in the same commit.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.wording import yen
-from billing.reconciliation.entries import Sort
-from delivery.reconciliation.base import FindingKind, Values
+from billing.mail import queueing
+from billing.models import Document, Payment, Receipt, Refund, StripeEvent
+from delivery.models import OutboxItem
+from delivery.reconciliation.base import FindingKind, Observation, Values
+from delivery.reconciliation.findings import open_finding
+from portal.console.display import record_url
 
 SUBJECT = "payments"
+
+
+_MONEY_EVENTS = (
+    r"^(checkout\.session\.(completed|async_payment_succeeded)|refund\.|charge\.(refund|dispute))"
+)
 
 
 def _say(sentence: object, values: Values) -> str:
@@ -117,10 +132,74 @@ DISCARDED = _kind(
     next_step=_("Replay the item, or accept this finding and say how the matter was settled."),
 )
 
-NOT_BOOKED = {
-    Sort.PAYMENT: PAYMENT_NOT_BOOKED,
-    Sort.REFUND: REFUND_NOT_BOOKED,
-    Sort.DISPUTE: DISPUTE_NOT_BOOKED,
-}
-AGAINST_STRIPE = (*NOT_BOOKED.values(), OUT_OF_DATE, AMOUNT_DIFFERS, FEE_DIFFERS, NOT_AT_STRIPE)
+AGAINST_STRIPE = (
+    PAYMENT_NOT_BOOKED,
+    REFUND_NOT_BOOKED,
+    DISPUTE_NOT_BOOKED,
+    OUT_OF_DATE,
+    AMOUNT_DIFFERS,
+    FEE_DIFFERS,
+    NOT_AT_STRIPE,
+)
 ALL = (*AGAINST_STRIPE, RECEIPT_NOT_SENT, NOT_BILLED, UNALLOCATED, OVER_REFUNDED, DISCARDED)
+
+
+def open_findings(observations: Iterable[Observation]) -> None:
+    for observation in observations:
+        open_finding(SUBJECT, observation)
+
+
+def discarded_events(items: Sequence[OutboxItem]) -> Iterator[Observation]:
+    """Except one whose payment or refund has been posted another way."""
+    for item in items:
+        event = StripeEvent.objects.filter(stripe_id=item.key, type__regex=_MONEY_EVENTS).first()
+        if event is None:
+            continue
+        payments = Payment.objects.exclude(payment_intent="")
+        payment = payments.filter(payment_intent=event.payment_intent).first()
+        if not (payment and _is_posted(event, payment)):
+            yield _discarded(
+                item, f"{event.type} ({event})", payment.advertiser_id if payment else None
+            )
+
+
+def discarded_refunds(items: Sequence[OutboxItem]) -> Iterator[Observation]:
+    for item in items:
+        refund = Refund.objects.select_related("payment").get(pk=item.key)
+        if not refund.stripe_id:
+            yield _discarded(item, str(refund), refund.payment.advertiser_id)
+
+
+def discarded_mails(items: Sequence[OutboxItem]) -> Iterator[Observation]:
+    """Except a document that another mail has carried."""
+    for item in items:
+        document = Document.objects.get(pk=queueing.document_id(item))
+        if queueing.mail_items(document).filter(state=OutboxItem.State.SENT).exists():
+            continue
+        if document.kind == Document.Kind.RECEIPT:
+            yield unsent_receipt(Receipt.objects.get(pk=document.pk).payment)
+        else:
+            yield _discarded(item, document.number, document.advertiser_id)
+
+
+def unsent_receipt(payment: Payment) -> Observation:
+    return about_payment(RECEIPT_NOT_SENT, payment, yen=payment.yen)
+
+
+def about_payment(kind: FindingKind, payment: Payment, *, yen: int) -> Observation:
+    values = {"advertiser": payment.advertiser.code, "yen": yen, "on": str(payment.received_on)}
+    link = record_url(Payment, payment.pk)
+    return Observation(kind.name, str(payment.pk), values, payment.advertiser_id, link)
+
+
+def _is_posted(event: StripeEvent, payment: Payment) -> bool:
+    if event.type.startswith("checkout."):
+        return True
+    return event.type == "refund.created" and (
+        payment.refunds.exclude(stripe_id="").filter(stripe_id=event.object_id).exists()
+    )
+
+
+def _discarded(item: OutboxItem, about: str, advertiser_id: UUID | None) -> Observation:
+    key, link = f"{item.kind}:{item.key}", record_url(OutboxItem, item.pk)
+    return Observation(DISCARDED.name, key, {"about": about}, advertiser_id, link)

@@ -1,0 +1,140 @@
+"""Billing's daily steps, its status checks, and what it puts on the home page."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from billing.documents.wording import yen
+from billing.ledger.balances import with_unallocated
+from billing.ledger.statements import overdue_invoices as overdue
+from billing.mail.queueing import send_reminders
+from billing.models import (
+    Allocation,
+    CreditNote,
+    CreditProposal,
+    Dispute,
+    Invoice,
+    Issuer,
+    Payment,
+    Refund,
+)
+from delivery.operations.checks import Concern, Reading, status_check
+from delivery.operations.daily import Day, Done
+from delivery.operations.daily_steps import reconcile_subject
+from delivery.outbox.causes import Cause
+from portal.console.display import Tone, list_url
+from portal.console.home import Figure, FirstStep, Task
+from portal.models import User
+
+NEEDS_RESPONSE = ("needs_response", "warning_needs_response")
+FAILED_REFUND_SHOWN_FOR = timedelta(days=60)
+
+
+def reconcile_payments(day: Day) -> Done:
+    return reconcile_subject("payments", day)
+
+
+def reconcile_plays(day: Day) -> Done:
+    return reconcile_subject("plays", day)
+
+
+def remind(day: Day) -> Done:
+    count = send_reminders(today=day.today)
+    return Done(count, _("Reminders queued: %(count)d.") % {"count": count})
+
+
+@status_check("billing.view_dispute")
+def unanswered_disputes() -> Reading:
+    cause = Cause(
+        _("Disputes that wait for our answer at Stripe"),
+        _("Answer each in Stripe's dashboard before its deadline."),
+    )
+    url = list_url("billing_dispute", status__in=",".join(NEEDS_RESPONSE))
+    count = disputes_to_answer().count()
+    return Reading.of([Concern(cause=cause, count=count, url=url)])
+
+
+@status_check("billing.view_refund")
+def failed_refunds() -> Reading:
+    cause = Cause(
+        _("Card refunds that failed, so the advertiser did not get the money"),
+        _("Agree with the advertiser how to return it, and refund again."),
+    )
+    url = list_url("billing_refund", status__exact="failed")
+    count = refunds_to_make_up(today=timezone.localdate()).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url)])
+
+
+@status_check("billing.view_payment", alerts=False)
+def unallocated_payments() -> Reading:
+    cause = Cause(
+        _("Payments with a remainder to allocate or refund"),
+        _("Put each remainder towards an invoice, or return it."),
+    )
+    url = list_url("billing_payment", remainder="yes")
+    count = with_unallocated(Payment.objects.all()).exclude(unallocated=0).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
+
+
+@status_check("billing.view_invoice", "billing.view_payment", alerts=False)
+def overdue_invoices() -> Reading:
+    cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
+    url = list_url("billing_account", standing="overdue")
+    count = overdue(today=timezone.localdate()).count()
+    return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
+
+
+def disputes_to_answer() -> QuerySet[Dispute]:
+    return Dispute.objects.filter(status__in=NEEDS_RESPONSE)
+
+
+def refunds_to_make_up(*, today: date) -> QuerySet[Refund]:
+    """Recent refunds that Stripe took and could not deliver, and that no later ones made up for."""
+    later = Refund.objects.filter(
+        payment=OuterRef("payment"), created_at__gt=OuterRef("created_at")
+    )
+    making_up = later.values("payment").annotate(total=Sum("yen"))
+    return Refund.objects.exclude(stripe_id="").filter(
+        ~Exists(making_up.filter(total__gte=OuterRef("yen"))),
+        status=Refund.Status.FAILED,
+        refunded_on__gte=today - FAILED_REFUND_SHOWN_FOR,
+    )
+
+
+def home_tasks(user: User, today: date) -> Iterator[Task]:
+    if user.has_perm("billing.view_creditproposal"):
+        waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
+        url = list_url("billing_creditproposal", status__exact="proposed")
+        yield Task(_("Proposed credits to decide"), waiting.count(), url)
+
+
+def home_figures(user: User, today: date) -> Iterator[Figure]:
+    first = today.replace(day=1)
+    invoices, returns = Invoice.objects.all(), CreditNote.objects.all()
+    if user.has_perm("billing.view_invoice"):
+        billed = _sum(invoices.filter(issued_on__gte=first), "subtotal")
+        returned = _sum(returns.filter(issued_on__gte=first), "subtotal")
+        label = _("Invoiced this month, less returns, before tax")
+        yield Figure(label, yen(billed - returned), list_url("billing_invoice"))
+    if user.has_perm("billing.view_payment"):
+        received = _sum(Payment.objects.filter(received_on__gte=first), "yen")
+        yield Figure(_("Received this month"), yen(received), list_url("billing_payment"))
+    if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
+        # Three plain sums, where adding up each invoice's balance costs two subqueries a row.
+        paid = _sum(Allocation.objects.all(), "yen")
+        owed = _sum(invoices, "total") - _sum(returns, "total") - paid
+        yield Figure(_("Still owed on invoices"), yen(owed), list_url("billing_account"))
+
+
+def first_steps(user: User, today: date) -> Iterator[FirstStep]:
+    if user.has_perm("billing.view_issuer"):
+        label = _("Enter your company's details for invoices")
+        yield FirstStep(label, Issuer.objects.exists(), list_url("billing_issuer"))
+
+
+def _sum(rows: QuerySet[Any], column: str) -> int:
+    return int(rows.aggregate(yen_in_all=Sum(column, default=0))["yen_in_all"])
