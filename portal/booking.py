@@ -12,7 +12,7 @@ from portal.db.locks import selling
 from portal.models import Booking, LoopSchool, Placement, School
 from portal.models.booking_rule import mismatches_sql
 from portal.models.placements import WithdrawalReason
-from portal.planner import replan_after_bulk_write
+from portal.tuning import replan_after_bulk_write
 
 _TABLES = (Booking, LoopSchool, Placement, School)
 

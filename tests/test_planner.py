@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from portal.booking import rebooking
-from portal.planner import MANY_ROWS
+from portal.tuning import MANY_ROWS
 from tests.factories import SchoolFactory, placement_on_loop
 
 

@@ -22,7 +22,7 @@ from portal.models import (
     Placement,
     School,
 )
-from portal.planner import replan_after_bulk_write
+from portal.tuning import replan_after_bulk_write
 
 CODE_PREFIX = "SAMPLE-"
 SCHOOLS_PER_LOOP = 3

@@ -26,7 +26,7 @@ from delivery.outbox.causes import INTERRUPTED
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome, wait_after
 from portal.db.queries import array_of, storable_text
-from portal.planner import BY_INDEX
+from portal.tuning import BY_INDEX, IN_INDEX_ORDER
 
 MAX_REASON_LENGTH = 200
 MAX_DETAIL_LENGTH = 4000
@@ -35,7 +35,7 @@ PARTS_OF_A_SUSPECT_BATCH = 20
 # Sent as one message, these statements are one transaction. It returns what sending needs, in the
 # model's order; any other field is fetched if a handler reads it.
 _CLAIM = f"""
-    {BY_INDEX}; SET LOCAL enable_sort = off;
+    {IN_INDEX_ORDER};
     WITH found AS MATERIALIZED (
         SELECT id, state, worker, due_at, interruptions FROM delivery_outboxitem
         WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed')
@@ -188,7 +188,6 @@ def delete_old_attempts(*, now: datetime, except_reasons: Collection[str]) -> in
     Items are never deleted: their keys are what prevents a repeat.
     """
     # A discarded item can be replayed, and a refund's idempotency key is made from its attempts.
-
     old = Attempt.objects.filter(
         item__state__in=[ItemState.SENT, ItemState.SUPERSEDED],
         item__finished_at__lt=now - ATTEMPTS_KEPT_FOR,

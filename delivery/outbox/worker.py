@@ -1,6 +1,5 @@
 """Drains the outbox. Any number of workers may run, on any number of hosts."""
 
-import gc
 import os
 import secrets
 import socket
@@ -20,6 +19,7 @@ from delivery.outbox import destinations, leases
 from delivery.outbox.dispatch import Dispatch, probe
 from delivery.outbox.handlers import Handler, load_handlers
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.tuning import free_sent_batch
 
 POLL_SECONDS = 10.0
 # The shortest sleep, and the longest that a request to stop goes unnoticed.
@@ -122,8 +122,7 @@ class Worker:
             dispatch.run(items)
         finally:
             self.sent += dispatch.sent
-        # httpx leaves each request in a cycle: a megabyte, in too few objects to be noticed.
-        gc.collect(1)
+        free_sent_batch()
         if dispatch.sent:
             destinations.note_success(handler.destination)
         return not dispatch.paused

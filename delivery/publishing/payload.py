@@ -19,7 +19,7 @@ from portal.db.queries import array_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import asset_url
 from portal.models.placements import ON_AIR_SQL
-from portal.planner import BY_INDEX
+from portal.tuning import BY_INDEX
 
 _PLACEMENTS = f"""
     SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,

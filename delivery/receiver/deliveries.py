@@ -14,7 +14,7 @@ from delivery.receiver.models import Ad
 from delivery.receiver.verdicts import Holdings, rejection
 from portal.db.locks import Lock, take_parts
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
-from portal.planner import BY_INDEX
+from portal.tuning import BY_INDEX
 
 _REASONS = {
     Kind.MISSING_REFERENCE: Reason.UNKNOWN_SCHOOL,

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Contract, Fee, User
-from portal.planner import replan_after_bulk_write
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
 from portal.sheets.table import Column, Entry, Table
+from portal.tuning import replan_after_bulk_write
 
 MOST_YEN = 2**31 - 1
 

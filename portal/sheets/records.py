@@ -12,10 +12,10 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from portal.models import User
-from portal.planner import replan_after_bulk_write
 from portal.sheets import cells
 from portal.sheets.kind import Change, ImportResult
 from portal.sheets.table import Entry, Table
+from portal.tuning import replan_after_bulk_write
 
 M = TypeVar("M", bound=models.Model)
 

@@ -153,6 +153,7 @@ MODULES: dict[str, str | None] = {
     "portal.models.prefectures": "portal.models.schools",
     "portal.models.swaps": "portal.models.placements",
     "portal.own_schools": "portal.schools.loops",
+    "portal.planner": "portal.tuning",
     "portal.project.language": "portal.console.site",
     "portal.project.site": "portal.console.site",
     "portal.qr": "portal.media.qr",
