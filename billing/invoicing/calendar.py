@@ -73,6 +73,6 @@ def _business_day(day: date, *, step: int) -> date:
 
 @cache
 def _public_holidays(year: int) -> frozenset[date]:
-    import holidays  # noqa: PLC0415 - slow to import, and most commands never need it
+    import holidays
 
     return frozenset(holidays.country_holidays("JP", years=year))

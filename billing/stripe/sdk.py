@@ -38,7 +38,7 @@ def is_signed(body: bytes, header: str) -> bool:
 
     The SDK's own message is dropped, since it may quote part of a secret.
     """
-    import stripe  # noqa: PLC0415
+    import stripe
 
     for secret in settings.STRIPE_WEBHOOK_SECRETS:
         # The other two are a signature that is not ASCII, and a body that is not UTF-8.
@@ -185,7 +185,7 @@ def probe() -> None:
 
 @contextmanager
 def _stripe() -> Iterator["StripeClient"]:
-    import stripe  # noqa: PLC0415
+    import stripe
 
     stripe.enable_telemetry = False
     http = stripe.RequestsClient(timeout=TIMEOUT_SECONDS)

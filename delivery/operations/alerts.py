@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-import httpx
 from django.conf import settings
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -29,6 +29,10 @@ from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport.base import read_retry_after, redact
 from portal.db.locks import Lock, holding
+
+if TYPE_CHECKING:
+    import httpx
+
 
 ALERT_MAIL = "alert_mail"
 ALERT_SLACK = "alert_slack"
@@ -188,7 +192,9 @@ def _alerts_of(items: Sequence[OutboxItem]) -> dict[int, Subject]:
     return {item: Subject(alerts[alert]) for item, alert in ids.items() if alert in alerts}
 
 
-def _post(message: dict[str, object]) -> httpx.Response:
+def _post(message: dict[str, object]) -> "httpx.Response":
+    import httpx
+
     try:
         return httpx.post(settings.SLACK_WEBHOOK_URL, json=message, timeout=TIMEOUT_SECONDS)
     except httpx.HTTPError as error:
@@ -198,12 +204,12 @@ def _post(message: dict[str, object]) -> httpx.Response:
         raise RequestFailedError(reason, detail % {"cause": cause}) from None
 
 
-def _is_accepted(answer: httpx.Response) -> bool:
+def _is_accepted(answer: "httpx.Response") -> bool:
     """A proxy's sign-in page answers 200 too."""
     return answer.is_success and answer.text.strip() in {"ok", ""}
 
 
-def _refusal(answer: httpx.Response) -> RequestFailedError:
+def _refusal(answer: "httpx.Response") -> RequestFailedError:
     wait = read_retry_after(answer.headers.get("Retry-After", ""))
     words = {"status": answer.status_code, "body": _without_secret(answer.text)}
     return RequestFailedError(

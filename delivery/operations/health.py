@@ -12,8 +12,6 @@ from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
-from prometheus_client import CollectorRegistry, Gauge, generate_latest
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from delivery.operations.checks import run_checks
 from portal.db_errors import DATABASE_ERRORS, classify
@@ -66,6 +64,9 @@ def health_checks(request: HttpRequest) -> HttpResponse:
 @require_safe
 @_behind_key
 def metrics(request: HttpRequest) -> HttpResponse:
+    from prometheus_client import CollectorRegistry, Gauge, generate_latest
+    from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+
     registry = CollectorRegistry()
     ok = Gauge("keiji_check_ok", "1 if the check needs no one.", ["check"], registry=registry)
     for result in run_checks():

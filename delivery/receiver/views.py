@@ -12,7 +12,6 @@ from django.urls import path, re_path
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
-from gunicorn.http.errors import ParseException
 
 from delivery.protocol import MAX_BODY_BYTES
 from delivery.receiver import api
@@ -56,6 +55,8 @@ def _check_route(method: str, name: str) -> None:
 
 
 def read_body(request: HttpRequest, *, limit: int = MAX_BODY_BYTES) -> bytes:
+    from gunicorn.http.errors import ParseException
+
     try:
         if "Transfer-Encoding" in request.headers:
             return _chunked_body(request, limit=limit)

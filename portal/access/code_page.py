@@ -3,7 +3,6 @@
 from base64 import b32encode
 from typing import Any
 
-import segno
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import authenticate
@@ -58,6 +57,8 @@ def code_page(request: HttpRequest) -> HttpResponse:
 
 
 def _offer_turning_on(request: HttpRequest, user: User) -> HttpResponse:
+    import segno
+
     secret = request.session.setdefault(_PENDING, random_hex(20))
     form = TurnOnForm(request)
     if form.is_valid():

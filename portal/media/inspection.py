@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from django.core.files import File
 from django.utils.translation import gettext as _
-from PIL import ExifTags, Image, UnidentifiedImageError
-from pymediainfo import MediaInfo
 
 MEGABYTE = 1024 * 1024
 MAX_IMAGE_BYTES = 20 * MEGABYTE
@@ -84,6 +82,8 @@ def _refuse_common_mistakes(head: bytes) -> None:
 
 
 def _inspect_image(file: "File[bytes]", *, extension: str) -> Media:
+    from PIL import Image, UnidentifiedImageError
+
     _check_bytes(file.size, limit=MAX_IMAGE_BYTES)
     try:
         width, height = _decode_image(file.read())
@@ -106,6 +106,8 @@ def _inspect_image(file: "File[bytes]", *, extension: str) -> Media:
 
 def _decode_image(content: bytes) -> tuple[int, int]:
     """Decode every frame, since a file that was cut short still has a perfect header."""
+    from PIL import ExifTags, Image
+
     with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP", "GIF"]) as image:
         width, height = image.size
         _check_pixels(width, height)
@@ -123,6 +125,8 @@ def _decode_image(content: bytes) -> tuple[int, int]:
 
 
 def _inspect_video(file: "File[bytes]") -> Media:
+    from pymediainfo import MediaInfo
+
     info = MediaInfo.parse(file)
     container = info.general_tracks[0]
     if info.audio_tracks and not info.video_tracks:

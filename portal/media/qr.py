@@ -2,13 +2,14 @@
 
 from functools import lru_cache
 
-import segno
 from django.utils.encoding import iri_to_uri
 
 
 @lru_cache(maxsize=2048)
 def qr_code(link: str | None) -> str | None:
     """An image as a data address, or None where there is no link or no QR code can hold it."""
+    import segno
+
     if not link:
         return None
     try:

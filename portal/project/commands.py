@@ -3,14 +3,16 @@
 import json
 import sys
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
-from tqdm import tqdm
 
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.project.schema import require_schema
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 FAILED = 1
 WRONG_USAGE = 2
@@ -41,6 +43,8 @@ class ReportingCommand(BaseCommand):
         raise NotImplementedError
 
     def progress(self, *, total: int | None = None, unit: str) -> "tqdm[NoReturn]":
+        from tqdm import tqdm
+
         return tqdm(total=total, unit=unit, leave=False, disable=not sys.stderr.isatty())
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:

@@ -12,10 +12,6 @@ from typing import IO, Any
 
 from django.http import FileResponse
 from django.utils import timezone
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
 
 from portal.sheets.cells import FORMULA_LIKE
 
@@ -29,7 +25,6 @@ MAX_NAME_LENGTH = 31
 # What XML cannot carry, and an underscore that Excel would take for the start of such an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _BANNED_IN_NAME = re.compile(r"[\\/*?:\[\]]")
-_BOLD = Font(bold=True)
 
 Value = str | int | float | Decimal | date | None
 
@@ -67,6 +62,10 @@ def write_csv(sheets: Sequence[Sheet], file: IO[bytes]) -> None:
 
 
 def write_xlsx(sheets: Sequence[Sheet], file: IO[bytes]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
     book = Workbook(write_only=True)
     for sheet in sheets:
         page = book.create_sheet(_BANNED_IN_NAME.sub(" ", sheet.name)[:MAX_NAME_LENGTH])
@@ -75,7 +74,7 @@ def write_xlsx(sheets: Sequence[Sheet], file: IO[bytes]) -> None:
             page.column_dimensions[get_column_letter(number)].width = width
         headings = [_xlsx_cell(page, str(heading)) for heading in sheet.headings]
         for heading in headings:
-            heading.font = _BOLD
+            heading.font = Font(bold=True)
         page.append(headings)
         for row in sheet.rows:
             page.append([_xlsx_cell(page, value) for value in row])
@@ -96,6 +95,8 @@ def _csv_cell(value: object) -> Value:
 
 
 def _xlsx_cell(page: Any, value: object) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
     plain = _plain(value)
     if not isinstance(plain, str):
         return plain

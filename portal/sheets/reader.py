@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, NamedTuple
 
-from charset_normalizer import from_bytes
 from django.utils.translation import gettext as _
 
 from portal.sheets import files, workbook
@@ -72,6 +71,8 @@ def _collect(sources: Iterable[tuple[str, Iterable[list[str]]]]) -> list[Workshe
 
 
 def _decode(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
     # The default threshold takes a short Japanese sheet for noise.
     text = from_bytes(content, cp_isolation=["utf_8", "cp932", "utf_16"], threshold=1.0).best()
     if text is None:

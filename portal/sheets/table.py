@@ -6,7 +6,6 @@ from typing import IO, Any
 
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
-from openpyxl.utils import get_column_letter
 
 from portal.sheets import cells
 from portal.sheets.reader import HEADER_WITHIN_ROWS, Row, Worksheet, read_worksheets
@@ -203,6 +202,8 @@ def _check_titles(
 
 
 def _letter(position: int) -> str:
+    from openpyxl.utils import get_column_letter
+
     last_with_letters = 18_277
     return get_column_letter(position + 1) if position <= last_with_letters else str(position + 1)
 

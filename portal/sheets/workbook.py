@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import openpyxl
 from django.utils.translation import gettext as _
-from openpyxl.utils.escape import unescape
 
 from portal.sheets import files
 from portal.sheets.cells import FORMULA_LIKE, UNCALCULATED
 from portal.sheets.remarks import UnreadableSheetError
+
+if TYPE_CHECKING:
+    import openpyxl
 
 
 def read(content: bytes) -> Iterator[tuple[str, Iterator[list[str]]]]:
@@ -48,7 +49,9 @@ def _rows_at_least(package: zipfile.ZipFile, name: str) -> int:
     return count
 
 
-def _open(content: bytes, *, results: bool) -> openpyxl.Workbook:
+def _open(content: bytes, *, results: bool) -> "openpyxl.Workbook":
+    import openpyxl
+
     with warnings.catch_warnings(action="ignore"):  # They are about styles, which we do not read.
         return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=results)
 
@@ -87,6 +90,8 @@ def _cell_text(cell: Any) -> str:
 
 
 def _text(value: object) -> str:
+    from openpyxl.utils.escape import unescape
+
     match value:
         case None:
             return ""

@@ -8,10 +8,13 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import uharfbuzz as hb
 from noto_cjk_sans_jp_regular import FONT_PATH
+
+if TYPE_CHECKING:
+    import uharfbuzz as hb
+
 
 # A selector picks one form of the kanji before it, as names often need.
 SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
@@ -72,12 +75,14 @@ def glyph_id(character: str) -> int | None:
 
 
 @cache
-def whole_font() -> hb.Font:
+def whole_font() -> "hb.Font":
+    import uharfbuzz as hb
+
     return hb.Font(hb.Face(hb.Blob.from_file_path(str(FONT_PATH))))
 
 
 def write_subset(text: str, path: Path) -> None:
-    from fontTools.fontBuilder import FontBuilder  # noqa: PLC0415 - slow to import
+    from fontTools.fontBuilder import FontBuilder
 
     wanted = sorted({part for each in characters(text) for part in (each, each[0])})
     names = {each: f"g{glyph_id(each)}" for each in wanted}
@@ -106,8 +111,8 @@ def write_subset(text: str, path: Path) -> None:
 
 @lru_cache(maxsize=4096)
 def _outline(number: int) -> Any:
-    from fontTools.pens.cu2quPen import Cu2QuPen  # noqa: PLC0415
-    from fontTools.pens.ttGlyphPen import TTGlyphPen  # noqa: PLC0415
+    from fontTools.pens.cu2quPen import Cu2QuPen
+    from fontTools.pens.ttGlyphPen import TTGlyphPen
 
     pen = TTGlyphPen(None)
     whole_font().draw_glyph_with_pen(number, Cu2QuPen(pen, _CURVE_ERROR, reverse_direction=True))

@@ -226,7 +226,7 @@ def _draw(
     author: str,
     made_at: datetime,
 ) -> bytes:
-    from fpdf import FPDF  # noqa: PLC0415 - slow to import, and most commands draw nothing
+    from fpdf import FPDF
 
     pdf = FPDF(format="A4")
     pdf.set_auto_page_break(False)

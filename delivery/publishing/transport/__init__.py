@@ -5,7 +5,6 @@ from http import HTTPStatus
 from django.conf import settings
 
 from delivery.publishing.transport.base import DeliveryAnswer, NotMeasuredError, Reply, Transport
-from delivery.publishing.transport.http import HttpTransport
 from delivery.receiver import api
 
 __all__ = ["DeliveryAnswer", "LocalTransport", "NotMeasuredError", "Transport", "open_transport"]
@@ -14,6 +13,8 @@ __all__ = ["DeliveryAnswer", "LocalTransport", "NotMeasuredError", "Transport", 
 def open_transport() -> Transport:
     """HTTP when SIGNAGE_URL is set, and otherwise the built-in receiver. Close it after use."""
     if settings.SIGNAGE_URL:
+        from delivery.publishing.transport.http import HttpTransport
+
         return HttpTransport(url=settings.SIGNAGE_URL, key=settings.SIGNAGE_KEY)
     return LocalTransport()
 
