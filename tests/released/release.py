@@ -21,6 +21,10 @@ class Release:
     def offer(self):
         return json.loads(self.read("offer.json"))
 
+    @property
+    def sheets(self):
+        return sorted((self.folder / "sheets").iterdir())
+
     @cached_property
     def rows(self):
         """Each table as it was when the backup was made."""

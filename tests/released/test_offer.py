@@ -109,9 +109,35 @@ def detours(path, name, *rest):
 
 
 def test_its_migrations_were_never_edited(release):
-    def checksum(path):
-        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()
+    assert release.offer["migrations"]
+    assert_none(edits(release.offer["migrations"]))
 
-    then = release.offer["migrations"]
-    assert then
-    assert_none(name for name in then if checksum(CHECKOUT / name) != then[name])
+
+def edits(checksums):
+    for name, checksum in checksums.items():
+        if not (CHECKOUT / name).is_file():
+            yield f"{name} is gone"
+        elif hashlib.sha256((CHECKOUT / name).read_bytes()).hexdigest() != checksum:
+            yield f"{name} was edited. Put it back, and write a new migration."
+
+
+def test_a_lost_command_flag_or_default_is_noticed():
+    flag = {"dest": "json", "flags": ["--json"], "required": False, "default": False}
+    assert list(refusals("status", [flag])) == []
+    assert list(refusals("sample_gone", [])) == ["is gone"]
+    assert list(refusals("status", [flag | {"default": True}])) == ["json now defaults to False"]
+    (fault,) = refusals("status", [flag | {"flags": ["--js"]}])
+    assert "unrecognized arguments: --js" in fault
+
+
+def test_a_lost_or_moved_route_is_noticed():
+    assert list(detours("/admin/login/", "admin:login")) == []
+    assert list(detours("/sample-gone", "sample")) == ["Resolver404"]
+    assert "is now at /admin/login/" in detours("/admin/sample/", "admin:login")
+    assert list(detours("/admin/sample/", "-", "admin/sample/")) != []
+
+
+def test_an_edited_or_deleted_migration_is_noticed():
+    edited, gone = edits({"portal/migrations/0001_initial.py": "0" * 64, "sample.py": "0" * 64})
+    assert edited.startswith("portal/migrations/0001_initial.py was edited")
+    assert gone == "sample.py is gone"

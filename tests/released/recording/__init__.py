@@ -1,0 +1,1 @@
+"""Makes the folder of one release. `scripts/release` runs it."""
