@@ -59,5 +59,5 @@ def test_it_is_in_japanese_too(admin_client):
 
 
 def test_the_page_in_the_docs_is_up_to_date():
-    written = (Path(__file__).parents[2] / "docs" / "runbook.md").read_text()
+    written = (Path(__file__).parents[2] / "docs" / "operating" / "runbook.md").read_text()
     assert written == as_markdown(), "Run scripts/runbook."
