@@ -237,6 +237,8 @@ def _draw(
     pdf.set_author(author)
     pdf.set_creation_date(made_at)
     pdf.add_font("body", fname=font_file)
+    # Or every outline is unpacked and packed again, to find bounds that the file already holds.
+    pdf.fonts["body"].ttfont.recalcBBoxes = False  # type: ignore[union-attr]
     for marks in pages:
         pdf.add_page()
         for mark in marks:
