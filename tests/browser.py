@@ -1,5 +1,6 @@
 """Fixtures for tests in a real Chromium. Ask for `page`, or for `admin_page` to be signed in."""
 
+import asyncio
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 PATIENCE_MILLISECONDS = 30_000
 BROWSERS = (
+    "chromium-headless-shell",  # The same engine with no window, at half the cost.
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -26,22 +28,42 @@ def find_chromium(playwright):
     return found or (downloaded if Path(downloaded).exists() else None)
 
 
-@pytest.fixture
-def browser(monkeypatch):
-    """Lasts one test, because Playwright keeps an event loop running in the test's thread.
+@pytest.fixture(scope="session")
+def chromium():
+    """The worker's one browser, and the event loop that Playwright drives it with.
 
-    Django takes that loop for async code. It refuses queries unless told otherwise, and opens a
-    connection of its own for them, so a test that uses the database must be transactional.
+    Playwright leaves that loop marked as running in this thread, and Django would take every later
+    test for async code. So the mark is lifted here, and `browser` puts it back for one test.
     """
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     with sync_playwright() as playwright:
         program = find_chromium(playwright)
         if not program:
             pytest.fail("Chromium is not installed. scripts/test installs it.", pytrace=False)
-        chromium = playwright.chromium.launch(executable_path=program)
-        yield chromium
-        chromium.close()
+        launched = playwright.chromium.launch(executable_path=program)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield launched, loop
+        asyncio._set_running_loop(loop)
+        launched.close()
+
+
+@pytest.fixture
+def browser(chromium, monkeypatch):
+    """Each new page has cookies and storage of its own, and is closed when the test ends.
+
+    While the loop runs, Django refuses queries unless told otherwise, and opens a connection of
+    its own for them, so a test that uses the database must be transactional.
+    """
+    launched, loop = chromium
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    asyncio._set_running_loop(loop)
+    try:
+        yield launched
+        for context in launched.contexts:
+            context.close()
+    finally:
         connections.close_all()
+        asyncio._set_running_loop(None)
 
 
 def open_page(browser, *, base_url):

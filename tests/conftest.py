@@ -4,7 +4,6 @@ import subprocess
 import sys
 from urllib.parse import quote
 
-import psycopg
 import pytest
 from django.conf import settings as django_settings
 from django.db import connection
@@ -13,7 +12,8 @@ from django.utils import translation
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 
 pytest_plugins = [
-    "tests.quick_flush",
+    "tests.template_database",
+    "tests.quick_flush",  # After it, since it adds to its `django_db_setup`.
     "tests.browser",
     "tests.roles",
     "tests.partner",
@@ -30,26 +30,10 @@ def pytest_unconfigure():
         shutil.rmtree(django_settings.KEIJI_HOME)
 
 
-def database_url(name):
-    """The address of a database on the tests' own server."""
-    host = quote(connection.settings_dict["HOST"], safe="")
-    return f"postgres://{NAME}@{host}:{PORT}/{name}"
-
-
-@pytest.fixture(scope="session")
-def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
-    """The server is thrown away after the run, so it need not wait for the disk."""
-    cluster_at(django_settings.KEIJI_HOME).ensure_running()
-    with psycopg.connect(database_url("postgres"), autocommit=True) as server:
-        server.execute("ALTER SYSTEM SET fsync = off")
-        server.execute("SELECT pg_reload_conf()")
-
-
-@pytest.fixture(scope="session")
-def django_db_setup(django_db_setup, django_db_blocker):
-    """The installation stays new: one five minutes old with no worker would raise an alert."""
-    with django_db_blocker.unblock(), connection.cursor() as cursor:
-        cursor.execute("UPDATE django_migrations SET applied = now() + interval '3 hours'")
+def database_url(name, *, cluster=None):
+    """The address of a database, on the tests' own server unless another is given."""
+    folder = (cluster or cluster_at(django_settings.KEIJI_HOME)).socket_folder
+    return f"postgres://{NAME}@{quote(str(folder), safe='')}:{PORT}/{name}"
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,7 @@ from django.db import connection
 
 from tests.conftest import database_url
 from tests.delivering import command
+from tests.template_database import use_database
 
 
 @pytest.fixture
@@ -22,17 +23,13 @@ def lose_everything(transactional_db, settings, tmp_path):
     old = connection.settings_dict["NAME"]
     new = f"{old}_restored"
 
-    def use(name):
-        connection.close()
-        connection.settings_dict["NAME"] = name
-
     def lose():
         server.execute(f"CREATE DATABASE {new}")
-        use(new)
+        use_database(new)
         settings.MEDIA_ROOT = tmp_path / "new media"
         return database_url(old)
 
     with psycopg.connect(database_url("postgres"), autocommit=True) as server:
         yield lose
-        use(old)
+        use_database(old)
         server.execute(f"DROP DATABASE IF EXISTS {new} WITH (FORCE)")

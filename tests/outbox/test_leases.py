@@ -13,7 +13,7 @@ from delivery.outbox import leases, outcomes
 from delivery.outbox.dispatch import MAX_INTERRUPTIONS, Dispatch
 from delivery.outbox.replay import replay
 from delivery.publishing.handler import AdHandler
-from portal.project.postgres.cluster import NAME, PORT, cluster_at
+from portal.project.postgres.cluster import NAME, PORT
 from tests.concurrency import PATIENCE_SECONDS, wait_until
 from tests.conftest import KEIJI, run_keiji
 from tests.delivering import drain, edit, items_of, let_time_pass, shown_at, states_of
@@ -112,24 +112,19 @@ def test_sigterm_lets_the_batch_finish(partner, keiji_env):
     assert states_of(placement) == ["sent"]
 
 
-def test_a_watching_worker_outlives_a_restart_of_the_database(bare_env, tmp_path):
-    cluster = cluster_at(tmp_path)
-
+def test_a_watching_worker_outlives_a_restart_of_the_database(bare_env, own_cluster):
     def run_sql(sql):
-        with psycopg.connect(host=cluster.socket_folder, port=PORT, user=NAME) as database:
+        with psycopg.connect(host=own_cluster.socket_folder, port=PORT, user=NAME) as database:
             return database.execute(sql).fetchall()
 
-    try:
-        assert run_keiji("seed_demo", "--placements", "1", env=bare_env).returncode == 0
-        with worker_process("--watch", env=bare_env) as worker:
-            wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(1,)])
-            cluster.stop()
-            cluster.ensure_running()
-            run_sql("UPDATE portal_placement SET seconds = 20 RETURNING id")
-            wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(2,)])
-            assert worker.poll() is None
-    finally:
-        cluster.destroy()
+    assert run_keiji("seed_demo", "--placements", "1", env=bare_env).returncode == 0
+    with worker_process("--watch", env=bare_env) as worker:
+        wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(1,)])
+        own_cluster.stop()
+        own_cluster.ensure_running()
+        run_sql("UPDATE portal_placement SET seconds = 20 RETURNING id")
+        wait_until(lambda: run_sql("SELECT revision FROM delivery_confirmation") == [(2,)])
+        assert worker.poll() is None
 
 
 def test_an_item_that_kills_every_worker_is_given_up_and_its_batch_delivered():
