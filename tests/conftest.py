@@ -12,13 +12,14 @@ from django.utils import translation
 from portal.project.postgres.cluster import NAME, PORT, cluster_at
 
 pytest_plugins = [
-    "tests.template_database",
-    "tests.quick_flush",  # After it, since it adds to its `django_db_setup`.
-    "tests.browser",
-    "tests.roles",
-    "tests.partner",
-    "tests.smtp",
-    "tests.stripe_stand_in",
+    "tests.helpers.template_database",
+    "tests.helpers.quick_flush",  # After it, since it adds to its `django_db_setup`.
+    "tests.helpers.browser",
+    "tests.helpers.roles",
+    "tests.helpers.partner",
+    "tests.helpers.smtp",
+    "tests.helpers.slack",
+    "tests.helpers.stripe_stand_in",
 ]
 
 KEIJI = [sys.executable, "-m", "portal.project"]

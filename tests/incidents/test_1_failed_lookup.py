@@ -5,9 +5,17 @@ from django.db import connection
 
 from delivery.publishing.revisions import republish
 from portal.booking import rebooking
-from tests.delivering import drain, edit, ids_of, items_of, let_time_pass, seconds_shown, shown_at
-from tests.factories import SchoolFactory, placement_on_loop
-from tests.partner import receive
+from tests.helpers.delivering import (
+    drain,
+    edit,
+    ids_of,
+    items_of,
+    let_time_pass,
+    seconds_shown,
+    shown_at,
+)
+from tests.helpers.factories import SchoolFactory, placement_on_loop
+from tests.helpers.partner import receive
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from billing.plays.reports.figures import read_report
 from portal.models import Placement
-from tests.ad_reports.counts import played
-from tests.concurrency import in_background, run_together, uncommitted, wait_until_blocked
-from tests.factories import ContractFactory, PlacementFactory
-from tests.receiver.wire import (
+from tests.helpers.concurrency import in_background, run_together, uncommitted, wait_until_blocked
+from tests.helpers.factories import ContractFactory, PlacementFactory
+from tests.helpers.play_counts import played
+from tests.helpers.wire import (
     contract_schools,
     deliver,
     make_item,

@@ -6,12 +6,12 @@ from billing.ledger.balances import outstanding
 from billing.mail.queueing import mail_items
 from billing.models import Receipt, StripeEvent
 from delivery.models import OutboxItem
-from tests.admin.faults import side_effect
-from tests.billing.factories import issued_invoice
-from tests.billing.paying import TOTAL, open_session, payments_and_receipts
-from tests.concurrency import in_background, uncommitted, wait_until_blocked
-from tests.delivering import drain, let_time_pass
-from tests.smtp import pdf_of
+from tests.helpers.billing_factories import issued_invoice
+from tests.helpers.concurrency import in_background, uncommitted, wait_until_blocked
+from tests.helpers.delivering import drain, let_time_pass
+from tests.helpers.paying import TOTAL, open_session, payments_and_receipts
+from tests.helpers.refused_writes import side_effect
+from tests.helpers.smtp import pdf_of
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import logging
 import pytest
 
 from portal.models import Advertiser
-from tests.admin.faults import side_effect
-from tests.admin.pages import form_values, messages_of, submit, url_of
-from tests.factories import AdvertiserFactory
+from tests.helpers.factories import AdvertiserFactory
+from tests.helpers.pages import form_values, messages_of, submit, url_of
+from tests.helpers.refused_writes import side_effect
 
 # Each spoils the new row after the form has been validated, so only the database can object.
 FAULTS = {

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 
 from delivery.receiver.models import Site
-from tests.concurrency import in_background, uncommitted, wait_until_blocked
-from tests.receiver.wire import (
+from tests.helpers.concurrency import in_background, uncommitted, wait_until_blocked
+from tests.helpers.wire import (
     APRIL,
     KEY,
     deliver,

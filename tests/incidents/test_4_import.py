@@ -6,8 +6,8 @@ from django.db import connection
 from portal.db_errors import Kind
 from portal.models import School, User
 from portal.sheets.saving import CHUNK_ROWS
-from tests.factories import UserFactory
-from tests.sheets.files import CLOSED, ROWS, counts, load, many
+from tests.helpers.factories import UserFactory
+from tests.helpers.sample_sheets import CLOSED, ROWS, counts, load, many
 
 # Foreign keys are checked at COMMIT, which a test inside a transaction never reaches.
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -5,8 +5,8 @@ from django.db import transaction
 
 from delivery.models import OutboxItem
 from delivery.outbox.enqueue import enqueue
-from tests.delivering import drain
-from tests.outbox.sample_kind import CATEGORY_WRITER
+from tests.helpers.delivering import drain
+from tests.helpers.sample_kind import CATEGORY_WRITER
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -7,10 +7,10 @@ from delivery.models import Attempt, Confirmation, OutboxItem, Run
 from delivery.publishing.transport import open_transport
 from delivery.receiver.models import Ad
 from delivery.reconciliation.runs import headline
-from tests.delivering import command, drain, items_of
-from tests.drill import run_drill
-from tests.factories import PlacementFactory, UserFactory
-from tests.partner import answer_with, rejected, rejecting
+from tests.helpers.delivering import command, drain, items_of
+from tests.helpers.drill import run_drill
+from tests.helpers.factories import PlacementFactory, UserFactory
+from tests.helpers.partner import answer_with, rejected, rejecting
 
 
 def test_the_drill(partner, settings):

@@ -17,7 +17,7 @@ from tests.released.stand_ins import SmtpServer, body_of, pdf_of, slack_webhook,
 
 
 @pytest.fixture(scope="module")
-def restored(release, django_db_modify_db_settings):
+def restored(release, template_database):
     """As in a planned move, with no new series. What would change it works on a copy."""
     cluster = cluster_at(settings.KEIJI_HOME)
     cluster.ensure_running()

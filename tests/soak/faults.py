@@ -4,8 +4,8 @@ import random
 import time
 from functools import partial
 
+from tests.helpers.stripe_stand_in import FAIL_AFTERWARDS, LOSE_ANSWER
 from tests.soak import network
-from tests.stripe_stand_in import FAIL_AFTERWARDS, LOSE_ANSWER
 
 OUTAGE_SECONDS = (1.0, 3.0)
 

@@ -16,10 +16,10 @@ import psycopg
 
 from portal.project.postgres.cluster import NAME, PORT, Cluster
 from portal.project.postgres.programs import find_programs, run_as_server
-from tests.smtp import SmtpServer
+from tests.helpers.smtp import SmtpServer
+from tests.helpers.stripe_stand_in import StripeStandIn
 from tests.soak import checker
 from tests.soak.network import Network
-from tests.stripe_stand_in import StripeStandIn
 
 LEASE_SECONDS = 2
 CHECKOUT = Path(__file__).resolve().parents[2]

@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from delivery.receiver.models import Ad
 from portal.models import Contract, Placement
-from tests.admin.pages import url_of
-from tests.creatives.samples import stored_creative
-from tests.delivering import drain, ids_of, shown_at
-from tests.factories import ContractFactory, SchoolFactory, placement_on_loop
+from tests.helpers.delivering import drain, ids_of, shown_at
+from tests.helpers.factories import ContractFactory, SchoolFactory, placement_on_loop
+from tests.helpers.pages import url_of
+from tests.helpers.sample_media import stored_creative
 
 
 def press(page, *labels):

@@ -1,6 +1,6 @@
 from portal.models import Booking
-from tests.sheets.files import as_csv, as_xlsx
-from tests.sheets.team import SHEETS
+from tests.helpers.sample_sheets import as_csv, as_xlsx
+from tests.helpers.team_sheets import SHEETS
 
 
 def choose(page, name, content):

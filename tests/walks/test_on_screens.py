@@ -1,9 +1,10 @@
 from urllib.parse import urlsplit
 
-from tests.admin.pages import url_of
-from tests.browser import open_page
-from tests.factories import LoopFactory, SchoolFactory
-from tests.player.watching import (
+from tests.helpers.browser import open_page
+from tests.helpers.factories import LoopFactory, SchoolFactory
+from tests.helpers.pages import url_of
+from tests.helpers.servers import running
+from tests.helpers.watching import (
     booked,
     expect_idle,
     expect_on,
@@ -16,7 +17,6 @@ from tests.player.watching import (
     until,
     wait_until_kept,
 )
-from tests.project.servers import running
 
 
 def test_an_approved_ad_plays_through_an_outage_and_each_play_is_counted_once(

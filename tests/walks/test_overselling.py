@@ -2,7 +2,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from portal.models import Placement
-from tests.factories import ContractFactory, LoopFactory, PlacementFactory, SchoolFactory
+from tests.helpers.factories import ContractFactory, LoopFactory, PlacementFactory, SchoolFactory
 
 
 def test_sales_books_from_the_grid_and_is_refused_for_overselling(role_page):

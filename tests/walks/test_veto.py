@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.admin.pages import url_of
-from tests.delivering import drain, ids_of, shown_at
-from tests.factories import placement_on_loop
+from tests.helpers.delivering import drain, ids_of, shown_at
+from tests.helpers.factories import placement_on_loop
+from tests.helpers.pages import url_of
 
 
 def test_sales_records_a_veto_and_the_other_schools_carry_on(role_page):
