@@ -20,33 +20,28 @@ from portal.models.placements import ON_AIR_SQL
 # The placement, the school, and whether the first day has come.
 _Due = tuple[uuid.UUID, int, bool]
 
-_TRACKED = ("placement", "contract", "advertiser", "creative")
-_LATEST_EVENTS = """
-    SELECT (SELECT COALESCE(max(pgh_id), 0) FROM portal_placementevent),
-           (SELECT COALESCE(max(pgh_id), 0) FROM portal_contractevent),
-           (SELECT COALESCE(max(pgh_id), 0) FROM portal_advertiserevent),
-           (SELECT COALESCE(max(pgh_id), 0) FROM portal_creativeevent)
-"""
-
-# Every placement that may have lost an ad, from the history of the tables that `_DUE` reads.
-_NOTE_TOUCHED = """
-    SELECT set_config('keiji.touched', ARRAY(
-        SELECT pgh_obj_id FROM portal_placementevent WHERE pgh_id > %(placement)s
-        UNION
+# For each table of `_DUE` that keeps a history, the placements that rest on its `{changed}` rows.
+_PLACEMENTS_OF = {
+    "placement": "SELECT unnest({changed})",
+    "creative": "SELECT id FROM portal_placement WHERE creative_id = ANY ({changed})",
+    "contract": "SELECT id FROM portal_placement WHERE contract_id = ANY ({changed})",
+    "advertiser": """
         SELECT id FROM portal_placement WHERE contract_id = ANY (ARRAY(
-            SELECT pgh_obj_id FROM portal_contractevent WHERE pgh_id > %(contract)s
-            UNION
-            SELECT id FROM portal_contract WHERE advertiser_id = ANY (ARRAY(
-                SELECT pgh_obj_id FROM portal_advertiserevent WHERE pgh_id > %(advertiser)s
-            ))
+            SELECT id FROM portal_contract WHERE advertiser_id = ANY ({changed})
         ))
-        UNION
-        SELECT id FROM portal_placement WHERE creative_id = ANY (ARRAY(
-            SELECT pgh_obj_id FROM portal_creativeevent WHERE pgh_id > %(creative)s
-        ))
-        UNION
-        SELECT placement_id FROM portal_booking WHERE withdrawn_on >= %(today)s
-    )::text, true) IS NOT NULL
+    """,
+}
+_LATEST_EVENT = "(SELECT COALESCE(max(pgh_id), 0) FROM portal_{table}event)"
+_CHANGED = "ARRAY(SELECT pgh_obj_id FROM portal_{table}event WHERE pgh_id > %({table})s)"
+_LATEST_EVENTS = "SELECT " + ", ".join(_LATEST_EVENT.format(table=each) for each in _PLACEMENTS_OF)
+
+# Every placement that may have lost an ad. Bookings keep no history, but are dated when withdrawn.
+_TOUCHED = [
+    *(sql.format(changed=_CHANGED.format(table=table)) for table, sql in _PLACEMENTS_OF.items()),
+    "SELECT placement_id FROM portal_booking WHERE withdrawn_on >= %(today)s",
+]
+_NOTE_TOUCHED = f"""
+    SELECT set_config('keiji.touched', ARRAY({" UNION ".join(_TOUCHED)})::text, true) IS NOT NULL
 """
 
 # The touched placements' ads that screens play now, or will from their first day. OFFSET 0 keeps
@@ -123,7 +118,7 @@ def listing_takedowns() -> Iterator[list[Takedown]]:
         before = f"due_{uuid.uuid4().hex}"
         cursor.execute(f"DECLARE {before} NO SCROLL CURSOR FOR {_DUE}", {"today": today})
         cursor.execute(_LATEST_EVENTS)
-        latest = dict(zip(_TRACKED, cursor.fetchone(), strict=True))
+        latest = dict(zip(_PLACEMENTS_OF, cursor.fetchone(), strict=True))
         yield ads
         cursor.execute(_NOTE_TOUCHED, latest | {"today": today})
         cursor.execute(f"FETCH ALL FROM {before}")
