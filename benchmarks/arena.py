@@ -13,8 +13,8 @@ from urllib.parse import quote
 import httpx
 import psycopg
 import seeding
-from processes import HERE, PEERS, Command, timed
-from throwaway import KEIJI
+from processes import HERE, PEERS, Command, install_peers, serving, timed
+from throwaway import KEIJI, throwaway_home
 
 from portal.project.postgres.cluster import NAME, Cluster
 
@@ -92,18 +92,18 @@ class Arena:
 
     def waiting(self, placements: int, *, finished_each: int = 0) -> str:
         fill = partial(seeding.leave_waiting, finished_each=finished_each)
-        return self._template(f"waiting_{placements}_{finished_each}", self._sold(placements), fill)
+        return self._template(f"waiting_{placements}_{finished_each}", self.sold(placements), fill)
 
     def delivered(self, placements: int) -> str:
         fill = partial(seeding.leave_delivered, placements=placements)
-        return self._template(f"delivered_{placements}", self._sold(placements), fill)
+        return self._template(f"delivered_{placements}", self.sold(placements), fill)
 
-    def _sold(self, placements: int) -> str:
+    def sold(self, placements: int) -> str:
         fill = partial(seeding.add_sales, placements=placements)
-        return self._template(f"sold_{placements}", self._one_loop, fill)
+        return self._template(f"sold_{placements}", self.one_loop, fill)
 
     @cached_property
-    def _one_loop(self) -> str:
+    def one_loop(self) -> str:
         for arguments in (
             "migrate",
             f"seed_demo --placements {seeding.PER_LOOP}",
@@ -128,3 +128,14 @@ class Arena:
         # Copying files ends in a checkpoint, so no trial pays for the writes of the one before.
         with self.connect("postgres") as server:
             server.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+
+
+@contextmanager
+def open_arena(*, scale: float = 1, profiles: Path | None = None) -> Iterator[Arena]:
+    python = install_peers()
+    with (
+        throwaway_home() as cluster,
+        serving([str(python), str(PEERS / "sink.py"), "{fd}"], {}) as url,
+        httpx.Client(base_url=url, timeout=60, trust_env=False) as sink,
+    ):
+        yield Arena(cluster, python, sink, scale, profiles)

@@ -12,12 +12,10 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-import httpx
-from arena import Arena
-from processes import PEERS, BenchmarkError, expect, install_peers, serving
+from arena import Arena, open_arena
+from processes import PEERS, BenchmarkError, expect
 from seeding import ADS_PER_PLACEMENT, FINISHED_PER_PLACEMENT
 from table import HEADER, ROWS, Row, in_groups, lines, trials_of
-from throwaway import throwaway_home
 from trials import LARGE, USUAL
 
 
@@ -84,13 +82,7 @@ def sizes(arena: Arena) -> dict[str, int]:
 
 def main() -> None:
     options = read_options()
-    python = install_peers()
-    with (
-        throwaway_home() as cluster,
-        serving([str(python), str(PEERS / "sink.py"), "{fd}"], {}) as url,
-        httpx.Client(base_url=url, timeout=60, trust_env=False) as sink,
-    ):
-        arena = Arena(cluster, python, sink, options.scale, options.profile)
+    with open_arena(scale=options.scale, profiles=options.profile) as arena:
         print(describe(arena, rounds=options.rounds), HEADER, sep="\n", flush=True)
         for group in in_groups([row for name, row in ROWS.items() if name in options.only]):
             measure(arena, group, rounds=options.rounds)

@@ -3,6 +3,7 @@
 `benchmarks/tuning.py` times Keiji with and without each of these.
 """
 
+import atexit
 import gc
 from typing import Any
 
@@ -49,6 +50,7 @@ def replan_after_bulk_write(*tables: type[models.Model], rows: int) -> None:
 def tune_garbage_collector() -> None:
     """A batch makes tens of thousands of objects and few cycles, so searching it is wasted."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Or Python searches all that Django loaded, only to exit.
 
 
 def free_sent_batch() -> None:
