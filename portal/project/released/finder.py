@@ -54,6 +54,8 @@ class _RemainingLoader(SourceFileLoader):
 class _Forwarding(ModuleType):
     """Reads and sets each name where it is now."""
 
+    __originals: dict[tuple[str, str], Any] = {}
+
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
             return [each for each in dir(self) if not each.startswith("_")]
@@ -65,7 +67,12 @@ class _Forwarding(ModuleType):
         if name.startswith("__"):
             super().__setattr__(name, value)
         else:
+            self.__originals.setdefault((self.__name__, name), getattr(self, name, None))
             setattr(*self._place_of(name), value)
+
+    def __delattr__(self, name: str) -> None:
+        """Test tools undo a patch in this way, since the name is not in this module's dict."""
+        setattr(*self._place_of(name), self.__originals.pop((self.__name__, name)))
 
     def __dir__(self) -> list[str]:
         return sorted({*vars(self._successor()), *NAMES[self.__name__]})
