@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.documents.wording import yen
+from billing.ledger import statements
 from billing.ledger.balances import with_unallocated
-from billing.ledger.statements import overdue_invoices as overdue
 from billing.mail.queueing import send_reminders
 from billing.models import (
     Allocation,
@@ -84,7 +84,7 @@ def unallocated_payments() -> Reading:
 def overdue_invoices() -> Reading:
     cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
     url = list_url("billing_account", standing="overdue")
-    count = overdue(today=timezone.localdate()).count()
+    count = statements.overdue_invoices(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
 
 

@@ -1,4 +1,4 @@
-"""The partner API's wire types and limits, used by both ends. See docs/partner-api.md."""
+"""The partner API's wire types and limits, for both ends. See docs/reference/partner-api.md."""
 
 import json
 import re

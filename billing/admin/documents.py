@@ -118,7 +118,7 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
         self, request: HttpRequest, result: BulkResult[Document], what: Any
     ) -> BulkResult[Document]:
         for document in result.done:
-            self.log_change(request, document, str(what))
+            self.log_change(request, cast("D", document), str(what))
         return result
 
 

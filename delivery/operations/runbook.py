@@ -208,7 +208,7 @@ def _sources() -> Iterator[tuple[str, str, Mapping[str, Cause]]]:
 
 
 def as_markdown() -> str:
-    """The text of docs/runbook.md."""
+    """The text of docs/operating/runbook.md."""
     with translation.override("en"):
         text = render_to_string(
             "runbook.md", {"chapters": chapters(), "restore_steps": RESTORE_STEPS}

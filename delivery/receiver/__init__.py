@@ -1,1 +1,0 @@
-"""The signage side of the partner API. It can run alone, on a database of its own."""

@@ -10,7 +10,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Finding, FindingNote
-from delivery.reconciliation import findings as recording
 from delivery.reconciliation.base import (
     NotRepairedError,
     Reconciler,
@@ -18,7 +17,7 @@ from delivery.reconciliation.base import (
     UnreadableError,
     load_reconcilers,
 )
-from delivery.reconciliation.findings import settle_owners, storable
+from delivery.reconciliation.findings import reopen, settle_owners, storable
 from portal.console.bulk import BulkResult
 from portal.db.locks import changing_findings
 from portal.db_errors import classify
@@ -50,7 +49,7 @@ def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> BulkResult[
     def change(finding: Finding) -> str | None:
         if finding.state != State.ACCEPTED:
             return _("It is not accepted.")
-        recording.reopen(finding, at=timezone.now())
+        reopen(finding, at=timezone.now())
         return None
 
     return _apply(findings, change, action=Action.REOPENED, text="", by=by)

@@ -17,10 +17,9 @@ from portal.console.bulk import BulkResult
 from portal.console.display import name_some, record_url
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
-from portal.sales import swaps as swapping
 from portal.sales.contracts import free_placement_codes
 from portal.sales.placements import confirm_holds
-from portal.sales.swaps import plan_swap, swap_now
+from portal.sales.swaps import cancel_swaps, plan_swap, swap_now
 
 
 class CreativeChoice(forms.ModelChoiceField[Creative]):
@@ -117,7 +116,7 @@ class PlacementSteps(ButtonAdmin[Placement]):
     def cancel_swaps(
         self, request: HttpRequest, rows: QuerySet[Placement]
     ) -> BulkResult[Placement]:
-        return swapping.cancel_swaps(rows)
+        return cancel_swaps(rows)
 
 
 def _booking_under(request: HttpRequest) -> Contract | None:

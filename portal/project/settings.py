@@ -1,4 +1,4 @@
-"""Django's settings. What an operator may set is described in docs/settings.md."""
+"""Django's settings. What an operator may set is described in docs/reference/settings.md."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""Runs Keiji under faults, then checks that nothing was lost. See docs/soak.md."""
+"""Runs Keiji under faults, then checks that nothing was lost. See docs/internals/soak.md."""
 
 import argparse
 import shutil

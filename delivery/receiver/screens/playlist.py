@@ -1,4 +1,4 @@
-"""What a school's screens are given to play. The JSON is described in docs/screens.md."""
+"""What a school's screens are given to play. See docs/reference/screens.md."""
 
 from datetime import datetime, timedelta
 from hashlib import sha256

@@ -1,4 +1,4 @@
-"""What a player sends, and what it is answered. The JSON is described in docs/screens.md."""
+"""What a player sends, and what it is answered. See docs/reference/screens.md."""
 
 from datetime import date
 from enum import StrEnum

@@ -1,1 +1,0 @@
-"""Compares what is booked, what the outbox recorded, and what the receiver holds."""

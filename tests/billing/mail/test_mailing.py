@@ -67,8 +67,8 @@ def test_a_corrected_address_gets_exactly_one_copy(smtp):
 def test_sending_again_is_a_new_mail_of_the_same_file_and_a_double_click_adds_none(smtp):
     invoice = issued_invoice()
     drain()
-    assert send_again([invoice], by=None) == []
-    assert len(send_again([invoice], by=None)) == 1
+    assert send_again([invoice], by=None).skipped == []
+    assert len(send_again([invoice], by=None).skipped) == 1
     drain()
     first, second = smtp.messages
     assert first["Message-ID"] != second["Message-ID"]
@@ -93,7 +93,7 @@ def test_a_receipt_with_a_missing_glyph_is_reported_and_can_still_be_sent(smtp):
     item = mail_items(receipt).get()
     assert (item.state, item.reason, smtp.messages) == ("dead", "missing_glyph", [])
     assert "U+E000" in item.detail
-    assert print_as_codes([receipt], by=None) == []
+    assert print_as_codes([receipt], by=None).skipped == []
     drain()
     (message,) = smtp.messages
     assert "見本〓[U+E000]商店" in text_of(pdf_of(message))

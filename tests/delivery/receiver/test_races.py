@@ -105,7 +105,7 @@ def test_a_deadlock_with_another_writer_does_not_reach_the_caller(schools, caplo
 
 
 def test_an_item_that_waits_too_long_is_busy_and_can_be_sent_again(schools, monkeypatch):
-    monkeypatch.setattr(deliveries, "WAIT", "50ms")
+    monkeypatch.setattr(deliveries, "LOCK_WAIT", "50ms")
     with uncommitted(lambda: deliver(make_item(schools))):
         [result] = deliver(make_item(schools, revision=2))
     assert (result["status"], result["reason"], result["retryable"]) == ("rejected", "busy", True)
