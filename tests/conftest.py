@@ -25,6 +25,27 @@ pytest_plugins = [
 KEIJI = [sys.executable, "-m", "portal.project"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the slow kinds of test.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The slow ones use a browser, a real process or real commits, or are marked."""
+    if config.getoption("quick"):
+        slow = {item for item in items if _is_slow(item)}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+
+
+def _is_slow(item):
+    database = item.get_closest_marker("django_db")
+    return (
+        not {"browser", "bare_env", "transactional_db"}.isdisjoint(item.fixturenames)
+        or (database and database.kwargs.get("transaction"))
+        or item.get_closest_marker("slow")
+    )
+
+
 def pytest_unconfigure():
     if django_settings.OWNS_TEST_HOME:
         cluster_at(django_settings.KEIJI_HOME).destroy()

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -151,3 +152,11 @@ def test_the_guide_has_the_same_sections_steps_and_rows_in_both_languages():
         return [block.tag for block in blocks(DOCS / "guide" / name) if block.type in parts]
 
     assert outline("ja.md") == outline("en.md")
+
+
+def test_each_python_name_on_offer_exists():
+    page = (DOCS / "reference/python.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `([\w.]+)` \| (.+?) \|", page, re.MULTILINE)
+    offered = [(module, name) for module, names in rows for name in re.findall(r"\w+", names)]
+    assert offered
+    assert [each for each in offered if not hasattr(import_module(each[0]), each[1])] == []

@@ -42,7 +42,7 @@ def test_a_name_that_never_was_is_still_an_error(module):
 
 
 def test_an_old_path_can_be_a_programs_first_import():
-    subprocess.run([sys.executable, "-c", "from billing.tax import *"], check=True)
+    subprocess.run([sys.executable, "-c", "from delivery.measures import *"], check=True)
 
 
 def test_confirming_holds_gives_a_count_and_the_other_placements(db):
