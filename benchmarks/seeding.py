@@ -43,6 +43,24 @@ _ADD_WAITING = """
     INSERT INTO delivery_outboxitem (kind, key, revision)
     SELECT 'ad', placement_id, revision FROM delivery_publication
 """
+_ADD_INVOICES = """
+    SET session_replication_role = replica;
+    INSERT INTO billing_document (
+        id, created_at, kind, series, serial, number, issued_on, advertiser_id, issuer, recipient,
+        line_count, taxes, subtotal, tax, total
+    )
+    SELECT id, now(), 'invoice', '', row_number() OVER (), 'INV-' || row_number() OVER (),
+        current_date, id, '{}', '{}', 1, '[]', 100, 10, 110
+    FROM portal_advertiser;
+    INSERT INTO billing_invoice (document_ptr_id, month, due_on, pay_token)
+    SELECT id, date_trunc('month', issued_on), issued_on, id FROM billing_document;
+    ANALYZE
+"""
+
+
+def add_invoices(db: Connection) -> None:
+    """One for each advertiser, unpaid."""
+    db.execute(_ADD_INVOICES)
 
 
 def add_sales(db: Connection, placements: int) -> None:

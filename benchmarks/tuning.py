@@ -13,7 +13,7 @@ from processes import HERE, Cost, timed
 
 ROUNDS = 3
 PLACEMENTS = 10_000
-BACKLOG = 30_000
+BACKLOG = 50_000
 BULK = 1_500
 
 
@@ -29,12 +29,13 @@ def drain(arena: Arena, without: str) -> Cost:
 
 
 def sudden_backlog(arena: Arena, without: str) -> Cost:
-    """The outbox was analysed while it was empty, and the receiver's tables were just emptied."""
-    with arena.copy_of(arena.sold(BACKLOG)) as database:
+    """The outbox was last analysed while all its items were finished."""
+    with arena.copy_of(arena.delivered(BACKLOG)) as database:
         with arena.connect(database) as db:
-            db.execute("SET session_replication_role = replica")
-            seeding.leave_waiting(db)
-        return run(arena, database, without, "process_outbox")
+            db.execute("ALTER TABLE delivery_outboxitem SET (autovacuum_enabled = false)")
+            db.execute("UPDATE delivery_publication SET revision = revision + 1")
+        arena.begin()
+        return run(arena, database, without, "process_outbox", receiver=arena.sink_url)
 
 
 def bulk_booking(arena: Arena, without: str) -> Cost:
@@ -43,7 +44,10 @@ def bulk_booking(arena: Arena, without: str) -> Cost:
 
 
 def ageing(arena: Arena, without: str) -> Cost:
-    return run(arena, arena.sold(PLACEMENTS), without, "ageing")
+    with arena.copy_of(arena.sold(PLACEMENTS)) as database:
+        with arena.connect(database) as db:
+            seeding.add_invoices(db)
+        return run(arena, database, without, "ageing")
 
 
 WORK: dict[str, Callable[[Arena, str], Cost]] = {
