@@ -1,24 +1,16 @@
-"""Billing's daily steps, its status checks, and what it puts on the home page."""
+"""Billing's daily steps and status checks."""
 
-from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.documents.wording import yen
 from billing.ledger import statements
 from billing.ledger.balances import with_unallocated
 from billing.mail.queueing import send_reminders
 from billing.models import (
-    Allocation,
-    CreditNote,
-    CreditProposal,
     Dispute,
-    Invoice,
-    Issuer,
     Payment,
     Refund,
 )
@@ -27,8 +19,6 @@ from delivery.operations.daily import Day, Done
 from delivery.operations.daily_steps import reconcile_subject
 from delivery.outbox.causes import Cause
 from portal.console.display import Tone, list_url
-from portal.console.home import Figure, FirstStep, Task
-from portal.models import User
 
 NEEDS_RESPONSE = ("needs_response", "warning_needs_response")
 FAILED_REFUND_SHOWN_FOR = timedelta(days=60)
@@ -103,38 +93,3 @@ def refunds_to_make_up(*, today: date) -> QuerySet[Refund]:
         status=Refund.Status.FAILED,
         refunded_on__gte=today - FAILED_REFUND_SHOWN_FOR,
     )
-
-
-def home_tasks(user: User, today: date) -> Iterator[Task]:
-    if user.has_perm("billing.view_creditproposal"):
-        waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
-        url = list_url("billing_creditproposal", status__exact="proposed")
-        yield Task(_("Proposed credits to decide"), waiting.count(), url)
-
-
-def home_figures(user: User, today: date) -> Iterator[Figure]:
-    first = today.replace(day=1)
-    invoices, returns = Invoice.objects.all(), CreditNote.objects.all()
-    if user.has_perm("billing.view_invoice"):
-        billed = _sum(invoices.filter(issued_on__gte=first), "subtotal")
-        returned = _sum(returns.filter(issued_on__gte=first), "subtotal")
-        label = _("Invoiced this month, less returns, before tax")
-        yield Figure(label, yen(billed - returned), list_url("billing_invoice"))
-    if user.has_perm("billing.view_payment"):
-        received = _sum(Payment.objects.filter(received_on__gte=first), "yen")
-        yield Figure(_("Received this month"), yen(received), list_url("billing_payment"))
-    if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
-        # Three plain sums, where adding up each invoice's balance costs two subqueries a row.
-        paid = _sum(Allocation.objects.all(), "yen")
-        owed = _sum(invoices, "total") - _sum(returns, "total") - paid
-        yield Figure(_("Still owed on invoices"), yen(owed), list_url("billing_account"))
-
-
-def first_steps(user: User, today: date) -> Iterator[FirstStep]:
-    if user.has_perm("billing.view_issuer"):
-        label = _("Enter your company's details for invoices")
-        yield FirstStep(label, Issuer.objects.exists(), list_url("billing_issuer"))
-
-
-def _sum(rows: QuerySet[Any], column: str) -> int:
-    return int(rows.aggregate(yen_in_all=Sum(column, default=0))["yen_in_all"])

@@ -19,7 +19,7 @@ from delivery.models import (
     OutboxItem,
     Run,
 )
-from delivery.operations.alerts import ALERT_MAIL, ALERT_SLACK
+from delivery.operations.alert_handlers import ALERT_MAIL, ALERT_SLACK
 from delivery.operations.checks import Concern, Moment, Reading, status_check
 from delivery.operations.daily import StepStatus, title_of
 from delivery.outbox import destinations

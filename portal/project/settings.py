@@ -65,8 +65,8 @@ OUTBOX_HANDLERS = [
     "delivery.mail.sending.PlainMailHandler",
     "delivery.mail.password_reset.ResetMailHandler",
     "delivery.reconciliation.digests.DigestHandler",
-    "delivery.operations.alerts.AlertMailHandler",
-    "delivery.operations.alerts.SlackHandler",
+    "delivery.operations.alert_handlers.AlertMailHandler",
+    "delivery.operations.alert_handlers.SlackHandler",
     "billing.mail.handlers.PdfHandler",
     "billing.mail.handlers.DocumentMailHandler",
     "billing.mail.handlers.ReminderHandler",
@@ -116,11 +116,11 @@ STATUS_CHECKS = [
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",
-    "billing.operations.home_tasks",
+    "billing.home.tasks",
     "portal.console.sales.figures",
-    "billing.operations.home_figures",
+    "billing.home.figures",
     "portal.console.sales.first_steps",
-    "billing.operations.first_steps",
+    "billing.home.first_steps",
 ]
 METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
 SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")
