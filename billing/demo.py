@@ -27,7 +27,7 @@ from portal.models.contracts import BillingTiming
 _BANK_FEE = 440
 
 
-_DARK_DAYS = range(14, 19)
+_DAYS_NOT_PLAYED = range(14, 19)
 _PLAYS_A_DAY = 280
 
 
@@ -113,13 +113,15 @@ def stage_plays(*, today: date) -> None:
     Screen.objects.update(
         created_at=F("created_at") - timedelta(days=90), last_seen_at=timezone.now()
     )
-    dark = Booking.objects.get(placement=billed, school=billed.primary_school)
+    silent = Booking.objects.get(placement=billed, school=billed.primary_school)
     counts = (
         count
         for booking in Booking.objects.live().select_related("placement")
         for count in _counts(booking, today=today)
         if not (
-            booking == dark and count.day < add_months(today, 0) and count.day.day in _DARK_DAYS
+            booking == silent
+            and count.day < add_months(today, 0)
+            and count.day.day in _DAYS_NOT_PLAYED
         )
     )
     PlayCount.objects.bulk_create(counts)

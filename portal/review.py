@@ -92,19 +92,19 @@ def _move(
     **changes: object,
 ) -> BulkResult[Creative]:
     chosen = {creative.pk: creative for creative in creatives}
-    outcome = BulkResult[Creative]()
+    result = BulkResult[Creative]()
     with selling():
         current = Creative.objects.in_bulk(chosen)
         for pk, creative in chosen.items():
             obstacle = _obstacle(current.get(pk), to=to, seen=seen)
             if obstacle := obstacle or needs_someone_else(current[pk], by=approver):
-                outcome.skipped.append((creative, obstacle))
+                result.skipped.append((creative, obstacle))
         moved = Creative.objects.filter(pk__in=chosen).exclude(
-            pk__in=[creative.pk for creative, _why in outcome.skipped]
+            pk__in=[creative.pk for creative, _why in result.skipped]
         )
         moved.update(status=to, **changes)
-        outcome.done = list(moved)
-    return outcome
+        result.done = list(moved)
+    return result
 
 
 def _obstacle(creative: Creative | None, *, to: Status, seen: Collection[str] | None) -> str:

@@ -50,7 +50,11 @@ def replan_after_bulk_write(*tables: type[models.Model], rows: int) -> None:
 def tune_garbage_collector() -> None:
     """A batch makes tens of thousands of objects and few cycles, so searching it is wasted."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # Or Python searches all that Django loaded, only to exit.
+
+
+def exit_without_collecting() -> None:
+    """Saves a fifth of a short command. Not for others' code, which may leave a file unclosed."""
+    atexit.register(gc.freeze)
 
 
 def free_sent_batch() -> None:

@@ -49,9 +49,9 @@ def _ask(
         refusal = _("Nothing was done: choose at most %(limit)d rows at a time.")
         model_admin.message_user(request, refusal % {"limit": MAX_FINDINGS}, messages.ERROR)
         return None
-    extras, outcome = find_extras(findings)
+    extras, result = find_extras(findings)
     if not extras:
-        report(model_admin, request, outcome)
+        report(model_admin, request, result)
         return None
     shown = {str(extra.finding.pk): extra.fingerprint for extra in extras}
     context = {
@@ -61,7 +61,7 @@ def _ask(
         "action": remove_extra_ads.__name__,
         "rows": [extra.finding for extra in extras],
         "ads": _table(extras),
-        "skipped": outcome.skipped,
+        "skipped": result.skipped,
         "signed_rows": signing.dumps(shown, salt=_SALT, compress=True),
     }
     return TemplateResponse(request, "admin/delivery/remove_extra_ads.html", context)
@@ -81,14 +81,14 @@ def _remove(request: HttpRequest) -> BulkResult[Finding]:
         shown = signing.loads(request.POST[ROWS_FIELD], salt=_SALT)
     except signing.BadSignature as error:
         raise BadRequest("The confirmed rows are not the ones that were shown.") from error
-    extras, outcome = find_extras(list(Finding.objects.filter(pk__in=shown)))
+    extras, result = find_extras(list(Finding.objects.filter(pk__in=shown)))
     unchanged = []
     for extra in extras:
         if extra.fingerprint == shown[str(extra.finding.pk)]:
             unchanged.append(extra)
         else:
             changed = _("Its ads have changed since they were shown. Choose it again to see them.")
-            outcome.skipped.append((extra.finding, changed))
+            result.skipped.append((extra.finding, changed))
     remove_extras(unchanged, by=User.objects.get(pk=request.user.pk or 0))
-    outcome.done = [extra.finding for extra in unchanged]
-    return outcome
+    result.done = [extra.finding for extra in unchanged]
+    return result

@@ -1,4 +1,4 @@
-"""Claiming items and recording what came of them.
+"""Claiming items, recording what came of them, and pruning that record.
 
 A claim commits before anything is sent. A worker that dies leaves its items `sending`, and they
 fall due again when the lease runs out. One that was only slow finds its token replaced, and

@@ -27,27 +27,27 @@ def replay(
     item_ids: Iterable[int], *, by: User | None, states: Collection[ItemState] = REPLAYABLE
 ) -> BulkResult[OutboxItem]:
     """Queue the items with a fresh schedule. What goes out is the data as it is by then."""
-    handled = _lock(item_ids, states=states)
-    for handler, items in _by_handler(handled.done):
+    result = _lock(item_ids, states=states)
+    for handler, items in _by_handler(result.done):
         handler.replaying(items)
-    OutboxItem.objects.filter(pk__in=[item.pk for item in handled.done]).update(
+    OutboxItem.objects.filter(pk__in=[item.pk for item in result.done]).update(
         state=ItemState.PENDING, attempts_used=0, due_at=Now(), finished_at=None
     )
-    _log(handled.done, action=Intervention.Action.REPLAYED, by=by, reason="")
+    _log(result.done, action=Intervention.Action.REPLAYED, by=by, reason="")
     wake_workers()
-    return handled
+    return result
 
 
 @transaction.atomic
 def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> BulkResult[OutboxItem]:
-    handled = _lock(item_ids, states=DISCARDABLE)
-    for handler, items in _by_handler(handled.done):
+    result = _lock(item_ids, states=DISCARDABLE)
+    for handler, items in _by_handler(result.done):
         handler.discarding(items, by=by, reason=reason)
-    OutboxItem.objects.filter(pk__in=[item.pk for item in handled.done]).update(
+    OutboxItem.objects.filter(pk__in=[item.pk for item in result.done]).update(
         state=ItemState.DISCARDED, finished_at=Now()
     )
-    _log(handled.done, action=Intervention.Action.DISCARDED, by=by, reason=reason.strip())
-    return handled
+    _log(result.done, action=Intervention.Action.DISCARDED, by=by, reason=reason.strip())
+    return result
 
 
 def stop(items: QuerySet[OutboxItem], *, reason: str, detail: str, facts: dict[str, Any]) -> None:
@@ -71,17 +71,17 @@ def replay_dead(
 
 
 def _lock(item_ids: Iterable[int], *, states: Collection[ItemState]) -> BulkResult[OutboxItem]:
-    handled = BulkResult[OutboxItem]()
+    result = BulkResult[OutboxItem]()
     kinds = load_handlers()
     items = OutboxItem.objects.filter(pk__in=list(item_ids)).order_by("pk")
     for item in items.select_for_update(no_key=True):
         if item.kind not in kinds:
-            handled.skipped.append((item, _("This installation has no handler for its kind.")))
+            result.skipped.append((item, _("This installation has no handler for its kind.")))
         elif item.state not in states:
-            handled.skipped.append((item, _why_not(item.state)))
+            result.skipped.append((item, _why_not(item.state)))
         else:
-            handled.done.append(item)
-    return handled
+            result.done.append(item)
+    return result
 
 
 def _why_not(state: str) -> str:

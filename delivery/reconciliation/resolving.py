@@ -66,9 +66,9 @@ def assign(findings: QuerySet[Finding], *, to: User | None, by: User) -> BulkRes
 
     with changing_findings():
         chosen = Finding.objects.filter(pk__in=list(findings.values_list("pk", flat=True)))
-        outcome = _apply(chosen, change, action=Action.ASSIGNED, text=str(to or ""), by=by)
+        result = _apply(chosen, change, action=Action.ASSIGNED, text=str(to or ""), by=by)
         settle_owners(chosen.unresolved())
-    return outcome
+    return result
 
 
 def add_note(findings: QuerySet[Finding], *, by: User, text: str) -> BulkResult[Finding]:
@@ -79,32 +79,32 @@ def add_note(findings: QuerySet[Finding], *, by: User, text: str) -> BulkResult[
 def _apply(
     findings: QuerySet[Finding], change: Change, *, action: str, text: str, by: User
 ) -> BulkResult[Finding]:
-    outcome = BulkResult[Finding]()
+    result = BulkResult[Finding]()
     with changing_findings():
         for finding in findings.all():  # Read again, now that no run can be writing.
             if obstacle := change(finding):
-                outcome.skipped.append((finding, obstacle))
+                result.skipped.append((finding, obstacle))
                 continue
             finding.save()
             finding.notes.create(action=action, text=text, made_by=by)
-            outcome.done.append(finding)
-    return outcome
+            result.done.append(finding)
+    return result
 
 
 def repair_findings(findings: Iterable[Finding], *, by: User | None) -> BulkResult[Finding]:
     """One that cannot be repaired does not stop the others. Only a later run closes any."""
     reconcilers = load_reconcilers()
-    outcome = BulkResult[Finding]()
+    result = BulkResult[Finding]()
     for subject, of_subject in groupby(sorted(findings, key=_subject), key=_subject):
         while batch := list(islice(of_subject, BATCH)):
-            _repair_batch(batch, reconcilers[subject], outcome, by=by)
-    return outcome
+            _repair_batch(batch, reconcilers[subject], result, by=by)
+    return result
 
 
 def _repair_batch(
     findings: list[Finding],
     reconciler: Reconciler,
-    outcome: BulkResult[Finding],
+    result: BulkResult[Finding],
     *,
     by: User | None,
 ) -> None:
@@ -113,7 +113,7 @@ def _repair_batch(
         if finding.state == Finding.State.OPEN:  # Someone may have accepted it meanwhile.
             finding.refresh_from_db(fields=["state", "repaired_at"])
         obstacle = _obstacle(finding, reconciler) or _attempt(finding, repair, by=by)
-        outcome.add(finding, obstacle=obstacle)
+        result.add(finding, obstacle=obstacle)
 
 
 def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:

@@ -152,15 +152,15 @@ def _carry_out(
 ) -> bool:
     try:
         gone = sorted(set(ids) - set(_ids_of(rows)))
-        outcome = act(model_admin, request, rows, **answers.cleaned_data)
+        result = act(model_admin, request, rows, **answers.cleaned_data)
     except ActionFailedError as error:
         answers.add_error(None, str(error))
         return False
     except DATABASE_ERRORS as error:
         add_refusal(answers, error)
         return False
-    outcome.skipped += [(pk, _("It no longer exists.")) for pk in gone]
-    report(model_admin, request, outcome)
+    result.skipped += [(pk, _("It no longer exists.")) for pk in gone]
+    report(model_admin, request, result)
     return True
 
 

@@ -89,7 +89,7 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
     )
     @asks_before_takedown
     def pause(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
-        return placements.pause(rows)
+        return placements.pause_advertisers(rows)
 
     @confirmed_action(
         description=_("Resume"),
@@ -97,7 +97,7 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         explanation=_("The advertiser's ads are played again wherever they are on air."),
     )
     def resume(self, request: HttpRequest, rows: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
-        return placements.resume(rows)
+        return placements.resume_advertisers(rows)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, advertiser: Advertiser) -> str:

@@ -29,7 +29,7 @@ class BulkResult(Generic[Row]):
     ) -> "BulkResult[Row]":
         """For an action that has only one reason to leave a row alone."""
         result = cls()
-        for row in rows:
+        for row in dict.fromkeys(rows):  # A query with a join may give a row twice.
             result.add(row, obstacle=None if row in done else otherwise)
         return result
 

@@ -10,12 +10,15 @@ from django.db import connection, transaction
 
 @unique
 class Lock(Enum):
-    """Whoever needs several of the first three takes them in this order."""
+    """Whoever needs several of the first three takes them in this order.
+
+    A key never changes, since two versions may run side by side during an upgrade.
+    """
 
     SALES = int.from_bytes(b"keiji")
     BOOKS = int.from_bytes(b"chobo")
     FINDINGS = int.from_bytes(b"shoken")
-    ALERTS = int.from_bytes(b"alerts")
+    ALERTS = 1_538_232_162
     MIGRATION = int.from_bytes(b"keijimig")
     # These two are taken in parts, for which PostgreSQL wants a key of 32 bits.
     RUN = int.from_bytes(b"run")

@@ -9,11 +9,13 @@ from importlib.metadata import version
 from typing import NoReturn
 
 import django
-from django.core.management import CommandError, execute_from_command_line
+from django.core.management import CommandError, execute_from_command_line, get_commands
 
 from portal.project.environment import BadSettingsError
 from portal.project.schema import migration_lock, require_connection, require_schema
+from portal.tuning import exit_without_collecting
 
+OWN_APPS = {"portal", "delivery", "billing"}
 # Django's own commands. Keiji's look after themselves, in ReportingCommand.
 NEED_TABLES = {
     "changepassword",
@@ -37,6 +39,8 @@ def main() -> None:
         os.environ["KEIJI_DEMO"] = "1"
     try:
         django.setup()
+        if get_commands().get(command) in OWN_APPS:
+            exit_without_collecting()
         with _database_for(command):
             execute_from_command_line()
     except BadSettingsError as error:

@@ -29,14 +29,14 @@ def confirm_holds(placements: QuerySet[Placement]) -> BulkResult[Placement]:
     )
 
 
-def pause(advertisers: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
+def pause_advertisers(advertisers: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
     active = Q(status=Advertiser.Status.ACTIVE)
     return _switch(
         advertisers, active, to=Advertiser.Status.PAUSED, otherwise=_("It is already paused.")
     )
 
 
-def resume(advertisers: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
+def resume_advertisers(advertisers: QuerySet[Advertiser]) -> BulkResult[Advertiser]:
     paused = Q(status=Advertiser.Status.PAUSED)
     return _switch(
         advertisers, paused, to=Advertiser.Status.ACTIVE, otherwise=_("It is not paused.")

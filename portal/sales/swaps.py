@@ -35,10 +35,9 @@ def plan_swap(
 def cancel_swaps(placements: QuerySet[Placement]) -> BulkResult[Placement]:
     with selling():
         planned = set(placements.exclude(swaps=None))
+        result = BulkResult.among(placements, done=planned, otherwise=_("It has no swap planned."))
         Swap.objects.filter(placement__in=planned).delete()
-        return BulkResult.among(
-            placements.all(), done=planned, otherwise=_("It has no swap planned.")
-        )
+    return result
 
 
 def make_due_swaps(*, today: date) -> BulkResult[Placement]:
@@ -65,7 +64,7 @@ def _sort(
 ) -> BulkResult[Placement]:
     creative = Creative.objects.get(pk=creative.pk)
     result = BulkResult[Placement]()
-    for placement in placements.select_related("contract", "creative"):
+    for placement in dict.fromkeys(placements.select_related("contract", "creative")):
         result.add(placement, obstacle=_obstacle(placement, creative=creative, day=day))
     return result
 

@@ -6,9 +6,11 @@ from importlib import import_module
 from unittest import mock
 
 import pytest
+from django.db import connection
 
 from billing.ledger import payments
 from delivery.receiver import deliveries
+from portal.db.locks import Lock
 from portal.models import Placement
 from portal.sales import takedowns
 from tests.helpers.billing_factories import issued_invoice
@@ -55,3 +57,14 @@ def test_sending_again_gives_the_documents_that_were_skipped(db):
     invoice = issued_invoice()
     [(skipped, _reason)] = import_module("billing.mailing").send_again([invoice], by=None)
     assert skipped == invoice
+
+
+def test_a_star_import_gives_the_names_that_have_left_a_module():
+    assert {"Outcome", "approve"} <= set(import_module("portal.review").__all__)
+
+
+def test_the_locks_keep_their_keys(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT hashtext('keiji alerts')")
+        assert cursor.fetchone() == (Lock.ALERTS.value,)
+    assert int.from_bytes(b"keiji") == import_module("portal.sales_lock").SALES_LOCK_KEY

@@ -70,11 +70,11 @@ def days_of(rows: QuerySet[MissedDay]) -> set[SchoolDay]:
 
 def _owed_by_contract(compared: PlayedMonth) -> dict[UUID, Owed]:
     undecided = compared.missed - decided_days(compared.month, Status.APPROVED, Status.DECLINED)
-    dark = {each.placement_id for each in undecided}
+    short = {each.placement_id for each in undecided}
     sold = defaultdict(list)
     for each in compared.sold:
         sold[each.booking.placement.contract_id].append(each)
-    ids = [pk for pk, own in sold.items() if any(one.booking.placement_id in dark for one in own)]
+    ids = [pk for pk, own in sold.items() if any(one.booking.placement_id in short for one in own)]
     owed = {
         schedule.contract.pk: _owed(schedule, compared.month, sold[schedule.contract.pk], undecided)
         for schedule in schedules(Contract.objects.filter(pk__in=ids))

@@ -103,10 +103,10 @@ def _compared(compared_months: list[PlayedMonth]) -> Comparison:
     played = sum(len(compared.played) for compared in compared_months)
     missed = sum(len(compared.missed) for compared in compared_months)
     shown = {day.placement_id for compared in compared_months for day in compared.played}
-    dark = {day.placement_id for compared in compared_months for day in compared.missed}
+    short = {day.placement_id for compared in compared_months for day in compared.missed}
     months = {f"{compared.month:%Y-%m}" for compared in compared_months}
     return Comparison(
-        ours=Tally(len(shown | dark), played + missed),
+        ours=Tally(len(shown | short), played + missed),
         theirs=Tally(len(shown), played),
         observations=[each for compared in compared_months for each in observe_days(compared)],
         figures={

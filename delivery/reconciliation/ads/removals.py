@@ -33,22 +33,22 @@ class Extra(NamedTuple):
 
 def find_extras(findings: Sequence[Finding]) -> tuple[list[Extra], BulkResult[Finding]]:
     """The rows as the receiver has them now, and the findings that have none to remove."""
-    outcome, extras = BulkResult[Finding](), []
+    result, extras = BulkResult[Finding](), []
     wanted = [each for each in findings if (each.subject, each.kind) == ("ads", kinds.EXTRA)]
-    outcome.skipped += [
+    result.skipped += [
         (each, _("It is not about an extra ad.")) for each in findings if each not in wanted
     ]
     with reading_receiver() as transport:
-        looks = read_both_sides(transport, [UUID(each.key) for each in wanted])
+        read = read_both_sides(transport, [UUID(each.key) for each in wanted])
     for finding in wanted:
-        look = looks.get(UUID(finding.key))
-        if look is None or look.booked.in_flight:
-            outcome.skipped.append((finding, _("A delivery of this placement is under way.")))
-        elif rows := extra_rows(*look):
+        sides = read.get(UUID(finding.key))
+        if sides is None or sides.booked.in_flight:
+            result.skipped.append((finding, _("A delivery of this placement is under way.")))
+        elif rows := extra_rows(*sides):
             extras.append(Extra(finding, rows))
         else:
-            outcome.skipped.append((finding, _("The receiver no longer has these ads.")))
-    return extras, outcome
+            result.skipped.append((finding, _("The receiver no longer has these ads.")))
+    return extras, result
 
 
 def remove_extras(extras: Iterable[Extra], *, by: User) -> None:

@@ -34,38 +34,38 @@ class Resender:
         self.placements = _placements_of({UUID(finding.key) for finding in findings})
 
     def send_again(self, finding: Finding) -> str:
-        if isinstance(looks := self._looks, UnreadableError):
-            raise looks
+        if isinstance(read := self._both_sides, UnreadableError):
+            raise read
         about = UUID(finding.key)
         ids = self.placements[about]
         with selling():  # So that of two repairs at once, the second sees the first's revision.
             now = read_booked(ids)
             at_rest = [
-                look
-                for look in map(looks.get, ids)
-                if look
-                and not look.booked.in_flight
-                and stood_still(look.booked, now[look.booked.id])
+                sides
+                for sides in map(read.get, ids)
+                if sides
+                and not sides.booked.in_flight
+                and stood_still(sides.booked, now[sides.booked.id])
             ]
             ready = _ready(finding, at_rest)
-            republish({look.booked.id: 0 for look in ready})
+            republish({sides.booked.id: 0 for sides in ready})
             if not _is_ahead(ready[0]):
                 return _("A new revision is queued.")
             _stop_for_a_person(ready[0])
         raise NotRepairedError(_ahead())
 
     @cached_property
-    def _looks(self) -> dict[UUID, BothSides] | UnreadableError:
+    def _both_sides(self) -> dict[UUID, BothSides] | UnreadableError:
         """A failure is kept too, or a receiver that is down would be waited for each time."""
         ids = sorted({each for placements in self.placements.values() for each in placements})
-        looks: dict[UUID, BothSides] = {}
+        read: dict[UUID, BothSides] = {}
         try:
             with reading_receiver() as transport:
                 for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
-                    looks |= read_both_sides(transport, ids[start : start + MAX_LEDGER_PLACEMENTS])
+                    read |= read_both_sides(transport, ids[start : start + MAX_LEDGER_PLACEMENTS])
         except UnreadableError as error:
             return error
-        return looks
+        return read
 
 
 def _placements_of(records: set[UUID]) -> dict[UUID, list[UUID]]:
@@ -84,47 +84,47 @@ def _ready(finding: Finding, at_rest: Sequence[BothSides]) -> list[BothSides]:
     about = UUID(finding.key)
     if not at_rest:
         raise NotRepairedError(_("A new revision is already waiting in the outbox."))
-    found = {(each.kind, each.about) for look in at_rest for each in differences(*look)}
+    found = {(each.kind, each.about) for sides in at_rest for each in differences(*sides)}
     if (finding.kind, about) not in found:
         raise NotRepairedError(_("It is no longer so. The next run closes the finding."))
-    obstacles = [_obstacle(look, finding) for look in at_rest]
-    ready = [look for look, obstacle in zip(at_rest, obstacles, strict=True) if not obstacle]
+    obstacles = [_obstacle(sides, finding) for sides in at_rest]
+    ready = [sides for sides, obstacle in zip(at_rest, obstacles, strict=True) if not obstacle]
     if not ready:
         raise NotRepairedError(obstacles[0])
     # Any one of an advertiser's placements carries its record.
     return ready[:1] if finding.kind == kinds.DIFFERENT else ready
 
 
-def _obstacle(look: BothSides, finding: Finding) -> str | None:
+def _obstacle(sides: BothSides, finding: Finding) -> str | None:
     # The revision would either be refused for leaving that ad out, or remove it unseen.
-    if extra_rows(*look):
+    if extra_rows(*sides):
         return _(
             "The receiver also has extra ads of this placement. Removing them sends it again too."
         )
-    is_only_a_carrier = finding.key != str(look.booked.id)
-    if look.booked.item_reason == RECEIVER_AHEAD or (is_only_a_carrier and _is_ahead(look)):
+    is_only_a_carrier = finding.key != str(sides.booked.id)
+    if sides.booked.item_reason == RECEIVER_AHEAD or (is_only_a_carrier and _is_ahead(sides)):
         return _ahead()
     # Or a daily repair would send a refused placement for ever, and leave a dead item each time.
-    if look.booked.item_state == "dead" and (finding.repaired_at or is_only_a_carrier):
+    if sides.booked.item_state == "dead" and (finding.repaired_at or is_only_a_carrier):
         return _("Its delivery has stopped. Mend the cause, and replay its outbox item.")
     return None
 
 
-def _is_ahead(look: BothSides) -> bool:
-    return any(row.revision > look.booked.revision for row in look.rows)
+def _is_ahead(sides: BothSides) -> bool:
+    return any(row.revision > sides.booked.revision for row in sides.rows)
 
 
-def _stop_for_a_person(look: BothSides) -> None:
+def _stop_for_a_person(sides: BothSides) -> None:
     """Sent, it would pass for a duplicate at a receiver that is just one revision ahead."""
-    held = max(row.revision for row in look.rows)
+    held = max(row.revision for row in sides.rows)
     detail = _("The receiver holds revision %(theirs)s, and our latest is %(ours)s.")
     queued = OutboxItem.objects.filter(
-        kind=AD, key=str(look.booked.id), revision__gt=look.booked.revision
+        kind=AD, key=str(sides.booked.id), revision__gt=sides.booked.revision
     )
     stop(
         queued,
         reason=RECEIVER_AHEAD,
-        detail=detail % {"theirs": held, "ours": look.booked.revision},
+        detail=detail % {"theirs": held, "ours": sides.booked.revision},
         facts={"receiver_revision": held},
     )
 

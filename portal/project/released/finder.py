@@ -86,6 +86,8 @@ class _Forwarding(ModuleType):
 
 
 def _departed(module: str, name: str) -> Any:
+    if name == "__all__":
+        return [each for each in (*vars(sys.modules[module]), *NAMES[module]) if each[0] != "_"]
     if name not in NAMES[module]:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     return getattr(*_split(NAMES[module][name]))

@@ -27,7 +27,6 @@ MODULES: dict[str, str | None] = {
     "billing.dark_days.survey": "billing.plays.underdelivery.compare",
     "billing.due_dates": "billing.invoicing.calendar",
     "billing.final_bill": "billing.invoicing.schedule",
-    "billing.home": "billing.operations",
     "billing.issuing": "billing.documents.issuing",
     "billing.letters": "billing.mail.letters",
     "billing.mail_handlers": "billing.mail.handlers",
@@ -78,7 +77,7 @@ MODULES: dict[str, str | None] = {
     "delivery.monitoring": None,
     "delivery.monitoring.alerts": "delivery.operations.alerts",
     "delivery.monitoring.checks": "delivery.operations.checks",
-    "delivery.monitoring.handlers": "delivery.operations.alerts",
+    "delivery.monitoring.handlers": "delivery.operations.alert_handlers",
     "delivery.monitoring.lookout": "delivery.operations.alerts",
     "delivery.monitoring.outbox_checks": "delivery.operations.status_checks",
     "delivery.monitoring.reconciliation_checks": "delivery.operations.status_checks",
@@ -182,10 +181,6 @@ NAMES: dict[str, dict[str, str]] = {
         "Survey": "billing.plays.underdelivery.compare.PlayedMonth",
         "survey_month": "billing.plays.underdelivery.compare.compare_month",
     },
-    "billing.home": {
-        "figures": "billing.operations.home_figures",
-        "tasks": "billing.operations.home_tasks",
-    },
     "billing.mailing": {"send_again": f"{_WRAPPERS}.send_again"},
     "billing.payments": {"book_payment": "billing.ledger.payments.post_payment"},
     "billing.pdf.sheet": {"Sheet": "billing.documents.pdf.pages.Pages"},
@@ -223,6 +218,9 @@ NAMES: dict[str, dict[str, str]] = {
         "prune_attempts": "delivery.operations.daily_steps.prune_attempts",
     },
     "delivery.outbox.replay": {"Handled": "portal.console.bulk.BulkResult"},
+    "delivery.publishing.transport": {
+        "HttpTransport": "delivery.publishing.transport.http.HttpTransport"
+    },
     "delivery.publishing.transport_http": {
         "MAX_RETRY_AFTER_SECONDS": "delivery.publishing.transport.base.MAX_RETRY_AFTER_SECONDS",
         "read_retry_after": "delivery.publishing.transport.base.read_retry_after",

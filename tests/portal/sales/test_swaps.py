@@ -5,7 +5,7 @@ import pytest
 from delivery.operations.daily import Day
 from delivery.operations.daily_steps import swap_creatives
 from portal.models import Placement, Swap
-from portal.sales.swaps import plan_swap
+from portal.sales.swaps import cancel_swaps, plan_swap
 from tests.helpers.delivering import edit
 from tests.helpers.factories import CreativeFactory, PlacementFactory
 from tests.helpers.pages import choose, messages_of, run_action, url_of
@@ -91,3 +91,15 @@ def test_planned_swaps_can_be_cancelled(admin_client):
     plan(planned, another_creative(planned), JULY)
     report = messages_of(run_action(admin_client, "cancel_swaps", [planned, plain]))
     assert (report[0], Swap.objects.count()) == ("Done: 1. Skipped: 1.", 0)
+
+
+def test_placements_chosen_by_their_swaps_are_counted_once_each():
+    placement = PlacementFactory()
+    creative = CreativeFactory(advertiser=placement.contract.advertiser)
+    days = [date(2031, 1, day) for day in (1, 2, 3)]
+    for day in days[:2]:
+        placement.swaps.create(creative=creative, due_on=day)
+    chosen = Placement.objects.filter(swaps__creative=creative)
+
+    assert plan_swap(chosen, creative=creative, day=days[2], by=None).done == [placement]
+    assert cancel_swaps(chosen).done == [placement]
