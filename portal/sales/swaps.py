@@ -65,7 +65,10 @@ def _sort(
     creative = Creative.objects.get(pk=creative.pk)
     result = BulkResult[Placement]()
     for placement in dict.fromkeys(placements.select_related("contract", "creative")):
-        result.add(placement, obstacle=_obstacle(placement, creative=creative, day=day))
+        obstacle = _obstacle(placement, creative=creative, day=day)
+        if not (obstacle or day) and placement.creative == creative:
+            obstacle = _("It has this creative already.")
+        result.add(placement, obstacle=obstacle)
     return result
 
 

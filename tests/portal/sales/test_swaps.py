@@ -5,7 +5,7 @@ import pytest
 from delivery.operations.daily import Day
 from delivery.operations.daily_steps import swap_creatives
 from portal.models import Placement, Swap
-from portal.sales.swaps import cancel_swaps, plan_swap
+from portal.sales.swaps import cancel_swaps, plan_swap, swap_now
 from tests.helpers.delivering import edit
 from tests.helpers.factories import CreativeFactory, PlacementFactory
 from tests.helpers.pages import choose, messages_of, run_action, url_of
@@ -103,3 +103,8 @@ def test_placements_chosen_by_their_swaps_are_counted_once_each():
 
     assert plan_swap(chosen, creative=creative, day=days[2], by=None).done == [placement]
     assert cancel_swaps(chosen).done == [placement]
+
+
+def test_swapping_to_the_creative_that_it_has_is_not_called_done():
+    placement = PlacementFactory()
+    assert swap_now(Placement.objects.all(), creative=placement.creative).done == []
