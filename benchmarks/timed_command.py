@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from functools import partial
+from importlib import import_module
 
 import django
 from django.core.management import call_command, get_commands, load_command_class
@@ -15,6 +16,7 @@ from peers.starting_line import on_the_clock
 def main(name: str, *arguments: str) -> None:
     django.setup()
     get_resolver().check()  # Imports the views, as start-up on the command line does.
+    import_module("delivery.publishing.transport.http")  # Imports are left off the clock.
     command = load_command_class(get_commands()[name], name)
     run = partial(call_command, command, "--json", *arguments, stdout=io.StringIO())
     with on_the_clock():

@@ -5,8 +5,9 @@ Every failure leaves as a RequestFailedError. Nothing is retried here: that is t
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
@@ -16,11 +17,12 @@ from pydantic import BaseModel, ValidationError
 
 from billing.stripe import objects
 from delivery.outbox.outcomes import RequestFailedError
+from portal.outside import DeadlineError, deadline
 
 if TYPE_CHECKING:
-    from stripe import StripeClient, StripeError
+    from stripe import RequestsClient, StripeClient, StripeError
 
-# A look-up, a write and the probe after them fit in the default lease of 120 seconds.
+# For each request, from connecting to its last byte.
 TIMEOUT_SECONDS = 15
 SIGNATURE_SECONDS = 300
 PAGE_SIZE = 100
@@ -188,20 +190,31 @@ def _stripe() -> Iterator["StripeClient"]:
     import stripe
 
     stripe.enable_telemetry = False
-    http = stripe.RequestsClient(timeout=TIMEOUT_SECONDS)
     try:
         yield stripe.StripeClient(
             settings.STRIPE_SECRET_KEY,
             base_addresses={"api": settings.STRIPE_API_BASE},
-            http_client=http,
+            http_client=_http_client()(),
             max_network_retries=0,
         )
     except stripe.StripeError as error:
         raise _failure(error) from None  # The SDK's error may quote the key.
+    except DeadlineError as error:
+        raise RequestFailedError("timeout", f"Stripe: {error}") from None
     except ValidationError as error:
         raise RequestFailedError("unreadable_answer", objects.faults_in(error)) from error
-    finally:
-        http.close()
+
+
+@cache
+def _http_client() -> type["RequestsClient"]:
+    import stripe
+
+    class Client(stripe.RequestsClient):
+        def request(self, *arguments: Any, **options: Any) -> Any:
+            with deadline(TIMEOUT_SECONDS), closing(self):  # Each needs a connection of its own.
+                return super().request(*arguments, **options)
+
+    return Client
 
 
 def _failure(error: "StripeError") -> RequestFailedError:

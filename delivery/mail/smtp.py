@@ -1,5 +1,6 @@
 """Talks to the mail server, and says whose fault a failure is."""
 
+import re
 import smtplib
 import ssl
 from collections.abc import Iterator
@@ -13,12 +14,35 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.outcomes import RequestFailedError
+from portal.outside import deadline
 
-# For each step of the exchange. A whole send must fit in a lease.
+# For each step of the exchange, and for all ten of them.
 TIMEOUT_SECONDS = 15
+SESSION_SECONDS = 60
 
 _OK, _CLOSING, _PERMANENT, _LOGIN_REQUIRED, _TOO_LARGE = 250, 421, 500, 530, 552
 _CORRECT_THE_URL = _("Correct EMAIL_URL, and restart Keiji. The mail that waits then goes out.")
+
+# Answers to one message that would be the same for every other. 5.7.1 is also said of one
+# recipient or one message, so there the words decide: those of Postfix, Exim, Exchange and SES.
+_SERVERS_TROUBLE = {
+    "relay_refused": re.compile(
+        r"\brelay(ing)?( access)? (is )?(denied|not (permitted|allowed))|unable to relay"
+        r"|\b5\.7\.54\b|client host (\S+ )?(rejected|blocked)|helo command rejected",
+        re.IGNORECASE,
+    ),
+    "sender_refused": re.compile(
+        r"sender (address )?(rejected|verify failed)|address is not verified|SendAsDenied"
+        r"|\b5\.(1\.[78]|7\.60)\b",
+        re.IGNORECASE,
+    ),
+    "login_refused": re.compile(r"\b5\.7\.(8|57|139)\b|authentication required", re.IGNORECASE),
+    "mail_quota": re.compile(
+        r"\b[45]\.4\.5\b|\b5\.1\.90\b|SubmissionQuotaExceeded|throttling failure"
+        r"|(sending|daily message) (quota|limit|rate) exceeded",
+        re.IGNORECASE,
+    ),
+}
 
 CAUSES = {
     "address_refused": Cause(
@@ -37,6 +61,16 @@ CAUSES = {
     "sender_refused": Cause(
         _("The mail server will not take mail from our address."),
         _("Correct the issuer's mail address, or have the mail server allow it."),
+        ADMINISTRATOR,
+    ),
+    "relay_refused": Cause(
+        _("The mail server will not pass our mail on."),
+        _("Put a login in EMAIL_URL, or have the mail server allow this host. Mail waits."),
+        ADMINISTRATOR,
+    ),
+    "mail_quota": Cause(
+        _("We have sent as much mail as the mail server allows for now."),
+        _("Sending resumes by itself. If this happens often, ask for a higher limit."),
         ADMINISTRATOR,
     ),
     "login_refused": Cause(
@@ -88,22 +122,31 @@ def probe(*, sender: str) -> None:
 @contextmanager
 def _session() -> Iterator[EmailBackend]:
     server = EmailBackend(**settings.MAIL_SERVER, timeout=TIMEOUT_SECONDS)
+    accepted = False
     try:
-        server.open()
-        yield server
+        with deadline(SESSION_SECONDS):
+            try:
+                server.open()
+                yield server
+                accepted = True
+            finally:
+                with suppress(OSError):
+                    server.close()
     except OSError as error:  # smtplib's and ssl's errors are among them.
-        raise _failure(error) from error
-    finally:
-        # A failed goodbye must not have an accepted message sent twice.
-        with suppress(OSError):
-            server.close()
+        if not accepted:  # A failed goodbye must not have the message sent twice.
+            raise _failure(error) from error
 
 
 def _refusal(reason: str, code: int, words: bytes | str, *, about: str) -> Exception:
     if code in {_CLOSING, _LOGIN_REQUIRED}:
         return smtplib.SMTPResponseException(code, words)
+    answer = _answer(code, words)
+    for trouble, pattern in _SERVERS_TROUBLE.items():
+        if pattern.search(answer):
+            # Not left to the probe, which has no recipient or message, and so would get through.
+            return RequestFailedError(trouble, answer, throttled=True)
     permanent = code >= _PERMANENT
-    detail = f"{about}: {_answer(code, words)}"
+    detail = f"{about}: {answer}"
     return MailRefusedError(reason if permanent else "mail_deferred", detail, permanent=permanent)
 
 

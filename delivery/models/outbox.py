@@ -188,6 +188,7 @@ class Destination(models.Model):
     paused_at = models.DateTimeField(_("paused since"), null=True, blank=True)
     probe_at = models.DateTimeField(_("next probe"), null=True, blank=True)
     failures = models.IntegerField(_("failures in a row"), default=0)
+    throttled = models.BooleanField(_("asked for the pause"), db_default=False)
     reason = models.CharField(_("reason"), max_length=200, blank=True)
     detail = models.TextField(_("detail"), blank=True)
 

@@ -15,6 +15,7 @@ from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport.base import read_retry_after, redact
+from portal.outside import DeadlineError, deadline, http_client
 
 if TYPE_CHECKING:
     import httpx
@@ -82,9 +83,10 @@ def _post(message: dict[str, object]) -> "httpx.Response":
     import httpx
 
     try:
-        return httpx.post(settings.SLACK_WEBHOOK_URL, json=message, timeout=TIMEOUT_SECONDS)
-    except httpx.HTTPError as error:
-        reason = "timeout" if isinstance(error, httpx.TimeoutException) else "no_connection"
+        with deadline(TIMEOUT_SECONDS), http_client() as client:
+            return client.post(settings.SLACK_WEBHOOK_URL, json=message)
+    except (httpx.HTTPError, DeadlineError) as error:
+        reason = "timeout" if isinstance(error, DeadlineError) else "no_connection"
         detail = _("The connection to Slack failed (%(cause)s).")
         cause = _without_secret(f"{type(error).__name__}: {error}")
         raise RequestFailedError(reason, detail % {"cause": cause}) from None

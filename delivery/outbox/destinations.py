@@ -1,10 +1,10 @@
 """Pausing a destination that is down, and resuming it."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 
 from delivery.models import Destination
@@ -37,17 +37,21 @@ def pause(name: str, failure: RequestFailedError) -> None:
         paused_at=Coalesce("paused_at", Now()),
         probe_at=Now() + timedelta(seconds=wait),
         failures=failures,
+        throttled=failure.throttled,
         reason=storable_text(failure.reason, limit=MAX_REASON_LENGTH),
         detail=detail,
     )
     logger.warning("%s is paused for %.0f seconds: %s", name, wait, detail)
 
 
-def resume(name: str) -> None:
+@transaction.atomic
+def resume(name: str, *, paused_until: datetime | None = None) -> None:
     """A pause that another worker has made since the probe began stays in force."""
-    paused().filter(name=name, probe_at__lte=Now()).update(
-        paused_at=None, probe_at=None, reason="", detail=""
+    probed = Q(probe_at__lte=Now()) | Q(probe_at=paused_until)
+    paused().filter(probed, name=name).update(
+        paused_at=None, probe_at=None, throttled=False, reason="", detail=""
     )
+    wake_workers()
 
 
 def note_success(name: str) -> None:

@@ -1,8 +1,10 @@
 """Sees one claimed batch through to an outcome for every item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext as _
 
@@ -13,16 +15,20 @@ from delivery.outbox.causes import KEEPS_INTERRUPTING, NO_RESULT
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome, RequestFailedError
 from portal.db_errors import Kind, classify
+from portal.outside import DeadlineError, deadline
 
 Part = list[OutboxItem]
 
 MAX_INTERRUPTIONS = 5
+# What a try may spend on calls to the outside. The rest of the lease is for recording it.
+SHARE_OF_LEASE = 0.75
 
 
 def probe(handler: Handler) -> RequestFailedError | None:
     """Why the destination is down, or None if it is up."""
     try:
-        handler.probe()
+        with _within_lease():
+            handler.probe()
     except RequestFailedError as failure:
         return failure
     except Exception as error:  # noqa: BLE001 (one broken handler must not stop the others)
@@ -57,8 +63,9 @@ class Dispatch:
         settled: list[Settled] = []
         error: Exception | None = None
         try:
-            for item, outcome in self.handler.send(part):
-                settled.append((left.pop(item.pk), outcome))
+            with _within_lease():
+                for item, outcome in self.handler.send(part):
+                    settled.append((left.pop(item.pk), outcome))
         except Exception as raised:  # noqa: BLE001 (it is recorded against the items, below)
             error = raised
         self._record(settled)
@@ -70,19 +77,23 @@ class Dispatch:
 
     def _recover(self, part: Part, error: Exception) -> None:
         keys = list(dict.fromkeys(item.key for item in part))
-        if outage := self._outage_behind(error):
+        if outage := self._outage_behind(error, part):
             self._pause(part, outage)
         elif len(keys) > 1:
             first = set(keys[: len(keys) // 2])
             self._waiting.append([item for item in part if item.key not in first])
             self._waiting.append([item for item in part if item.key in first])
         else:
-            self._settle(part, _blame(error))
+            self._settle(part, blame(error))
 
-    def _outage_behind(self, error: Exception) -> RequestFailedError | None:
+    def _outage_behind(self, error: Exception, part: Part) -> RequestFailedError | None:
         if not isinstance(error, RequestFailedError):
             return None
-        return error if error.throttled else probe(self.handler)
+        if error.throttled:
+            return error
+        if held := [*part, *(item for waiting in self._waiting for item in waiting)]:
+            leases.renew(held)  # The probe may take as long as the send did.
+        return probe(self.handler)
 
     def _pause(self, part: Part, failure: RequestFailedError) -> None:
         destinations.pause(self.handler.destination, failure)
@@ -103,7 +114,17 @@ class Dispatch:
         self.sent += sum(outcome.result is AttemptResult.SENT for _item, outcome in recorded)
 
 
-def _blame(error: Exception) -> Outcome:
+@contextmanager
+def _within_lease() -> Iterator[None]:
+    """Also bounds the calls of a handler that sets no deadline of its own."""
+    try:
+        with deadline(settings.OUTBOX_LEASE_SECONDS * SHARE_OF_LEASE):
+            yield
+    except DeadlineError as error:
+        raise RequestFailedError("timeout", str(error)) from None
+
+
+def blame(error: Exception) -> Outcome:
     """The outcome of an item that failed alone, while its destination was up."""
     if isinstance(error, RequestFailedError):
         return (outcomes.dead if error.permanent else outcomes.retry)(error.reason, error.detail)

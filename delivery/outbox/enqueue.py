@@ -25,7 +25,7 @@ def enqueue(
     if not connection.in_atomic_block:
         raise NoTransactionError("Enqueue inside the transaction that makes the item necessary.")
     item = OutboxItem.objects.create(kind=kind, key=key, payload=payload or {}, priority=priority)
-    wake_workers()
+    wake_workers(notice_for(kind, urgent=priority == Priority.URGENT))
     return item
 
 
@@ -36,7 +36,8 @@ def enqueue_sql(*, kind: str, key: str, revision: str, urgent: str) -> str:
         VALUES ('{kind}', {key}, {revision}, (NOT {urgent})::int)
         ON CONFLICT ON CONSTRAINT outbox_item_once
         DO UPDATE SET priority = LEAST(item.priority, EXCLUDED.priority);
-        PERFORM pg_notify('{WAKE_CHANNEL}', '');
+        PERFORM pg_notify('{WAKE_CHANNEL}', CASE WHEN {urgent}
+            THEN '{notice_for(kind, urgent=True)}' ELSE '{notice_for(kind)}' END);
         RETURN NULL;
     """  # noqa: S608
 
@@ -48,7 +49,12 @@ def make_due(items: QuerySet[OutboxItem]) -> None:
         wake_workers()
 
 
-def wake_workers() -> None:
+def notice_for(kind: str, *, urgent: bool = False) -> str:
+    """Wakes only the lanes that take such items. An empty notice wakes them all."""
+    return f"{kind} urgent" if urgent else kind
+
+
+def wake_workers(notice: str = "") -> None:
     """PostgreSQL holds the notice back until the transaction commits."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_notify(%s, '')", [WAKE_CHANNEL])
+        cursor.execute("SELECT pg_notify(%s, %s)", [WAKE_CHANNEL, notice])

@@ -37,6 +37,8 @@ class Handler(ABC):
     destination: ClassVar[str]
     destination_label: ClassVar["StrOrPromise"]
     batch_size: ClassVar[int] = 1
+    # Whether a worker may have several batches under way: for a backlog, and for what is urgent.
+    overlaps: ClassVar[bool] = False
 
     @abstractmethod
     def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:

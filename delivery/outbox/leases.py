@@ -21,7 +21,7 @@ from django.db.models.functions import Now
 from pydantic_core import to_json
 
 from delivery.models import Attempt, Destination, OutboxItem
-from delivery.models.outbox import AttemptResult, ItemState
+from delivery.models.outbox import AttemptResult, ItemState, Priority
 from delivery.outbox.causes import INTERRUPTED
 from delivery.outbox.handlers import Handler, Settled
 from delivery.outbox.outcomes import Outcome, wait_after
@@ -39,7 +39,8 @@ _CLAIM = f"""
     WITH found AS MATERIALIZED (
         SELECT id, state, worker, due_at, interruptions FROM delivery_outboxitem
         WHERE kind = %(kind)s AND state IN ('pending', 'sending', 'failed')
-            AND due_at <= statement_timestamp()
+            AND priority <= %(priority)s AND due_at <= statement_timestamp()
+            AND (%(keys)s::text[] IS NULL OR key = ANY(%(keys)s::text[]))
         ORDER BY priority, due_at, id LIMIT %(limit)s
         FOR NO KEY UPDATE SKIP LOCKED
     ), suspect AS MATERIALIZED (
@@ -97,10 +98,14 @@ ATTEMPTS_KEPT_FOR = timedelta(days=90)
 _DELETED_AT_ONCE = 5000
 
 
-def claim(handler: Handler, *, worker: str) -> list[OutboxItem]:
+def claim(
+    handler: Handler, *, worker: str, urgent: bool = False, keys: Collection[str] | None = None
+) -> list[OutboxItem]:
     """Lease the next batch that is due, the urgent first."""
     values: dict[str, Any] = {
         "kind": handler.kind,
+        "priority": int(Priority.URGENT if urgent else Priority.NORMAL),
+        "keys": None if keys is None else list(keys),
         "limit": handler.batch_size,
         "part": handler.batch_size // PARTS_OF_A_SUSPECT_BATCH,
         "token": uuid4(),

@@ -1,29 +1,25 @@
-"""Drains the outbox. Any number of workers may run, on any number of hosts."""
+"""Drains the outbox, a lane to each destination. Any number of workers may run, on any hosts."""
 
 import os
 import secrets
 import socket
-import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from queue import SimpleQueue
+from threading import Event
+from typing import Any, Self
 
-from django.db import close_old_connections, connection, connections, reset_queries
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Count, Min, Q
-from django.db.models.functions import Now
+from django.db import close_old_connections, connection, reset_queries
+from django.db.models import Count, Q
 
-from delivery.models import Destination, OutboxItem
-from delivery.models.outbox import WAKE_CHANNEL
-from delivery.outbox import destinations, leases
-from delivery.outbox.dispatch import Dispatch, probe
-from delivery.outbox.handlers import Handler, load_handlers
-from portal.db_errors import DATABASE_ERRORS, classify
-from portal.tuning import free_sent_batch
-
-POLL_SECONDS = 10.0
-# The shortest sleep, and the longest that a request to stop goes unnoticed.
-TICK_SECONDS = 0.5
+from delivery.models import OutboxItem
+from delivery.outbox.handlers import load_handlers
+from delivery.outbox.lanes import TICK_SECONDS, Lane, OnBatch, in_thread, wait_for_database
+from portal.db_errors import DATABASE_ERRORS
 
 
 @dataclass(frozen=True)
@@ -39,8 +35,14 @@ class Worker:
     def __init__(self) -> None:
         self.name = f"{socket.gethostname()[:60]}:{os.getpid()}:{secrets.token_hex(3)}"
         self.handlers = list(load_handlers().values())
-        self.sent = 0
-        self.stopping = False
+        self._stop = Event()
+        by_destination = defaultdict(list)
+        for handler in self.handlers:
+            by_destination[handler.destination].append(handler)
+        self.lanes = [
+            Lane(handlers, worker=self.name, stop=self._stop)
+            for handlers in by_destination.values()
+        ]
 
     def __enter__(self) -> Self:
         return self
@@ -49,42 +51,37 @@ class Worker:
         self.close()
 
     def close(self) -> None:
-        for handler in self.handlers:
-            handler.close()
+        for lane in self.lanes:
+            lane.close()
+
+    @property
+    def sent(self) -> int:
+        return sum(lane.sent for lane in self.lanes)
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop.is_set()
 
     def stop(self) -> None:
-        """Finish the batch in hand, and claim no more. Safe to call from a signal handler."""
-        self.stopping = True
+        """Finish the batches in hand, and claim no more. Safe to call from a signal handler."""
+        self._stop.set()
 
     def drain(self, *, on_batch: Callable[[int], object] = lambda size: None) -> None:
-        """Send until nothing is due. Kinds take turns, so that no backlog starves another."""
-        down: set[str] = set()
-        busy = True
-        while busy:
-            busy = False
-            for handler in self._ready():
-                if self.stopping or handler.destination in down:
-                    continue
-                if not self._is_up(handler):
-                    down.add(handler.destination)
-                elif items := leases.claim(handler, worker=self.name):
-                    busy = True
-                    if not self._send(handler, items):
-                        down.add(handler.destination)
-                    on_batch(len(items))
+        """Send until nothing is due. One lane's work may make more for another."""
+        lanes = [lane for lane in self.lanes if lane.ready()]
+        while lanes and self._round(lanes, on_batch):
+            lanes = [lane for lane in lanes if not lane.is_down]
+
+    def send_now(self, *, kind: str, keys: Collection[str]) -> None:
+        """Send what is due of these alone, for a caller who wants to see what comes of it."""
+        for lane in self.lanes:
+            if any(handler.kind == kind for handler in lane.handlers):
+                lane.drain(keys=keys, alone=True)
 
     def seconds_until_due(self) -> float | None:
         """How long until a retry, a lease or a probe falls due, if any is waiting."""
-        paused = destinations.paused()
-        names = set(paused.values_list("name", flat=True))
-        kinds = [handler.kind for handler in self._ready() if handler.destination not in names]
-        waits = [
-            paused.aggregate(wait=Min("probe_at") - Now())["wait"],
-            OutboxItem.objects.in_flight()
-            .filter(kind__in=kinds)
-            .aggregate(wait=Min("due_at") - Now())["wait"],
-        ]
-        return min((wait.total_seconds() for wait in waits if wait is not None), default=None)
+        waits = (lane.seconds_until_due() for lane in self.lanes)
+        return min((each for each in waits if each is not None), default=None)
 
     def totals(self) -> Totals:
         left = (
@@ -97,74 +94,49 @@ class Worker:
         )
         return Totals(sent=self.sent, **left)
 
-    def _ready(self) -> list[Handler]:
-        return [handler for handler in self.handlers if not handler.missing_setting()]
+    def _round(self, lanes: list[Lane], on_batch: OnBatch) -> bool:
+        """The first lane, that of ads, goes on in this thread for as long as any other is busy."""
+        if connection.in_atomic_block:  # No other connection can see the caller's items.
+            return any([lane.drain(on_batch) for lane in lanes])  # noqa: C419 (all must run)
+        first, *others = lanes
+        sizes = SimpleQueue[int]()
+        running = [in_thread(partial(lane.drain, sizes.put)) for lane in others]
+        with self._finishing(running):
+            worked, busy = first.drain(on_batch), True
+            while busy:
+                busy = bool(wait(running, TICK_SECONDS).not_done)
+                while not sizes.empty():
+                    on_batch(sizes.get())
+                if busy and not first.is_down:
+                    worked |= first.drain(on_batch)
+        return worked or any(each.result() for each in running)
 
-    def _is_up(self, handler: Handler) -> bool:
-        name = handler.destination
-        if destinations.is_running(name):
-            return True
-        destination, _created = Destination.objects.annotate(now=Now()).get_or_create(name=name)
-        if destination.probe_at is None:
-            return True
-        if destination.probe_at > destination.now:
-            return False
-        if failure := probe(handler):
-            destinations.pause(name, failure)
-            return False
-        destinations.resume(name)
-        return True
-
-    def _send(self, handler: Handler, items: list[OutboxItem]) -> bool:
-        """False if the destination had to be paused."""
-        dispatch = Dispatch(handler)
+    @contextmanager
+    def _finishing(self, running: list[Future[Any]]) -> Iterator[None]:
+        """Leave no lane behind, and lose none of their errors."""
         try:
-            dispatch.run(items)
+            yield
+        except BaseException:
+            self.stop()
+            raise
         finally:
-            self.sent += dispatch.sent
-        free_sent_batch()
-        if dispatch.sent:
-            destinations.note_success(handler.destination)
-        return not dispatch.paused
+            wait(running)
+        for each in running:
+            each.result()
 
 
 def watch(worker: Worker, *, between_batches: Callable[[], None]) -> None:
-    """Run until `worker.stop()`: woken by NOTIFY, with polling as the backstop.
-
-    A database that goes away is waited for.
-    """
-    while not worker.stopping:
-        listener = connections.create_connection("default")
-        try:
-            _work(worker, listener, between_batches)
-        except DATABASE_ERRORS as error:
-            if not classify(error).retry_helps:
-                raise
-            connection.close()
-            time.sleep(2 * TICK_SECONDS)
-        finally:
-            listener.close()
-
-
-def _work(
-    worker: Worker, listener: BaseDatabaseWrapper, between_batches: Callable[[], None]
-) -> None:
-    # Listening starts before the first drain, so that no commit can fall between the two.
-    with listener.cursor() as cursor:
-        cursor.execute(f"LISTEN {WAKE_CHANNEL}")
-    while not worker.stopping:
-        # Housekeeping comes last, so that nothing stands between a wake-up and its send.
-        worker.drain(on_batch=lambda size: between_batches())
-        close_old_connections()
-        reset_queries()
-        between_batches()
-        wait = worker.seconds_until_due()
-        _sleep(worker, listener, seconds=POLL_SECONDS if wait is None else min(wait, POLL_SECONDS))
-
-
-def _sleep(worker: Worker, listener: BaseDatabaseWrapper, *, seconds: float) -> None:
-    until = time.monotonic() + seconds
-    while not worker.stopping:
-        woken = list(listener.connection.notifies(timeout=TICK_SECONDS, stop_after=1))
-        if woken or time.monotonic() >= until:
-            return
+    """Run until `worker.stop()`, or until a lane fails. This thread only keeps house."""
+    lanes = [lane for lane in worker.lanes if lane.ready()]
+    urgent = [lane.twin(urgent=True) for lane in lanes if lane.handlers[0].overlaps]
+    worker.lanes += urgent
+    running = [in_thread(lane.watch) for lane in lanes + urgent]
+    with worker._finishing(running):
+        while not wait(running, TICK_SECONDS, FIRST_EXCEPTION).done:
+            try:
+                between_batches()
+            except DATABASE_ERRORS as error:
+                wait_for_database(error)
+            close_old_connections()
+            reset_queries()
+        worker.stop()

@@ -51,6 +51,7 @@ class AdHandler(Handler):
     destination = "signage"
     destination_label = _("Signage receiver")
     batch_size = protocol.MAX_ITEMS
+    overlaps = True
 
     @cached_property
     def transport(self) -> Transport:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
@@ -10,6 +11,8 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
 from portal.media.inspection import Media, inspect_upload
+
+_CHUNK_BYTES = 1024 * 1024
 
 
 class StoredMedia(TypedDict):
@@ -69,3 +72,17 @@ def save_whole(name: str, file: "File[bytes]") -> None:
         Path(storage.path(partial)).replace(storage.path(name))
     finally:
         storage.delete(partial)
+
+
+def read_stored(name: str, span: range) -> Iterator[bytes]:
+    """A chunk at a time, with nothing held open while a slow screen takes it."""
+    storage = storages["default"]
+    for start in span[::_CHUNK_BYTES]:
+        part = range(start, min(start + _CHUNK_BYTES, span.stop))
+        if hasattr(storage, "read_part"):  # Opening a bucket's file fetches all of it.
+            yield storage.read_part(name, part)
+        else:
+            with storage.open(name) as file:
+                file.seek(start)
+                chunk = file.read(len(part))
+            yield chunk

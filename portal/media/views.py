@@ -1,23 +1,20 @@
 """Serves creatives' files: approved ones to anyone, since screens do not sign in."""
 
 import re
-from collections.abc import Iterator
 from http import HTTPStatus
-from typing import IO
 
-from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import re_path
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
 from portal.media.inspection import CONTENT_TYPES
+from portal.media.storage import read_stored
 from portal.models import Creative
 
 # The content under a name never changes. A day bounds how long caches outlive a revocation.
 _PUBLIC = "public, max-age=86400, immutable"
 _STAFF_ONLY = "private, no-store"
-_CHUNK_BYTES = 256 * 1024
 
 _EXTENSIONS = "|".join(CONTENT_TYPES)
 
@@ -25,12 +22,14 @@ _EXTENSIONS = "|".join(CONTENT_TYPES)
 @require_safe
 def creative_file(request: HttpRequest, digest: str, extension: str) -> HttpResponseBase:
     name = f"creatives/{digest}.{extension}"
-    statuses = set(Creative.objects.filter(file=name).values_list("status", flat=True))
-    is_public = Creative.Status.APPROVED in statuses
-    if not (is_public or (statuses and _may_preview(request))):
+    # The size is ours too, so that storage which hangs holds up no page.
+    sizes = dict(Creative.objects.filter(file=name).values_list("status", "byte_size"))
+    is_public = Creative.Status.APPROVED in sizes
+    if not (is_public or (sizes and _may_preview(request))):
         raise Http404
+    size = max(sizes.values())
     etag = f'"{digest}"'
-    response = get_conditional_response(request, etag=etag) or _send(request, name)
+    response = get_conditional_response(request, etag=etag) or _send(request, name, size=size)
     response["Content-Type"] = CONTENT_TYPES[extension]
     response["Cache-Control"] = _PUBLIC if is_public else _STAFF_ONLY
     if is_public:
@@ -49,8 +48,7 @@ def _may_preview(request: HttpRequest) -> bool:
     )
 
 
-def _send(request: HttpRequest, name: str) -> HttpResponseBase:
-    size = default_storage.size(name)
+def _send(request: HttpRequest, name: str, *, size: int) -> HttpResponseBase:
     part = _requested_part(request.headers.get("Range", ""), size=size)
     if part is not None and not part:
         return HttpResponse(
@@ -59,7 +57,7 @@ def _send(request: HttpRequest, name: str) -> HttpResponseBase:
         )
     span = part or range(size)
     response = StreamingHttpResponse(
-        _read(name, span) if request.method == "GET" else (),
+        read_stored(name, span) if request.method == "GET" else (),
         headers={"Content-Length": len(span)},
     )
     if part:
@@ -75,14 +73,6 @@ def _requested_part(header: str, *, size: int) -> range | None:
     if match := re.fullmatch(r"bytes=([0-9]{1,18})-([0-9]{0,18})", header):
         return range(int(match[1]), min(int(match[2] or size) + 1, size))
     return None
-
-
-def _read(name: str, span: range) -> Iterator[bytes]:
-    file: IO[bytes]
-    with default_storage.open(name) as file:
-        file.seek(span.start)
-        for position in span[::_CHUNK_BYTES]:
-            yield file.read(min(_CHUNK_BYTES, span.stop - position))
 
 
 urlpatterns = [

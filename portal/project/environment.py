@@ -232,4 +232,4 @@ def media_storage(text: str) -> dict[str, Any]:
     if parts.username:
         options["access_key"] = unquote(parts.username)
         options["secret_key"] = unquote(parts.password or "")
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    return {"BACKEND": "portal.media.bucket.Bucket", "OPTIONS": options}

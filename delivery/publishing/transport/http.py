@@ -1,24 +1,18 @@
 """Reaches a receiver over HTTP."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
-from django.db import connection
 from django.utils.translation import gettext as _
 
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport.base import Reply, Transport, read_retry_after, redact
+from portal.outside import DeadlineError, deadline, forbid_transaction, http_client
 
-# A send and the probe after it fit twice over in the default lease of 120 seconds.
 TIMEOUT_SECONDS = 30.0
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
 
 _API_PATH = "/api/partner"
-
-
-class InsideTransactionError(RuntimeError):
-    """A slow receiver must never keep a database lock held."""
 
 
 class HttpTransport(Transport):
@@ -26,10 +20,6 @@ class HttpTransport(Transport):
 
     A server may hang up just after refusing a batch. On that connection the probe would fail too,
     and one bad item would pass for an outage.
-
-    httpx times each read, not the request, so an answer that drips could outlast a lease. Only
-    its async client can be stopped at a deadline; that runs in a thread of its own, to stay clear
-    of any event loop that the caller has.
     """
 
     def __init__(
@@ -43,32 +33,21 @@ class HttpTransport(Transport):
         self._key = key
         self._timeout = timeout
         self._max_answer_bytes = max_answer_bytes
-        self._client = httpx.AsyncClient(
-            base_url=url.rstrip("/").removesuffix(_API_PATH) + _API_PATH,
-            headers=_headers(key),
-            follow_redirects=False,
-            limits=httpx.Limits(max_keepalive_connections=0),
-            timeout=None,  # noqa: S113 - _exchange sets one deadline for the whole request
+        self._client = http_client(
+            base_url=url.rstrip("/").removesuffix(_API_PATH) + _API_PATH, headers=_headers(key)
         )
-        self._loop = asyncio.new_event_loop()
-        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="signage")
 
     def close(self) -> None:
-        if not self._loop.is_closed():
-            for last_step in (self._client.aclose(), self._loop.shutdown_asyncgens()):
-                self._thread.submit(self._loop.run_until_complete, last_step).result()
-            self._thread.shutdown()
-            self._loop.close()
+        self._client.close()
 
     def _request(self, method: str, endpoint: str, *, content: bytes) -> Reply:
-        if connection.in_atomic_block:
-            raise InsideTransactionError("Call the receiver outside any database transaction.")
-        exchange = self._exchange(self._build(method, endpoint, content=content))
+        forbid_transaction()
         try:
-            return self._thread.submit(self._loop.run_until_complete, exchange).result()
-        except TimeoutError:
+            with deadline(self._timeout):
+                return self._exchange(self._build(method, endpoint, content=content))
+        except DeadlineError as error:
             detail = _("The receiver did not finish answering within %(seconds)g seconds.")
-            raise RequestFailedError("timeout", detail % {"seconds": self._timeout}) from None
+            raise RequestFailedError("timeout", detail % {"seconds": error.seconds}) from None
         except (httpx.HTTPError, OSError) as error:
             # Not chained: the library's own message may quote a header.
             raise RequestFailedError("no_connection", self._describe(error)) from None
@@ -79,13 +58,9 @@ class HttpTransport(Transport):
         headers = {"Content-Type": "application/json"}
         return self._client.build_request(method, endpoint, content=content, headers=headers)
 
-    async def _exchange(self, request: httpx.Request) -> Reply:
-        async with asyncio.timeout(self._timeout):
-            response = await self._client.send(request, stream=True)
-            try:
-                body = await self._read(response)
-            finally:
-                await response.aclose()
+    def _exchange(self, request: httpx.Request) -> Reply:
+        with closing(self._client.send(request, stream=True)) as response:
+            body = self._read(response)
         retry_after = read_retry_after(response.headers.get("Retry-After", ""))
         reply = Reply(
             status=response.status_code, body=body, retry_after=retry_after, key=self._key
@@ -95,10 +70,10 @@ class HttpTransport(Transport):
             raise reply.unreadable(cause)
         return reply
 
-    async def _read(self, response: httpx.Response) -> bytes:
+    def _read(self, response: httpx.Response) -> bytes:
         """Stop just past the limit. Raw bytes, so that a small answer cannot inflate."""
         body = bytearray()
-        async for chunk in response.aiter_raw():
+        for chunk in response.iter_raw():
             body += chunk
             if len(body) > self._max_answer_bytes:
                 break

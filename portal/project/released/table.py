@@ -218,10 +218,15 @@ NAMES: dict[str, dict[str, str]] = {
         "prune_attempts": "delivery.operations.daily_steps.prune_attempts",
     },
     "delivery.outbox.replay": {"Handled": "portal.console.bulk.BulkResult"},
+    "delivery.outbox.watch": {
+        "POLL_SECONDS": "delivery.outbox.lanes.POLL_SECONDS",
+        "TICK_SECONDS": "delivery.outbox.lanes.TICK_SECONDS",
+    },
     "delivery.publishing.transport": {
         "HttpTransport": "delivery.publishing.transport.http.HttpTransport"
     },
     "delivery.publishing.transport_http": {
+        "InsideTransactionError": "portal.outside.InsideTransactionError",
         "MAX_RETRY_AFTER_SECONDS": "delivery.publishing.transport.base.MAX_RETRY_AFTER_SECONDS",
         "read_retry_after": "delivery.publishing.transport.base.read_retry_after",
     },
