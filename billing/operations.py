@@ -14,7 +14,8 @@ from billing.models import (
     Payment,
     Refund,
 )
-from delivery.operations.checks import Concern, Reading, status_check
+from billing.stripe.undelivered import UNDELIVERED
+from delivery.operations.checks import Concern, Reading, noted_trouble, status_check
 from delivery.operations.daily import Day, Done
 from delivery.operations.daily_steps import reconcile_subject
 from delivery.outbox.causes import Cause
@@ -35,6 +36,16 @@ def reconcile_plays(day: Day) -> Done:
 def remind(day: Day) -> Done:
     count = send_reminders(today=day.today)
     return Done(count, _("Reminders queued: %(count)d.") % {"count": count})
+
+
+@status_check("billing.view_payment")
+def refused_checkouts() -> Reading:
+    return noted_trouble("refused_checkouts")
+
+
+@status_check("billing.view_payment")
+def undelivered_stripe_events() -> Reading:
+    return noted_trouble(UNDELIVERED)
 
 
 @status_check("billing.view_dispute")

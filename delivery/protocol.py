@@ -88,7 +88,8 @@ def _instant(value: object) -> datetime:
     return moment.astimezone(JAPAN)
 
 
-Serial = Annotated[int, Field(strict=True, gt=0, lt=2**53)]
+MAX_SERIAL = 2**53 - 1
+Serial = Annotated[int, Field(strict=True, gt=0, le=MAX_SERIAL)]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**53)]
 Instant = Annotated[datetime, BeforeValidator(_instant)]
 Url = Annotated[str, Field(max_length=4096), AfterValidator(_web_address)]
@@ -225,6 +226,7 @@ class LedgerRow(CamelModel):
     revision: Serial
     portal_company_id: UUID
     advertiser_status: AdvertiserStatus
+    advertiser_version: Serial | None = None
     portal_contract_id: UUID
     contract_school_count: Count
     ad: StoredAd

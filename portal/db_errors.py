@@ -3,6 +3,7 @@
 It goes by SQLSTATE and constraint name, never by the server's text, which may be in any language.
 """
 
+import errno
 import logging
 import secrets
 from collections import Counter
@@ -12,10 +13,12 @@ from enum import StrEnum
 
 import psycopg
 from django import db
+from django.conf import settings
 from django.db.models import ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from portal.db.constraint_names import find_declared, find_field, model_for
+from portal.project.home import note_disk_full
 
 logger = logging.getLogger(__name__)
 
@@ -36,10 +39,16 @@ class StaleEditError(Exception):
     """A form was filled in before someone else's edit of the same record."""
 
 
-DATABASE_ERRORS = (db.Error, psycopg.Error, StaleEditError)
+class LockBusyError(Exception):
+    """An edit gave up waiting for a lock. The message says what holds it."""
+
+
+DATABASE_ERRORS = (db.Error, psycopg.Error, StaleEditError, LockBusyError)
 
 _LOCK_TIMEOUT = "55P03"
-# A read-only standby, or a missing table or grant.
+_DISK_FULL = "53100"
+_READ_ONLY = "25006"
+# A transaction in the wrong state, or a missing table or grant.
 _BROKEN_DATABASE = ("25", "42")
 
 # By SQLSTATE, or by its two-character class.
@@ -57,6 +66,7 @@ _KINDS = {
     "53": Kind.UNAVAILABLE,
     "57": Kind.UNAVAILABLE,
     _LOCK_TIMEOUT: Kind.UNAVAILABLE,
+    _READ_ONLY: Kind.UNAVAILABLE,
 }
 
 
@@ -73,6 +83,10 @@ class Problem:
         return self.kind in {Kind.CONFLICT, Kind.UNAVAILABLE}
 
     @property
+    def is_lock_timeout(self) -> bool:
+        return self.sqlstate == _LOCK_TIMEOUT
+
+    @property
     def is_outage(self) -> bool:
         """The database would have refused any other row as well."""
         if self.kind is Kind.UNAVAILABLE:
@@ -87,6 +101,8 @@ def classify(error: BaseException, *, deleting: bool = False) -> Problem:
     caller says which it was doing.
     """
     problem = _recognise(error, deleting=deleting)
+    if problem.sqlstate == _DISK_FULL:
+        note_disk_full(settings.KEIJI_HOME)
     if problem.kind is Kind.UNKNOWN:
         logger.error("%s (SQLSTATE %s)", problem.message, problem.sqlstate, exc_info=error)
     else:
@@ -105,6 +121,10 @@ def _recognise(error: BaseException, *, deleting: bool) -> Problem:
     for cause in _cause_chain(error):
         if isinstance(cause, StaleEditError):
             return Problem(Kind.CONFLICT, _changed_by_someone_else())
+        if isinstance(cause, LockBusyError):
+            return Problem(Kind.UNAVAILABLE, str(cause), _LOCK_TIMEOUT)
+        if isinstance(cause, OSError) and cause.errno == errno.ENOSPC:
+            return Problem(Kind.UNAVAILABLE, _disk_is_full())
         if isinstance(cause, ProtectedError):
             return _still_used_by(cause.protected_objects)
         if isinstance(cause, RestrictedError):
@@ -155,6 +175,13 @@ def _from_driver(error: psycopg.Error, kind: Kind) -> Problem:
 def _wording(kind: Kind, *, sqlstate: str | None) -> str:
     if sqlstate == "23502":
         return _("“%(field)s” of this %(record)s cannot be empty.")
+    if sqlstate == _DISK_FULL:
+        return _disk_is_full()
+    if sqlstate == _READ_ONLY:
+        return _(
+            "The database is read-only, so nothing was saved. Tell whoever runs Keiji: "
+            "trying again will not help until they have made it writable."
+        )
     if kind is Kind.UNKNOWN:
         return _unknown()
     return {
@@ -180,6 +207,13 @@ def _still_used_by(rows: set[db.models.Model]) -> Problem:
     return Problem(
         Kind.STILL_REFERENCED,
         _("It cannot be deleted, because %(records)s still use it.") % {"records": users},
+    )
+
+
+def _disk_is_full() -> str:
+    return _(
+        "The disk is full, so nothing was saved. Tell whoever runs Keiji: "
+        "trying again will not help until they have made room."
     )
 
 

@@ -40,6 +40,7 @@ class PaymentReconciler(Reconciler):
     count_unit = gettext_lazy("card payments, refunds and disputes")
     unit = gettext_lazy("yen")
     theirs_label = "Stripe"
+    permission = "delivery.repair_finding"
     kinds = findings.ALL
 
     def compare(self, progress: Progress) -> Comparison:

@@ -17,6 +17,7 @@ from billing.stripe.checkout import card_can_pay, open_checkout, refresh_session
 from billing.stripe.posting import CannotPostError
 from delivery.outbox.outcomes import RequestFailedError
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.troubles import clear_trouble, note_trouble
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +35,13 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         address = open_checkout(invoice, now=timezone.now())
     except RequestFailedError as failure:
         logger.error("Checkout did not open for %s (%s): %s", invoice, failure.reason, failure)
+        note_trouble("refused_checkouts", failure.detail)
         return _page(request, invoice, card_failed=True)
     except CannotPostError as error:
         logger.error("A payment of %s is held (%s): %s", invoice, error.reason, error)
         return _page(request, invoice, confirming=True)
+    if address:
+        clear_trouble("refused_checkouts")
     return HttpResponseRedirect(address or request.path, status=303)
 
 

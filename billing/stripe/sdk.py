@@ -4,7 +4,7 @@ The SDK is imported on first use, because it is slow to load and most commands n
 Every failure leaves as a RequestFailedError. Nothing is retried here: that is the outbox's job.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import cache
@@ -136,6 +136,13 @@ def list_charges(payment_intent: str) -> list[objects.ListedCharge]:
 def fetch_dispute(stripe_id: str) -> objects.Dispute:
     with _stripe() as client:
         return objects.Dispute.model_validate(client.v1.disputes.retrieve(stripe_id).to_dict())
+
+
+def undelivered_events(*, since: datetime, types: Sequence[str]) -> list[objects.Event]:
+    """Those that have yet to reach one of the account's endpoints, which need not be ours."""
+    wanted = {"delivery_success": False, "types": types, "created": {"gte": int(since.timestamp())}}
+    with _stripe() as client:
+        return list(_all(objects.Event, client.v1.events.list, **wanted))
 
 
 def transactions_since(moment: datetime) -> Iterator[objects.ListedTransaction]:

@@ -10,7 +10,9 @@ from pydantic import ValidationError
 from billing.stripe import sdk
 from billing.stripe.inbox import store_event
 from billing.stripe.objects import faults_in
+from billing.stripe.undelivered import UNDELIVERED
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.troubles import clear_trouble
 
 MAX_BODY_BYTES = 1024 * 1024
 
@@ -36,6 +38,7 @@ def webhook(request: HttpRequest) -> JsonResponse:
     except DATABASE_ERRORS as error:
         problem = classify(error)
         return _refuse(503 if problem.retry_helps else 500, problem.kind, problem.message)
+    clear_trouble(UNDELIVERED)
     return JsonResponse({"status": "stored" if is_new else "duplicate"})
 
 

@@ -57,7 +57,7 @@ class DestinationAdmin(RecoveryAdmin[Destination]):
         if not destination.paused_at:
             return NOTHING
         cause = Kinds().destination_cause(destination)
-        return format_html("{}: {} {}", cause.who, cause.next_step, runbook_link(cause))
+        return format_html("{}: {} {}", cause.who, cause.step_while_waiting, runbook_link(cause))
 
     @admin.display(description=_("paused since"))
     def paused_since(self, destination: Destination) -> str:

@@ -13,8 +13,10 @@ from django.utils.translation import gettext_lazy
 
 from delivery.models import Finding
 from delivery.reconciliation.ads.observations import school_names
+from delivery.reconciliation.ads.reconciler import AdReconciler
 from delivery.reconciliation.ads.removals import MAX_FINDINGS, Extra, find_extras, remove_extras
 from delivery.reconciliation.base import UnreadableError
+from delivery.reconciliation.resolving import report_repairs
 from portal.admin.actions import ROWS_FIELD, report
 from portal.console.bulk import BulkResult
 from portal.db_errors import DATABASE_ERRORS, classify
@@ -70,7 +72,12 @@ def _ask(
 def _table(extras: list[Extra]) -> list[dict[str, object]]:
     names = school_names(row.ad.v2_school_id for extra in extras for row in extra.rows)
     return [
-        {"finding": finding, "ad": row.ad, "school": names.get(row.ad.v2_school_id)}
+        {
+            "finding": finding,
+            "ad": row.ad,
+            "school": names.get(row.ad.v2_school_id),
+            "pictures": [row.ad.model_dump(include={"asset_fetch_url", "media_type", "title"})],
+        }
         for finding, rows in extras
         for row in rows
     ]
@@ -89,6 +96,7 @@ def _remove(request: HttpRequest) -> BulkResult[Finding]:
         else:
             changed = _("Its ads have changed since they were shown. Choose it again to see them.")
             result.skipped.append((extra.finding, changed))
-    remove_extras(unchanged, by=User.objects.get(pk=request.user.pk or 0))
-    result.done = [extra.finding for extra in unchanged]
+    by = User.objects.get(pk=request.user.pk or 0)
+    remove_extras(unchanged, by=by)
+    report_repairs({extra.finding: "" for extra in unchanged}, AdReconciler(), result, by=by)
     return result

@@ -16,7 +16,7 @@ from delivery.models import DefaultOwner, Finding
 from delivery.reconciliation import resolving
 from delivery.reconciliation.ads.kinds import EXTRA
 from delivery.reconciliation.base import describe, kind_of, load_reconcilers
-from delivery.reconciliation.findings import possible_owners
+from delivery.reconciliation.findings import Owners, possible_owners
 from delivery.reconciliation.resolving import repair_findings
 from portal.admin.actions import ReasonForm, confirmed_action
 from portal.admin.base import ClassifiedAdmin
@@ -170,6 +170,8 @@ class FindingAdmin(RecoveryAdmin[Finding]):
 
     @admin.display(description=_("state"))
     def state_badge(self, finding: Finding) -> str:
+        if finding.is_mended:
+            return badge(_("Mended"), Tone.GOOD)
         if finding.awaits_check:
             return badge(_("Repaired, not yet checked"), Tone.BUSY)
         return badge(finding.get_state_display(), _TONES[State(finding.state)])
@@ -185,8 +187,9 @@ class FindingAdmin(RecoveryAdmin[Finding]):
     @confirmed_action(
         description=_("Repair"),
         explanation=_(
-            "Only what is safe is done: sending a new revision, booking a missed payment or "
-            "queueing a missing receipt. The next run closes each finding that is then gone."
+            "An ad is sent again as it stands here, replacing whatever the receiver has, and the "
+            "receiver is then read to see that it worked. A missed payment is booked, and a "
+            "missing receipt is queued."
         ),
         permissions=["repair"],
     )
@@ -200,11 +203,12 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         explanation=_("These differences stay as they are. One reopens if its values change."),
         permissions=["accept"],
         form=ReasonForm,
+        fingerprint=resolving.fingerprint,
     )
     def accept(
-        self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str
+        self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str, seen: set[str]
     ) -> BulkResult[Finding]:
-        return resolving.accept(findings, by=_user(request), reason=reason)
+        return resolving.accept(findings, by=_user(request), reason=reason, seen=seen)
 
     @confirmed_action(description=_("Reopen"), permissions=["accept"])
     def withdraw_acceptance(
@@ -269,6 +273,14 @@ class DefaultOwnerForm(forms.ModelForm[DefaultOwner]):
         label=_("Owner"),
         help_text=_("Gets these findings when the advertiser has no active account owner."),
     )
+
+    def clean(self) -> None:
+        super().clean()
+        subject, _dot, kind = self.cleaned_data.get("kind", "").partition(".")
+        owner = self.cleaned_data.get("owner")
+        if owner and not Owners().can_act(owner.pk, subject=subject, kind=kind):
+            lacking = _("%(name)s lacks the permission that its next step takes.")
+            self.add_error("owner", lacking % {"name": owner})
 
 
 @admin.register(DefaultOwner)

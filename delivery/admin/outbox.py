@@ -114,7 +114,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     def last_error(self, item: Any) -> str:
         if not (cause := item.explained.cause):
             return NOTHING
-        detail = Truncator(item.detail).chars(300)
+        detail = Truncator(item.explained.detail).chars(300)
         return format_html('<span title="{}">{}</span>', detail, cause.summary)
 
     @confirmed_action(

@@ -5,12 +5,10 @@ from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.http import HttpRequest
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from delivery.models import OutboxItem
 from delivery.outbox.causes import general_cause
-from delivery.outbox.explain import outbox_url
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import Reason
 from delivery.publishing.connect import connect_schools
@@ -76,18 +74,12 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             message = _("No school was connected. %(cause)s %(detail)s") % words
             raise ActionFailedError(message) from failure
         done = connected.changed + connected.unchanged
-        return BulkResult(done, next_step=_link_to_dead_items(request))
+        return BulkResult(done, next_step=str(_("Ads that these schools lack now go out.")))
 
 
 def _dead_of_unknown_schools() -> QuerySet[OutboxItem]:
-    return OutboxItem.objects.dead().filter(reason=Reason.UNKNOWN_SCHOOL)
-
-
-def _link_to_dead_items(request: HttpRequest) -> str:
-    """A school that keeps its id publishes nothing, so what died of it must be replayed."""
-    dead = _dead_of_unknown_schools()
-    if not (request.user.has_perm("delivery.view_outboxitem") and dead.exists()):
-        return ""
-    url = outbox_url(state="dead", cause=Reason.UNKNOWN_SCHOOL)
-    text = _("Next, replay the ads that failed for an unknown school.")
-    return format_html('<a href="{}">{}</a>', url, text)
+    """An item that a later revision has followed says nothing of today."""
+    later = OutboxItem.objects.filter(
+        kind=OuterRef("kind"), key=OuterRef("key"), revision__gt=OuterRef("revision")
+    )
+    return OutboxItem.objects.dead().filter(~Exists(later), reason=Reason.UNKNOWN_SCHOOL)

@@ -8,6 +8,8 @@ import uuid
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from email.charset import Charset
+from email.header import Header
 from email.utils import format_datetime, formataddr
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -133,19 +135,29 @@ def _is_address(text: str) -> bool:
 
 def _message(mail: Mail, *, message_id: str) -> EmailMessage:
     sender = _sender()
-    return EmailMessage(
-        subject=_one_line(mail.subject),
+    name = _one_line(sender.name)
+    address = _ascii_address(sender.address)
+    message = EmailMessage(
+        subject=_encoded(_one_line(mail.subject)),
         body=mail.body,
         from_email=sender.address,
         to=[mail.to],
         attachments=list(mail.attachments),
         headers={
-            "From": formataddr((_one_line(sender.name), _ascii_address(sender.address))),
+            "From": formataddr((_encoded(name), address)),
             "Message-ID": message_id,
             "Date": format_datetime(timezone.localtime()),
             "Auto-Submitted": "auto-generated",
         },
     )
+    # Base64, where Django would send 8 bits whether or not the server takes them.
+    message.encoding = Charset("utf-8")
+    return message
+
+
+def _encoded(text: str) -> str:
+    """As encoded words that each fit a line, which may have 76 characters at most."""
+    return text if text.isascii() else " ".join(Header(text, "utf-8").encode(maxlinelen=66).split())
 
 
 def _summary(message: EmailMessage, mail: Mail) -> str:
@@ -154,7 +166,7 @@ def _summary(message: EmailMessage, mail: Mail) -> str:
         [
             f"From: {message.from_email}",
             f"To: {mail.to}",
-            f"Subject: {message.subject}",
+            f"Subject: {_one_line(mail.subject)}",
             f"Message-ID: {message.extra_headers['Message-ID']}",
             *(f"Attachment: {attachment.name}" for attachment in mail.attachments),
         ]

@@ -1,6 +1,6 @@
 from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbeat
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
-from delivery.models.publications import AdRemoval, Confirmation, Publication
+from delivery.models.publications import AdRemoval, Confirmation, LastPlay, Publication
 from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
@@ -17,6 +17,7 @@ __all__ = [
     "FindingNote",
     "Heartbeat",
     "Intervention",
+    "LastPlay",
     "OutboxItem",
     "Publication",
     "Run",

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
@@ -49,7 +50,7 @@ class Publication(models.Model):
 
 
 class Confirmation(models.Model):
-    """The highest revision that the receiver has confirmed.
+    """The highest revision that the receiver has confirmed, and where it is known to hold the ad.
 
     It is a table apart, with no foreign key, so that a worker never waits on an editor.
     """
@@ -66,6 +67,12 @@ class Confirmation(models.Model):
     ads = models.IntegerField(_("ads"))
     seconds = models.IntegerField(_("seconds of all its ads"))
     confirmed_at = models.DateTimeField(_("confirmed at"), db_default=Now())
+    # These three also follow what its ledger shows later.
+    schools = ArrayField(models.UUIDField(), verbose_name=_("schools"), db_default=[])
+    paused = models.BooleanField(_("Advertiser paused"), db_default=False)
+    ends_on = models.DateField(_("last day"), null=True, blank=True)
+    # The last revision that was spent on sending removals alone.
+    removals_revision = models.BigIntegerField(_("revision"), db_default=0)
 
     class Meta:
         verbose_name = _("confirmation")
@@ -74,6 +81,28 @@ class Confirmation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.placement_id} #{self.revision}"
+
+
+class LastPlay(models.Model):
+    """The last day on which a school's screens reported playing a placement."""
+
+    placement_id = models.UUIDField(_("placement"))
+    signage_id = models.UUIDField(_("ID at the receiver"))
+    played_on = models.DateField(_("last played"))
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("last played")
+        default_permissions = ()
+        constraints = (
+            unique(
+                "last_play_once",
+                ["placement_id", "signage_id"],
+                _("An ad has one last day of play at a school."),
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.placement_id} @ {self.signage_id}"
 
 
 class AdRemoval(models.Model):

@@ -79,6 +79,9 @@ class FindingQuerySet(models.QuerySet["Finding"]):
     def open(self) -> Self:
         return self.filter(state=FindingState.OPEN)
 
+    def needing_someone(self) -> Self:
+        return self.open().exclude(mended_at__gte=models.F("last_seen_at"))
+
     def unresolved(self) -> Self:
         return self.filter(state__in=[FindingState.OPEN, FindingState.ACCEPTED])
 
@@ -108,6 +111,8 @@ class Finding(models.Model):
     opened_at = models.DateTimeField(_("open since"), default=timezone.now)
     closed_at = models.DateTimeField(_("closed at"), null=True, blank=True)
     repaired_at = models.DateTimeField(_("last repaired"), null=True, blank=True)
+    # When the other side was read again after a repair, and agreed.
+    mended_at = models.DateTimeField(_("Mended"), null=True, blank=True)
     # Null only while there is no active superuser to fall back on.
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,
@@ -156,6 +161,11 @@ class Finding(models.Model):
         """Repaired, and no run has looked since."""
         repaired = self.repaired_at is not None and self.repaired_at >= self.last_seen_at
         return repaired and self.state == FindingState.OPEN
+
+    @property
+    def is_mended(self) -> bool:
+        mended = self.mended_at is not None and self.mended_at >= self.last_seen_at
+        return mended and self.state == FindingState.OPEN
 
 
 class SightingChange(models.TextChoices):

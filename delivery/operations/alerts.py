@@ -6,11 +6,12 @@ Mail and Slack are separate destinations, so each can report the other.
 import socket
 import time
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 
 from django.conf import settings
 from django.db.models.functions import Now
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from delivery.mail.sending import enqueue_mail
@@ -19,11 +20,13 @@ from delivery.operations.alert_handlers import ALERT_MAIL, ALERT_SLACK
 from delivery.operations.checks import Concern, Result, run_checks
 from delivery.operations.runbook import url_of_check
 from delivery.outbox.enqueue import enqueue
+from delivery.outbox.outcomes import RequestFailedError
 from portal.db.locks import Lock, holding
 
 SLACK = "slack"
 BEAT_SECONDS = 15.0
 REVIEW_SECONDS = 60.0
+ASK_SECONDS = 600.0
 
 
 def review_alerts() -> int:
@@ -47,6 +50,9 @@ def _review(result: Result, audience: list[str]) -> int:
             alert = alert or Alert.objects.create(
                 check_name=name, cause=concern.key, summary=str(concern.cause.summary)
             )
+            if alert.summary != (summary := str(concern.cause.summary)):
+                alert.summary = summary  # An outage may have become a refused key.
+                alert.save(update_fields=["summary"])
             queued += _announce(alert, concern, audience)
     if result.count is not None:  # A check that failed has not shown that anything is gone.
         queued += sum(_clear(alert, audience) for alert in raised.values())
@@ -99,11 +105,12 @@ def _clock(moment: datetime) -> str:
 
 @dataclass
 class Housekeeping:
-    """What a worker does between batches: show that it is alive, and review the alerts."""
+    """What a worker does besides sending: show that it is alive, and review the alerts."""
 
     _beat_at: float = 0.0
     # Not at once: a worker that has just started is about to mend much of what it would report.
     _review_at: float = field(default_factory=lambda: time.monotonic() + REVIEW_SECONDS)
+    _ask_at: float = field(default_factory=lambda: time.monotonic() + 2 * REVIEW_SECONDS)
 
     def tick(self) -> None:
         """Costs nothing unless something has fallen due."""
@@ -111,9 +118,23 @@ class Housekeeping:
         if now >= self._beat_at:
             beat()
             self._beat_at = now + BEAT_SECONDS
+        if now >= self._ask_at:
+            self._ask_at = now + ASK_SECONDS
+            ask_outside_questions(today=timezone.localdate())  # A lasting failure fails `daily`.
         if now >= self._review_at:
             self._review_at = now + REVIEW_SECONDS
             review_alerts()
+
+
+def ask_outside_questions(*, today: date) -> list[str]:
+    """Returns why any went unanswered."""
+    failures = []
+    for path in settings.OUTSIDE_QUESTIONS:
+        try:
+            import_string(path)(today=today)
+        except RequestFailedError as failure:
+            failures.append(failure.detail)
+    return failures
 
 
 def beat() -> None:

@@ -14,9 +14,11 @@ from django.urls import reverse
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
+from delivery.operations.runbook import ADVICE, url_of_check
 from delivery.outbox.causes import ADMINISTRATOR, Cause
 from portal.console.display import Tone
 from portal.db_errors import classify
+from portal.troubles import troubles
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -96,6 +98,22 @@ def status_check(
 ) -> Callable[[Callable[[], Reading]], Check]:
     """Make a check of a function, under the function's name."""
     return lambda read: Check(read.__name__, read, permissions, alerts)
+
+
+def noted_trouble(name: str) -> Reading:
+    """For what `note_trouble` keeps under this name."""
+    found = list(troubles(name))
+    if not found:
+        return Reading(0)
+    advice = ADVICE[name]
+    latest = max(found, key=lambda each: each.last_at)
+    concern = Concern(
+        cause=Cause(advice.summary, f"{advice.next_step} ({latest.detail})", advice.who),
+        url=url_of_check(name),
+        count=len(found),
+        since=found[0].first_at,
+    )
+    return Reading.of([concern])
 
 
 def run_checks(wanted: Callable[[Check], bool] = lambda check: True) -> list[Result]:

@@ -34,6 +34,7 @@ TITLES = {
     "reconcile_ads": _("Reconcile the ads"),
     "reconcile_payments": _("Reconcile the payments"),
     "reconcile_plays": _("Reconcile the plays"),
+    "ask_outside": _("Ask the receiver for plays, and Stripe for undelivered events"),
     "reminders": _("Send payment reminders"),
     "digests": _("Send digests of findings"),
     "prune": _("Delete old attempts"),

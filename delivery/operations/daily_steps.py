@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Run
-from delivery.operations.alerts import review_alerts
+from delivery.operations.alerts import ask_outside_questions, review_alerts
 from delivery.operations.daily import Day, Done, StepStatus
 from delivery.outbox import destinations
 from delivery.outbox.leases import delete_old_attempts
@@ -70,6 +70,12 @@ def deliver(day: Day) -> Done:
 
 def reconcile_ads(day: Day) -> Done:
     return reconcile_subject("ads", day)
+
+
+def ask_outside(day: Day) -> Done:
+    if failures := ask_outside_questions(today=day.today):
+        return Done(None, " ".join(failures), StepStatus.FAILED)
+    return Done(0, _("All have answered."))
 
 
 def digests(day: Day) -> Done:

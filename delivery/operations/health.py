@@ -5,7 +5,6 @@ from functools import wraps
 from http import HTTPStatus
 
 from django.conf import settings
-from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.utils.crypto import constant_time_compare
@@ -14,6 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from delivery.operations.checks import run_checks
+from delivery.operations.host_checks import is_read_only
 from portal.db_errors import DATABASE_ERRORS, classify
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -40,8 +40,8 @@ def _behind_key(view: View) -> View:
 def health(request: HttpRequest) -> HttpResponse:
     """Whether this host can serve. A dead item is no reason to take it out of rotation."""
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
+        if is_read_only():
+            return JsonResponse({"status": "read_only"}, status=HTTPStatus.SERVICE_UNAVAILABLE)
     except DATABASE_ERRORS as error:
         return JsonResponse({"status": classify(error).kind}, status=HTTPStatus.SERVICE_UNAVAILABLE)
     return JsonResponse({"status": "ok"})

@@ -21,6 +21,14 @@ _ACCOUNTANT = _("An accountant")
 # By the check's name. Billing's are named here too, as its records are in the menu.
 # What each check means and what to do, at more length than an alert has room for.
 ADVICE = {
+    "ads_still_shown": Cause(
+        _("An ad was taken down here, and the receiver still has it."),
+        _(
+            "Open the placement, and follow the next step of its outbox item. If the receiver is "
+            "down, the removal goes the moment it is back. A copy at a school that is not booked "
+            "comes down with “Remove extra ads”. If it is urgent, ask the schools to switch off."
+        ),
+    ),
     "worker_silent_seconds": Cause(
         _("No worker is running, so ads, mail and card payments wait."),
         _(
@@ -95,6 +103,61 @@ ADVICE = {
     "undelivered_alerts": Cause(
         _("Alerts that cannot go out"),
         _("Each says what it waits for. Mend that."),
+        ADMINISTRATOR,
+    ),
+    "disk_free_megabytes": Cause(
+        _("A disk is full, or nearly so."),
+        _(
+            "Make room or enlarge the disk, starting with old backups and logs. "
+            "While it is full, nothing can be saved, no ad can come down and no alert goes out."
+        ),
+        ADMINISTRATOR,
+    ),
+    "read_only_database": Cause(
+        _("The database is read-only, so nothing can be saved and no ad can come down."),
+        _(
+            "Point DATABASE_URL at the primary server. A host may also make a database read-only "
+            "when its disk is full: then make room, and have it made writable."
+        ),
+        ADMINISTRATOR,
+    ),
+    "backup_age_seconds": Cause(
+        _("The backup is late."),
+        _(
+            "Run “keiji backup”, mend what it reports, and check its cron entry. If backups are "
+            "made less often or by other means, set BACKUP_LATE_AFTER_HOURS."
+        ),
+        ADMINISTRATOR,
+    ),
+    "failed_uploads": Cause(
+        _("Creatives' files cannot be stored."),
+        _("Check the disk, or MEDIA_STORAGE_URL and its permissions. Then upload one to be sure."),
+        ADMINISTRATOR,
+    ),
+    "unexpected_errors": Cause(
+        _("A page has failed with an unexpected error."),
+        _("Find the reference in the log. This clears after three days without another."),
+        ADMINISTRATOR,
+    ),
+    "rejected_counts": Cause(
+        _("Screens have sent counts of plays that were refused."),
+        _("Check each screen's clock. This clears when the screen's counts are accepted again."),
+        ADMINISTRATOR,
+    ),
+    "refused_checkouts": Cause(
+        _("Advertisers cannot pay by card, because Stripe's payment page does not open."),
+        _(
+            "Check STRIPE_SECRET_KEY and the account at Stripe. "
+            "Then press the button on an unpaid invoice's payment page to be sure."
+        ),
+        ADMINISTRATOR,
+    ),
+    "undelivered_stripe_events": Cause(
+        _("Stripe's events are not reaching us, so card payments are booked late."),
+        _(
+            "Compare the webhook's address and signing secret at Stripe with BASE_URL and "
+            "STRIPE_WEBHOOK_SECRETS. Then resend an event from Stripe's dashboard."
+        ),
         ADMINISTRATOR,
     ),
     "unanswered_disputes": Cause(

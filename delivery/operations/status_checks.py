@@ -26,18 +26,42 @@ from delivery.outbox import destinations
 from delivery.outbox.causes import ADMINISTRATOR, ASKED_TO_WAIT, Cause
 from delivery.outbox.explain import Kinds, outbox_url
 from delivery.outbox.handlers import load_handlers
+from delivery.publishing.standing import late_removals
 from delivery.reconciliation.base import load_reconcilers
-from portal.console.display import Tone, list_url, record_url
+from portal.console.display import Tone, list_url, name_some, record_url
 from portal.console.home import Task
-from portal.models import Booking, User
+from portal.models import Booking, Placement, User
 
 LONGEST_WAIT = timedelta(minutes=15)
+REMOVAL_LATE_AFTER = timedelta(seconds=30)
 VIEW_OUTBOX = "delivery.view_outboxitem"
-
-
 WORKER_SILENT_AFTER = timedelta(minutes=5)
 DAILY_LATE_AFTER = timedelta(hours=26)
 VIEW_DAILY = "delivery.view_dailyrun"
+
+
+@status_check("portal.view_placement")
+def ads_still_shown() -> Reading:
+    """Shown from the first moment. It alerts once the removal has stopped, or is late."""
+    if not (late := late_removals(today=timezone.localdate())):
+        return Reading(0)
+    first = late[0]
+    words = {"schools": name_some(first.schools), "ad": first.placement or first.placement_id}
+    cause = Cause(
+        _("This ad is still on screens at %(schools)s: %(ad)s") % words,
+        _("Open the placement to see what holds it up. If it is urgent, ring the schools."),
+    )
+    concern = Concern(
+        cause=cause,
+        url=record_url(Placement, first.placement_id)
+        if first.placement
+        else outbox_url(q=str(first.placement_id)),
+        count=len(late),
+        since=first.asked_at,
+        alerts=timezone.now() - first.asked_at > REMOVAL_LATE_AFTER
+        or not all(each.is_on_its_way for each in late),
+    )
+    return Reading.of([concern])
 
 
 @status_check(VIEW_OUTBOX)
@@ -86,6 +110,7 @@ def paused_destinations() -> Reading:
                 _("%(destination)s is paused")
                 % {"destination": kinds.destination_label(destination)},
                 kinds.destination_cause(destination),
+                waiting=True,
             ),
             url=record_url(Destination, destination.pk),
             since=destination.paused_at,
@@ -136,8 +161,9 @@ def held_kinds() -> set[str]:
     }
 
 
-def _about(subject: str, cause: Cause) -> Cause:
-    return Cause(f"{subject}: {cause.summary}", cause.next_step, cause.who)
+def _about(subject: str, cause: Cause, *, waiting: bool = False) -> Cause:
+    next_step = cause.step_while_waiting if waiting else cause.next_step
+    return Cause(f"{subject}: {cause.summary}", next_step, cause.who)
 
 
 def _is_briefly_throttled(destination: Destination) -> bool:
@@ -152,7 +178,7 @@ def _is_briefly_throttled(destination: Destination) -> bool:
 def open_findings() -> Reading:
     """One concern a subject. The causes within it are in each owner's digest."""
     titles = {subject: each.title for subject, each in load_reconcilers().items()}
-    counts = Finding.objects.open().values_list("subject").annotate(count=Count("*"))
+    counts = Finding.objects.needing_someone().values_list("subject").annotate(count=Count("*"))
     return Reading.of(
         Concern(
             key=subject,
@@ -296,5 +322,5 @@ def _silence(
 
 def home_tasks(user: User, today: date) -> Iterator[Task]:
     """An owner may read their findings without the permission."""
-    mine = Finding.objects.open().filter(owner=user)
+    mine = Finding.objects.needing_someone().filter(owner=user)
     yield Task(_("My findings"), mine.count(), list_url("delivery_finding", owner="me"))

@@ -24,9 +24,16 @@ class Cause:
     summary: "StrOrPromise"
     next_step: "StrOrPromise"
     who: "StrOrPromise" = OPERATOR
+    # The next step for as long as nothing has stopped, where `next_step` would say to replay.
+    meanwhile: "StrOrPromise" = ""
+
+    @property
+    def step_while_waiting(self) -> "StrOrPromise":
+        return self.meanwhile or self.next_step
 
 
 _MEND_AND_REPLAY = _("Correct what the detail names, then replay.")
+_IF_IT_LASTS = _("If it lasts, show the detail to whoever runs the other side. It is retried.")
 _CHECK_THE_WAY = _("Check that the other side is running, and that its address is set correctly.")
 _CHECK_THE_KEY = Cause(
     _("The other side refused our key."),
@@ -81,16 +88,19 @@ _CAUSES: dict[str, Cause] = {
         _("Something unexpected went wrong in Keiji."),
         _("Find the detail's reference in the log, mend the cause, and replay."),
         ADMINISTRATOR,
+        _("Find the detail's reference in the log, and mend the cause. It is retried by itself."),
     ),
 }
 _HTTP_ERROR = Cause(
     _("The other side answered with an error."),
     _("Show the detail to whoever runs the other side. Replay once it is mended."),
     ADMINISTRATOR,
+    _IF_IT_LASTS,
 )
 _UNFAMILIAR = Cause(
     _("The other side gave a reason that Keiji does not know."),
     _("Read the detail, or ask the other side what it means. Replay once it is mended."),
+    meanwhile=_IF_IT_LASTS,
 )
 GENERAL_CAUSES = _CAUSES | {"http_*": _HTTP_ERROR, "*": _UNFAMILIAR}
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from django.db.models import Count, Max, QuerySet
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Destination, OutboxItem
@@ -58,11 +59,37 @@ class Explained:
         return link_to(self.subject.record) if self.subject else self.item.key
 
     @cached_property
+    def holder(self) -> Destination | None:
+        """The paused destination that it waits for."""
+        handler = self.kinds.handlers.get(self.item.kind)
+        waits = self.item.state in CLAIMABLE
+        return self.paused.get(handler.destination) if handler and waits else None
+
+    @cached_property
     def cause(self) -> Cause | None:
-        """Of the last failure, unless a delivery has since made it history."""
+        """What holds it up now. A delivery, a replay or the end of an outage makes that history."""
+        if self.holder:
+            return self.kinds.destination_cause(self.holder)
         if not self.item.reason or self.item.state in {ItemState.SENT, ItemState.SUPERSEDED}:
             return None
+        if self.item.state == ItemState.PENDING and self.item.due_at <= timezone.now():
+            return None
         return self.kinds.cause(self.item.kind, self.item.reason)
+
+    @property
+    def reason(self) -> str:
+        return (self.holder or self.item).reason
+
+    @property
+    def detail(self) -> str:
+        return (self.holder or self.item).detail
+
+    @property
+    def next_step(self) -> str:
+        if self.cause is None:
+            return ""
+        waits = self.item.state in CLAIMABLE
+        return str(self.cause.step_while_waiting if waits else self.cause.next_step)
 
     @property
     def next_try(self) -> str:
@@ -74,8 +101,8 @@ class Explained:
             return _("Never: this installation has no handler for its kind")
         if setting := handler.missing_setting():
             return _("Once %(setting)s is set") % {"setting": setting}
-        if destination := self.paused.get(handler.destination):
-            return link_to(destination, _("Once its destination is back"))
+        if self.holder:
+            return link_to(self.holder, _("Once its destination is back"))
         return relative_time(self.item.due_at)
 
 

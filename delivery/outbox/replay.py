@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
-from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -48,11 +46,6 @@ def discard(item_ids: Iterable[int], *, by: User | None, reason: str) -> BulkRes
     )
     _log(result.done, action=Intervention.Action.DISCARDED, by=by, reason=reason.strip())
     return result
-
-
-def stop(items: QuerySet[OutboxItem], *, reason: str, detail: str, facts: dict[str, Any]) -> None:
-    """Leave items to a person, untried. Call it in the transaction that queued them."""
-    items.update(state=ItemState.DEAD, reason=reason, detail=detail, facts=facts, finished_at=Now())
 
 
 def replay_dead(

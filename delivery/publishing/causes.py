@@ -4,14 +4,19 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause, general_cause
 from delivery.protocol import Reason
-from delivery.publishing.results import RECEIVER_AHEAD, UNCLEAR_RESULT, WRONG_AD_COUNT
+from delivery.publishing.results import (
+    ADVERTISER_AHEAD,
+    RECEIVER_AHEAD,
+    UNCLEAR_RESULT,
+    WRONG_AD_COUNT,
+)
 
 LOOKUP_FAILED = "_lookup_failed"
 
 _CAUSES: dict[str, Cause] = {
     Reason.UNKNOWN_SCHOOL: Cause(
         _("The receiver does not know one of the placement's schools."),
-        _("Open that school, press “Connect to the receiver”, and replay."),
+        _("Open that school, and press “Connect to the receiver”. Its ads then go out."),
     ),
     Reason.INVALID_ITEM: Cause(
         _("The receiver cannot take one of the values."),
@@ -40,6 +45,14 @@ _CAUSES: dict[str, Cause] = {
     RECEIVER_AHEAD: Cause(
         _("The receiver has a later revision than ours, as happens after a backup is restored."),
         _("Check that the placement is right, then replay: ours replaces the receiver's."),
+    ),
+    ADVERTISER_AHEAD: Cause(
+        _("The receiver has a later version of the advertiser, and ignored our pause."),
+        _("Replay: ours replaces the receiver's. If it stops again, tell whoever runs that."),
+    ),
+    "http_413": Cause(
+        _("The placement is larger than the receiver takes."),
+        _("Divide its loop, and make a placement for each part. Saving sends it again."),
     ),
     WRONG_AD_COUNT: Cause(
         _("The receiver stored a different number of ads than we sent."),

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from delivery.publishing.transport import open_transport
+from delivery.models import OutboxItem
+from delivery.models.publications import AD
+from delivery.publishing.revisions import republish
+from delivery.publishing.transport import Transport, open_transport
 from portal.booking import rebooking
-from portal.models import School
+from portal.models import Booking, Placement, School
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -22,12 +25,14 @@ class Connected:
 def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None = None) -> Connected:
     """Register the schools and keep their ids, which publishes the ads that waited for them.
 
+    A school that the receiver had lost gets all its ads again.
     `rotation_seconds` goes to the schools that have none yet.
     Raises RequestFailedError, with nothing changed here. Registering again is safe.
     """
     names = {school.code: school.name for school in schools}
     with open_transport() as transport:
         ids = transport.register_schools(list(names.items()))
+        lacking = _lacking_ads(transport, schools=ids.values())
     connected = Connected(changed=[], unchanged=[])
     with rebooking():
         for school in School.objects.filter(code__in=names):
@@ -39,7 +44,23 @@ def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None =
         School.objects.bulk_update(
             connected.changed, ["signage_id", "rotation_seconds"], batch_size=1000
         )
+        if lacking:
+            republish(dict.fromkeys(lacking, 0))
     return connected
+
+
+def _lacking_ads(transport: Transport, *, schools: Iterable[UUID]) -> set[UUID]:
+    """The placements that belong at one of these schools, and are neither there nor queued."""
+    booked = Booking.objects.live().filter(
+        signage_id__in=list(schools), placement__in=Placement.objects.on_air()
+    )
+    wanted = set(booked.values_list("placement", "signage_id"))
+    placements = {placement for placement, _school in wanted}
+    held = transport.read_ads(sorted(placements))
+    there = {(placement, row.ad.v2_school_id) for placement in held for row in held[placement]}
+    queued = OutboxItem.objects.filter(kind=AD, key__in=map(str, placements))
+    on_its_way = queued.filter(state=OutboxItem.State.PENDING).values_list("key", flat=True)
+    return {placement for placement, _school in wanted - there} - set(map(UUID, on_its_way))
 
 
 def schools_named_in(texts: Sequence[str]) -> list[list[School]]:

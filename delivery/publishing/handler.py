@@ -12,10 +12,11 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery import protocol
 from delivery.models import OutboxItem, Publication
-from delivery.models.outbox import AttemptResult
+from delivery.models.outbox import AttemptResult, Priority
 from delivery.models.publications import AD
 from delivery.outbox import outcomes
 from delivery.outbox.causes import ASKED_TO_WAIT, Cause
+from delivery.outbox.dispatch import blame
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import BatchTooLargeError, Outcome, RequestFailedError
 from delivery.publishing.causes import AD_CAUSES, LOOKUP_FAILED, ad_cause
@@ -27,20 +28,21 @@ from delivery.publishing.payload import (
     build_payload,
     read_snapshot,
 )
+from delivery.publishing.removals import carried_only_removals, send_removals
 from delivery.publishing.results import (
     RECEIVER_AHEAD,
-    WRONG_AD_COUNT,
+    Confirmed,
     confirm,
+    ignored_pause,
     judge,
-    miscount,
-    once_miscounted,
+    other_ads,
 )
-from delivery.publishing.revisions import republish
-from delivery.publishing.transport import Transport, open_transport
+from delivery.publishing.revisions import outrank_advertiser, republish
+from delivery.publishing.transport import DeliveryAnswer, Transport, open_transport
 from portal.models import Placement
 
-# About 9 MB of typical ads, well inside the API's limit and the request's time.
-MAX_ADS_PER_REQUEST = 20_000
+# A takedown may have to wait at the receiver until a request is stored, which this keeps short.
+MAX_ADS_PER_REQUEST = 10_000
 # Even with no waits in the schedule, a struggling database gets a moment.
 LOOKUP_RETRY_SECONDS = 0.5
 
@@ -92,39 +94,85 @@ class AdHandler(Handler):
             placement: build_payload(placement, item_id=str(new.pk), snapshot=snapshot, today=today)
             for placement, (new, *_older) in revisions.items()
         }
-        answer = self.transport.deliver([payload.body.encode() for payload in payloads.values()])
+        try:
+            answer = self.transport.deliver([each.body.encode() for each in payloads.values()])
+        except RequestFailedError as failure:
+            (placement, payload), *others = payloads.items()
+            answered = failure.reason not in {"timeout", "no_connection"} and not failure.throttled
+            if others or not (answered and _takes_down(payload, revisions[placement])):
+                raise
+            [rows] = self.transport.read_ads([UUID(placement)]).values()
+            stopped = blame(failure)
+            if (outcome := self._settle(placement, payload, stopped, rows)) is stopped:
+                raise  # For the probe to say whose fault it is.
+            yield from _each(revisions[placement], outcome)
+        else:
+            yield from self._read_answer(answer, payloads, revisions)
+
+    def _read_answer(
+        self,
+        answer: DeliveryAnswer,
+        payloads: dict[str, Payload],
+        revisions: dict[str, list[OutboxItem]],
+    ) -> Iterator[Settled]:
         results = defaultdict(list)
         for result in answer.results:
             results[result.item_id].append(result)
-        doubted = once_miscounted(_held_already(payloads, answer.results))
-        for placement, (newest, *older) in revisions.items():
-            payload = payloads[placement]
+        in_doubt: dict[str, Outcome] = {}
+        for placement, payload in payloads.items():
             issued = partial(_highest_issued, placement)
             outcome = judge(payload, results[payload.item_id], highest_issued=issued)
-            if placement in doubted and outcome.result is AttemptResult.SENT:
-                outcome = miscount(placement, payload=payload, transport=self.transport) or outcome
-            if answer.retry_after is not None and outcome.result is AttemptResult.FAILED:
-                outcome = replace(outcome, result=AttemptResult.POSTPONED)
-            yield newest, outcome
-            for item in older:
-                yield item, _for_older_revision(outcome)
+            if _needs_the_ledger(payload, outcome, revisions[placement]):
+                in_doubt[placement] = outcome
+            elif answer.retry_after is not None and outcome.result is AttemptResult.FAILED:
+                yield from _each(
+                    revisions[placement], replace(outcome, result=AttemptResult.POSTPONED)
+                )
+            else:
+                yield from _each(revisions[placement], outcome)
         if answer.retry_after is not None:
             detail = gettext("The receiver answered, and asked for a pause.")
             raise RequestFailedError(
                 "http_429", detail, throttled=True, retry_after=answer.retry_after
             )
+        held = self.transport.read_ads([UUID(placement) for placement in in_doubt])
+        for placement, outcome in in_doubt.items():
+            settled = self._settle(placement, payloads[placement], outcome, held[UUID(placement)])
+            yield from _each(revisions[placement], settled)
+
+    def _settle(
+        self, placement: str, payload: Payload, outcome: Outcome, rows: list[protocol.LedgerRow]
+    ) -> Outcome:
+        """What the ledger makes of an outcome. If the item stops, its removals go alone."""
+        if isinstance(outcome, Confirmed):
+            wrong = other_ads(payload, rows) if outcome.was_duplicate else None
+            if not (wrong := wrong or ignored_pause(payload, rows)):
+                return outcome
+            if wrong.reason == RECEIVER_AHEAD and carried_only_removals(
+                placement, payload.revision
+            ):
+                republish({UUID(placement): payload.revision})
+            if _highest_issued(placement) > payload.revision:
+                return outcomes.postpone("", gettext("It goes again, as a later revision."))
+            outcome = wrong
+        return send_removals(placement, payload, outcome, rows=rows, transport=self.transport)
 
     def recorded(self, settled: Sequence[Settled]) -> None:
         confirm(settled)
 
     def replaying(self, items: Sequence[OutboxItem]) -> None:
+        facts = {UUID(item.key): item.facts for item in items if item.facts}
         held = {
-            UUID(item.key): item.facts["receiver_revision"]
-            for item in items
-            if item.reason in {RECEIVER_AHEAD, WRONG_AD_COUNT} and item.facts
+            key: each["receiver_revision"]
+            for key, each in facts.items()
+            if "receiver_revision" in each
         }
         if held:
             republish(held)
+        ignored = [key for key, each in facts.items() if "advertiser_version" in each]
+        for placement in Placement.objects.filter(pk__in=ignored).select_related("contract"):
+            version = facts[placement.pk]["advertiser_version"]
+            outrank_advertiser(placement.contract.advertiser_id, held_version=version)
 
     def causes(self) -> dict[str, Cause]:
         return AD_CAUSES
@@ -142,19 +190,26 @@ class AdHandler(Handler):
         }
 
 
-def _held_already(
-    payloads: dict[str, Payload], results: Sequence[protocol.ItemResult]
-) -> list[str]:
-    """The placements of which the receiver says that it holds the very revision that was sent."""
-    held = {(r.item_id, r.revision) for r in results if r.status == protocol.Status.DUPLICATE}
-    return [key for key, sent in payloads.items() if (sent.item_id, sent.revision) in held]
+def _takes_down(payload: Payload, items: Sequence[OutboxItem]) -> bool:
+    return bool(payload.removed or payload.paused) or any(
+        item.priority == Priority.URGENT for item in items
+    )
+
+
+def _needs_the_ledger(payload: Payload, outcome: Outcome, items: Sequence[OutboxItem]) -> bool:
+    if isinstance(outcome, Confirmed):
+        return outcome.was_duplicate or (payload.paused and payload.ads > 0)
+    return outcome.result is not AttemptResult.SENT and _takes_down(payload, items)
 
 
 def _highest_issued(placement_id: str) -> int:
     return Publication.objects.get(pk=UUID(placement_id)).revision
 
 
-def _for_older_revision(outcome: Outcome) -> Outcome:
-    if outcome.result is AttemptResult.SENT:
-        return Outcome(result=AttemptResult.SUPERSEDED)
-    return replace(outcome, request="")
+def _each(items: Sequence[OutboxItem], outcome: Outcome) -> Iterator[Settled]:
+    """The newest revision's item has the outcome. The older ones went with it."""
+    newest, *older = items
+    yield newest, outcome
+    for item in older:
+        is_sent = outcome.result is AttemptResult.SENT
+        yield item, outcomes.needless("") if is_sent else replace(outcome, request="")

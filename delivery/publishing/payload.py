@@ -6,7 +6,7 @@ Ids stay text from the database to the wire. Each subquery with an OFFSET is run
 no statistics can turn into a join over whole tables.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
@@ -21,14 +21,14 @@ from portal.media.storage import asset_url
 from portal.models.placements import ON_AIR_SQL
 from portal.tuning import BY_INDEX
 
-_PLACEMENTS = f"""
+_PLACEMENTS = """
     SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,
         file, media_type, title, caption, link_url,
         contract_id::text, contract.version, contract.starts_on, contract.ends_on, advertiser.*
-    FROM portal_placement placement, LATERAL (
+    FROM portal_placement placement LEFT JOIN LATERAL (
         SELECT status, file, media_type, title, caption, link_url FROM portal_creative
         WHERE id = placement.creative_id OFFSET 0
-    ) creative, LATERAL (
+    ) creative ON true, LATERAL (
         SELECT status, version, starts_on, ends_on, advertiser_id FROM portal_contract
         WHERE id = placement.contract_id OFFSET 0
     ) contract, LATERAL (
@@ -36,8 +36,8 @@ _PLACEMENTS = f"""
             (SELECT name FROM portal_category WHERE id = category_id)
         FROM portal_advertiser WHERE id = contract.advertiser_id OFFSET 0
     ) advertiser
-    WHERE placement.id = ANY(%(ids)s::uuid[]) AND {ON_AIR_SQL}
-"""  # noqa: S608
+    WHERE placement.id = ANY(%(ids)s::uuid[])
+"""
 
 _REVISIONS = """
     SELECT placement_id::text, revision FROM delivery_publication
@@ -103,7 +103,7 @@ def read_snapshot(placement_ids: Collection[str]) -> Snapshot:
     try:
         with transaction.atomic(durable=True), connection.cursor() as cursor:
             cursor.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; {BY_INDEX}")
-            rows = _look_up("placements", _PLACEMENTS, placement_ids)
+            rows = _look_up("placements", f"{_PLACEMENTS} AND {ON_AIR_SQL}", placement_ids)
             on_air = {row[0]: OnAir._make(row) for row in rows}
             return Snapshot(
                 revisions=dict(_look_up("revisions", _REVISIONS, placement_ids)),
@@ -113,6 +113,14 @@ def read_snapshot(placement_ids: Collection[str]) -> Snapshot:
             )
     except DATABASE_ERRORS as error:
         raise LookupFailedError("snapshot", classify(error).message) from error
+
+
+def read_terms(placement_id: str, *, schools: list[str], today: date) -> dict[str, Any] | None:
+    """A delivery's advertiser and contract, on air or not. None for a placement unknown here."""
+    for placement in map(OnAir._make, _look_up("placements", _PLACEMENTS, [placement_id])):
+        fees = _fees([placement.contract_id])[placement.contract_id]
+        return _terms(placement, schools=schools, fee=_fee_in_force(placement, fees, today=today))
+    return None
 
 
 def _schools(ids: Collection[str]) -> dict[str, dict[str, bool]]:
@@ -144,6 +152,10 @@ class Payload(NamedTuple):
     ads: int
     seconds: int
     body: str
+    shown: Sequence[str] = ()
+    removed: Sequence[str] = ()
+    paused: bool = False
+    ends_on: date | None = None
 
 
 def build_payload(placement_id: str, *, item_id: str, snapshot: Snapshot, today: date) -> Payload:
@@ -170,6 +182,10 @@ def build_payload(placement_id: str, *, item_id: str, snapshot: Snapshot, today:
         ads=len(shown),
         seconds=len(shown) * placement.seconds if placement else 0,
         body=to_json(item).decode(),
+        shown=shown,
+        removed=removed,
+        paused=placement is not None and placement.advertiser_status == "paused",
+        ends_on=placement.ends_on if placement else None,
     )
 
 
@@ -187,6 +203,11 @@ def _delivery(placement: OnAir, *, schools: list[str], fee: int) -> dict[str, An
         "caption": placement.caption or None,
         "linkUrl": placement.link_url or None,
     }
+    ads = [{"v2SchoolId": school} | ad for school in schools]
+    return _terms(placement, schools=schools, fee=fee) | {"ads": ads}
+
+
+def _terms(placement: OnAir, *, schools: list[str], fee: int) -> dict[str, Any]:
     return {
         "advertiser": {
             "portalCompanyId": placement.advertiser_id,
@@ -203,7 +224,6 @@ def _delivery(placement: OnAir, *, schools: list[str], fee: int) -> dict[str, An
             "endedAt": _end_of(placement.contract_ends_on),
             "targetV2SchoolIds": schools,
         },
-        "ads": [{"v2SchoolId": school} | ad for school in schools],
     }
 
 

@@ -1,11 +1,12 @@
 """What the receiver's results for an item prove, and keeping that. Only a match counts as sent.
 
-A receiver that stored the wrong number of ads calls the next try a duplicate. That answer proves
-nothing about the ads, so its ledger is asked before the item counts as sent.
+"Duplicate" says only that the receiver has this revision's number. A restored backup, a miscount
+or another sender may have put other ads under it. A pause is ignored without a word if the receiver
+has a later version of the advertiser. So both count only once the ledger bears them out.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from uuid import UUID
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from django.db import connection
 from django.utils.translation import gettext as _
@@ -19,26 +20,46 @@ from delivery.outbox.causes import NO_RESULT
 from delivery.outbox.handlers import Settled
 from delivery.outbox.leases import supersede
 from delivery.outbox.outcomes import Outcome
-from delivery.protocol import ItemResult, Status
+from delivery.protocol import Ad, Item, ItemResult, LedgerRow, Status
 from delivery.publishing.payload import Payload
-from delivery.publishing.transport import Transport
 
+ADVERTISER_AHEAD = "advertiser_ahead"
 RECEIVER_AHEAD = "receiver_ahead"
 UNCLEAR_RESULT = "unclear_result"
 WRONG_AD_COUNT = "wrong_ad_count"
 
-
 _CONFIRM = """
-    INSERT INTO delivery_confirmation AS stored (placement_id, revision, ads, seconds)
-    SELECT * FROM json_to_recordset(%s) given (id uuid, revision bigint, ads int, seconds int)
+    INSERT INTO delivery_confirmation AS stored
+        (placement_id, revision, ads, seconds, schools, paused, ends_on)
+    SELECT * FROM json_to_recordset(%s) given (
+        id uuid, revision bigint, ads int, seconds int, schools uuid[], paused bool, ends_on date
+    )
     ON CONFLICT (placement_id) DO UPDATE SET
-        revision = GREATEST(stored.revision, EXCLUDED.revision),
-        ads = EXCLUDED.ads, seconds = EXCLUDED.seconds, confirmed_at = now()
+        revision = EXCLUDED.revision, ads = EXCLUDED.ads, seconds = EXCLUDED.seconds,
+        schools = EXCLUDED.schools, paused = EXCLUDED.paused, ends_on = EXCLUDED.ends_on,
+        confirmed_at = now()
     WHERE EXCLUDED.revision >= stored.revision
 """
-
-
+# A row that is locked is being confirmed anew, which is later evidence.
+_NOTE_LEDGER = """
+    WITH seen AS (
+        SELECT given.* FROM delivery_confirmation stored
+        JOIN json_to_recordset(%s) given (id uuid, revision bigint, schools uuid[], paused bool)
+            ON (given.id, given.revision) = (stored.placement_id, stored.revision)
+        FOR NO KEY UPDATE OF stored SKIP LOCKED
+    )
+    UPDATE delivery_confirmation SET schools = seen.schools, paused = seen.paused
+    FROM seen WHERE placement_id = seen.id
+"""
 _CONFIRMED_REVISION = "SELECT revision FROM delivery_confirmation WHERE placement_id = key::uuid"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confirmed(Outcome):
+    """The receiver holds this payload."""
+
+    payload: Payload
+    was_duplicate: bool = False
 
 
 def judge(
@@ -64,7 +85,7 @@ def judge(
 
 def _accepted(payload: Payload, result: ItemResult) -> Outcome:
     if (result.revision, result.ads) == (payload.revision, payload.ads):
-        return _confirmed(payload)
+        return confirmed(payload)
     detail = _(
         "We sent revision %(revision)s with %(ads)s ads, but the receiver says that it stored "
         "revision %(their_revision)s with %(their_ads)s."
@@ -89,14 +110,20 @@ def _duplicate(payload: Payload, *, held: int, highest_issued: Callable[[], int]
         detail = _("The receiver holds revision %(theirs)s, and our latest is %(ours)s.")
         facts = {"receiver_revision": held}
         return outcomes.dead(RECEIVER_AHEAD, detail % revisions, request=payload.body, facts=facts)
-    return _confirmed(
-        payload, detail=_("The receiver already held revision %(theirs)s.") % revisions
+    detail = _("The receiver already held revision %(theirs)s.") % revisions
+    if held > payload.revision:  # That revision's own item finds out what it holds.
+        return outcomes.sent(detail=detail, request=payload.body)
+    return replace(confirmed(payload, detail=detail), was_duplicate=True)
+
+
+def confirmed(payload: Payload, *, detail: str = "", request: str = "") -> Confirmed:
+    return Confirmed(
+        result=AttemptResult.SENT,
+        detail=detail,
+        request=request or payload.body,
+        facts={"revision": payload.revision, "ads": payload.ads, "seconds": payload.seconds},
+        payload=payload,
     )
-
-
-def _confirmed(payload: Payload, *, detail: str = "") -> Outcome:
-    facts = {"revision": payload.revision, "ads": payload.ads, "seconds": payload.seconds}
-    return outcomes.sent(detail=detail, request=payload.body, facts=facts)
 
 
 def _unclear(payload: Payload, detail: str) -> Outcome:
@@ -117,21 +144,40 @@ def once_miscounted(placement_ids: Collection[str]) -> set[str]:
     return set(items.values_list("key", flat=True))
 
 
-def miscount(placement_id: str, *, payload: Payload, transport: Transport) -> Outcome | None:
-    """None if the ledger holds as many ads as were sent."""
-    total = transport.read_ledger(limit=1, placement_ids=[UUID(placement_id)]).total
-    if total is None:
-        detail = _("The receiver's ledger did not say how many ads it holds.")
-        return outcomes.retry(WRONG_AD_COUNT, detail, request=payload.body)
-    if total.count == payload.ads:
+def other_ads(payload: Payload, rows: Sequence[LedgerRow]) -> Outcome | None:
+    """None if the ledger holds the very ads that were sent."""
+    item = Item.model_validate_json(payload.body)
+    if {_content(ad) for ad in item.ads} == {_content(row.ad) for row in rows}:
         return None
-    detail = _("We sent %(ads)s ads, but the receiver's ledger has %(their_ads)s.")
+    if len(rows) != payload.ads and once_miscounted([str(item.placement_id)]):
+        reason = WRONG_AD_COUNT
+        detail = _("We sent %(ads)s ads, but the receiver's ledger has %(their_ads)s.")
+    else:
+        reason = RECEIVER_AHEAD
+        detail = _("The receiver already has a revision %(revision)s, with other ads than ours.")
     return outcomes.dead(
-        WRONG_AD_COUNT,
-        detail % {"ads": payload.ads, "their_ads": total.count},
+        reason,
+        detail % {"ads": payload.ads, "their_ads": len(rows), "revision": payload.revision},
         request=payload.body,
         facts={"receiver_revision": payload.revision},
     )
+
+
+def _content(ad: Ad) -> tuple[object, ...]:
+    """Null and the empty text show the same on a screen, and receivers store either."""
+    return tuple(getattr(ad, name) or None for name in Ad.model_fields)
+
+
+def ignored_pause(payload: Payload, rows: Sequence[LedgerRow]) -> Outcome | None:
+    playing = [row for row in rows if row.advertiser_status == "active"]
+    if not (payload.paused and playing):
+        return None
+    detail = _("We paused the advertiser, but the receiver keeps it active.")
+    facts = {
+        "receiver_revision": payload.revision,
+        "advertiser_version": playing[0].advertiser_version,
+    }
+    return outcomes.dead(ADVERTISER_AHEAD, detail, request=payload.body, facts=facts)
 
 
 def confirm(settled: Sequence[Settled]) -> None:
@@ -139,12 +185,25 @@ def confirm(settled: Sequence[Settled]) -> None:
 
     What gets confirmed is the revision that was sent, which may be later than the item's.
     """
-    confirmed = [
-        {"id": item.key} | outcome.facts
+    held = [
+        {
+            "id": item.key,
+            "schools": outcome.payload.shown,
+            "paused": outcome.payload.paused,
+            "ends_on": outcome.payload.ends_on,
+            **(outcome.facts or {}),
+        }
         for item, outcome in settled
-        if outcome.result is AttemptResult.SENT and outcome.facts
+        if isinstance(outcome, Confirmed)
     ]
     keys = {item.key for item, _outcome in settled}
     with connection.cursor() as cursor:
-        cursor.execute(_CONFIRM, [to_json(confirmed).decode()])
+        cursor.execute(_CONFIRM, [to_json(held).decode()])
     supersede(kind=AD, keys=keys, up_to=_CONFIRMED_REVISION)
+
+
+def note_ledger(held: Sequence[Mapping[str, object]]) -> None:
+    """Keep what a reconciliation saw of confirmed revisions, so that no badge says otherwise."""
+    if held:
+        with connection.cursor() as cursor:
+            cursor.execute(_NOTE_LEDGER, [to_json(held).decode()])

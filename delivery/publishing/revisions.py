@@ -6,10 +6,12 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import F, Max, Q
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from delivery.protocol import MAX_SERIAL
 from portal.db.locks import selling
-from portal.models import Contract
+from portal.models import Advertiser, Contract
 from portal.models.placements import ON_AIR_SQL
 
 _RAISE = """
@@ -52,17 +54,24 @@ def raise_sql(changes: str, *, even_off_air: bool = False) -> str:
     )
 
 
-def republish(held_by_receiver: Mapping[UUID, int]) -> None:
+def republish(held_by_receiver: Mapping[UUID, int], *, urgent: bool = False) -> None:
     """Send placements again, each under a revision above ours and above the receiver's.
 
     Give 0 where the receiver's revision is not known.
     """
-    changes = "SELECT id, false, past FROM unnest(%s::uuid[], %s::bigint[]) given (id, past)"
+    changes = "SELECT id, %s, past FROM unnest(%s::uuid[], %s::bigint[]) given (id, past)"
     with selling(), connection.cursor() as cursor:
         cursor.execute(
             raise_sql(changes, even_off_air=True),
-            [list(held_by_receiver), list(held_by_receiver.values())],
+            [urgent, list(held_by_receiver), list(held_by_receiver.values())],
         )
+
+
+def outrank_advertiser(advertiser_id: UUID, *, held_version: int | None) -> None:
+    """Send an advertiser again with all its placements, in a version above the receiver's."""
+    above = Greatest(F("version"), min(held_version or 0, MAX_SERIAL - 1)) + 1
+    with selling():
+        Advertiser.objects.filter(pk=advertiser_id).update(version=above)
 
 
 def publish_fees_in_force(*, today: date) -> int:

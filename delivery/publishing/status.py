@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import F
+from django.db.models import Case, When
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Confirmation, Publication
-from portal.console.display import Tone, badge
 from portal.models import Booking, Placement
+from portal.sales.standing import Standing, standing_badge, with_standing
 
 SCHOOLS_SHOWN = 200
 
@@ -45,32 +46,12 @@ class PlacementStatus:
         return [reasons[record] for record in placement.kept_off_air_by()]
 
     def schools(self) -> list[tuple[Booking, str]]:
-        """Each booking with its badge: those that wait first, and the withdrawn last."""
-        bookings = self.placement.bookings.select_related("school").order_by(
-            F("withdrawn_on").desc(nulls_first=True),
-            F("signage_id").asc(nulls_first=True),
-        )
-        shown = sorted(bookings[:SCHOOLS_SHOWN], key=_place_in_list)
-        return [(booking, self._badge(booking)) for booking in shown]
+        """Each booking with its badge, the worst first."""
+        worst_first = Case(*(When(standing=each, then=rank) for rank, each in enumerate(Standing)))
+        bookings = with_standing(self.placement.bookings.all(), today=timezone.localdate())
+        shown = bookings.select_related("school").order_by(worst_first, "school__code", "-pk")
+        return [(each, standing_badge(each.standing)) for each in shown[:SCHOOLS_SHOWN]]
 
     @cached_property
     def not_shown(self) -> int:
         return max(self.placement.bookings.count() - SCHOOLS_SHOWN, 0)
-
-    def _badge(self, booking: Booking) -> str:
-        if booking.withdrawn_on:
-            if self.is_behind and booking.signage_id:
-                return badge(_("Withdrawn, latest revision not confirmed"), Tone.WARNING)
-            return badge(_("Withdrawn"))
-        if booking.signage_id is None:
-            return badge(_("Waiting: not connected"), Tone.WARNING)
-        if self.is_behind:
-            word = _("Takedown not confirmed") if self.why_off_air else _("Not confirmed yet")
-            return badge(word, Tone.WARNING)
-        if self.why_off_air or self.publication is None:
-            return badge(_("Not shown"))
-        return badge(_("Has the current revision"), Tone.GOOD)
-
-
-def _place_in_list(booking: Booking) -> tuple[bool, bool, str]:
-    return bool(booking.withdrawn_on), bool(booking.signage_id), booking.school.code

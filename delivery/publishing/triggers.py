@@ -60,7 +60,8 @@ def _publish_inserts(*, placement: str) -> pgtrigger.Trigger:
 def _keep_version(*columns: str) -> pgtrigger.Trigger:
     """The clock keeps a stale save() or a restored backup from rewinding the version.
 
-    Writing a higher version asks for a new one, for changes that are kept in other tables.
+    Writing a higher version asks for a new one, at least that high. That serves changes that are
+    kept in other tables, and getting past the receiver's.
     """
     return pgtrigger.Trigger(
         name="keep_version",
@@ -71,7 +72,8 @@ def _keep_version(*columns: str) -> pgtrigger.Trigger:
                 OR {_differs(*columns, old="OLD", new="NEW")}
             THEN
                 NEW.version := GREATEST(
-                    OLD.version + 1, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
+                    OLD.version + 1, CASE WHEN TG_OP = 'UPDATE' THEN NEW.version END,
+                    (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
                 );
             ELSE
                 NEW.version := OLD.version;

@@ -29,13 +29,13 @@ READ_PAGE = """
         ) AS ad
         JOIN receiver_placementrecord AS placement ON placement.id = ad.portal_placement_id
     ), contract AS MATERIALIZED (
-        SELECT contract.id, contract.advertiser_id, advertiser.status,
+        SELECT contract.id, contract.advertiser_id, advertiser.status, advertiser.version,
             (SELECT count(*) FROM receiver_contractschool WHERE contract_id = contract.id) AS size
         FROM receiver_contractrecord AS contract
         JOIN receiver_advertiserrecord AS advertiser ON advertiser.id = contract.advertiser_id
         WHERE contract.id IN (SELECT contract_id FROM page)
     )
-    SELECT page.*, contract.advertiser_id, contract.status, contract.size,
+    SELECT page.*, contract.advertiser_id, contract.status, contract.version, contract.size,
         (SELECT ARRAY[count(*), sum(duration_sec)] FROM matching WHERE %(first)s) AS total
     FROM page LEFT JOIN contract ON contract.id = page.contract_id
     ORDER BY page.portal_placement_id, page.school_id
@@ -88,6 +88,7 @@ def _ledger_row(row: dict[str, Any]) -> dict[str, object]:
         "revision": row["revision"],
         "portalCompanyId": row["advertiser_id"],
         "advertiserStatus": row["status"],
+        "advertiserVersion": row["version"],
         "portalContractId": row["contract_id"],
         "contractSchoolCount": row["size"],
         "ad": {on_the_wire: row[column] for column, on_the_wire in _AD_FIELDS},

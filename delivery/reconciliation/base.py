@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from delivery.models import Finding, Run
+from portal.models import User
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -39,10 +40,14 @@ class FindingKind:
     repairable: bool = False
     # False for what only `open_finding` reports: no run can see it gone, so a person accepts it.
     closed_by_runs: bool = True
+    # What its next step takes, where that is not its reconciler's `permission`.
+    permission: str | None = None
 
     def next_step_for(self, finding: Finding) -> str:
         if finding.state != Finding.State.OPEN:
             return _("Nothing. This is no longer open.")
+        if finding.is_mended:
+            return _("Nothing. It is mended, and the next reconciliation closes it.")
         if finding.awaits_check:
             return _(
                 "Nothing for now. The next reconciliation closes this finding if the repair worked."
@@ -63,6 +68,15 @@ class Observation:
     values: Values = field(default_factory=dict)
     advertiser_id: UUID | None = None
     link: str = ""
+
+
+@dataclass(frozen=True)
+class Left:
+    """What a repair did not mend, with the step that will."""
+
+    text: str
+    # It may yet come right by itself.
+    pending: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,6 +113,8 @@ class Reconciler(ABC):
     # Who the other side is.
     theirs_label: ClassVar["StrOrPromise"] = ""
     kinds: ClassVar[Sequence[FindingKind]]
+    # Only those who have this can own its findings.
+    permission: ClassVar[str] = ""
 
     @abstractmethod
     def compare(self, progress: Progress) -> Comparison:
@@ -123,6 +139,23 @@ class Reconciler(ABC):
     def repairer(self, findings: Sequence[Finding]) -> Repair:
         """What mends each of a batch. Override it where one reading can serve them all."""
         return self.repair
+
+    def repairer_for(self, findings: Sequence[Finding], *, by: User | None) -> Repair:
+        """Override it where a person may decide what a command may not."""
+        return self.repairer(findings)
+
+    def check_repairs(
+        self, findings: Sequence[Finding], *, by: User | None
+    ) -> Mapping[int, Left | None]:
+        """By id, what is left of each repaired finding now, or None if it is seen to be gone.
+
+        One that is left out counts as repaired, for the next run to check.
+        """
+        return {}
+
+    def permission_for(self, kind: str) -> str:
+        own = self.kind(kind).permission
+        return self.permission if own is None else own
 
     def kind(self, name: str) -> FindingKind:
         """A kind that has since been retired still shows, under its stored name."""

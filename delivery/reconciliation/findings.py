@@ -1,23 +1,25 @@
 """Turns what was observed into findings that keep their identity, and gives each its owner.
 
-Who must act is the account owner, else the kind's default, else a superuser.
+Who must act is the first who is able to: the account owner, the kind's default, a superuser.
 """
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 
+from django.contrib.auth.backends import ModelBackend
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import QuerySet
-from django.db.models.signals import post_delete, post_save
+from django.db.models.signals import m2m_changed, post_delete, post_save
 from django.dispatch import receiver
 from django.utils import timezone
 
 from delivery.models import DefaultOwner, Finding, Run, Sighting
-from delivery.reconciliation.base import Comparison, Observation, Reconciler
+from delivery.reconciliation.base import Comparison, Observation, Reconciler, load_reconcilers
 from portal.db.locks import changing_findings
 from portal.db.queries import storable_text
 from portal.models import Advertiser, User
@@ -150,30 +152,54 @@ def possible_owners() -> QuerySet[User]:
     return User.objects.filter(is_active=True, is_staff=True)
 
 
+class Owners:
+    """Who is able to act on each kind of finding. It asks once for each permission."""
+
+    def __init__(self) -> None:
+        self._reconcilers = load_reconcilers()
+        self._holders: dict[str, set[int]] = {}
+
+    def can_act(self, user_id: int | None, *, subject: str, kind: str) -> bool:
+        reconciler = self._reconcilers.get(subject)
+        permission = reconciler.permission_for(kind) if reconciler else ""
+        if permission not in self._holders:
+            able = possible_owners()
+            if permission:
+                able = able.filter(pk__in=ModelBackend().with_perm(permission))
+            self._holders[permission] = set(able.values_list("pk", flat=True))
+        return user_id in self._holders[permission]
+
+
 def settle_owners(findings: QuerySet[Finding]) -> None:
-    """Give each its owner by the rule, except where a person chose someone who is still here."""
-    able = set(possible_owners().values_list("pk", flat=True))
+    """Give each its owner by the rule, except where a person chose someone who can still act."""
+    owners = Owners()
     defaults = dict(DefaultOwner.objects.values_list("kind", "owner"))
     superusers = possible_owners().filter(is_superuser=True).order_by("pk")
     last_resort = superusers.values_list("pk", flat=True).first()
-    following_the_rule = findings.exclude(owner_chosen=True, owner__in=able)
-    rows = following_the_rule.values_list(
-        "pk", "subject", "kind", "owner", "advertiser__account_owner"
+    rows = findings.values_list(
+        "pk", "subject", "kind", "owner", "owner_chosen", "advertiser__account_owner"
     )
     moves = defaultdict(list)
-    for pk, subject, kind, owner, account_owner in rows.iterator():
+    for pk, subject, kind, owner, chosen, account_owner in rows.iterator():
+        can_act = partial(owners.can_act, subject=subject, kind=kind)
+        if chosen and can_act(owner):
+            continue
         candidates = (account_owner, defaults.get(f"{subject}.{kind}"))
-        rightful = next((user for user in candidates if user in able), last_resort)
+        rightful = next(filter(can_act, candidates), last_resort)
         if rightful != owner:
             moves[rightful].append(pk)
     for rightful, ids in moves.items():
-        following_the_rule.filter(pk__in=ids).update(owner=rightful, owner_chosen=False)
+        Finding.objects.filter(pk__in=ids).update(owner=rightful, owner_chosen=False)
 
 
 @receiver(post_save, sender=User)
 @receiver([post_save, post_delete], sender=DefaultOwner)
-def hand_on(*, update_fields: frozenset[str] | None = None, **signal: Any) -> None:
-    """Follows a saved user or default owner. Each run and digest catches up with plain SQL."""
-    if update_fields != frozenset({"last_login"}):
+@receiver(m2m_changed, sender=User.groups.through)
+@receiver(m2m_changed, sender=User.user_permissions.through)
+def hand_on(
+    *, update_fields: frozenset[str] | None = None, action: str = "", **signal: Any
+) -> None:
+    """Follows a user, their roles or a default owner. Each run and digest catches up with SQL."""
+    if update_fields != frozenset({"last_login"}) and not action.startswith("pre_"):
         with changing_findings():
             settle_owners(Finding.objects.unresolved())

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Case, Count, F, QuerySet, When
+from django.db.models import Case, Count, F, OuterRef, QuerySet, Subquery, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from delivery.models import Finding, Run, Sighting
+from delivery.models import Finding, FindingNote, Run, Sighting
 from delivery.models.reconciliation import OPEN_CHANGES
 from delivery.reconciliation.base import FindingKind, load_reconcilers
 from delivery.reconciliation.runs import headline
@@ -53,6 +53,12 @@ class Line:
         return self.kind.describe(self.sighting.values)
 
     @property
+    def acceptance(self) -> tuple[str, str]:
+        """Who had accepted it at the time, and why."""
+        known = vars(self.sighting)
+        return known.get("accepted_by") or "", known.get("accepted_because") or ""
+
+    @property
     def badge(self) -> str:
         return badge(self.sighting.get_change_display(), _CHANGE_TONES[self.sighting.change])
 
@@ -94,9 +100,20 @@ class RunReport:
         self.badge = run_badge(run)
         self.compared = run.status in {Run.Status.CLEAN, Run.Status.FINDINGS}
         self.has_sides = self.compared and self.reconciler.has_sides(run)
-        self._sightings = run.sightings.select_related(
-            "finding__owner", "finding__advertiser"
-        ).order_by(_NEW_FIRST, "finding__kind", "finding_id")
+        # Notes are never changed, so the last acceptance before the run is the one it saw.
+        acceptances = FindingNote.objects.filter(
+            finding=OuterRef("finding"),
+            action=FindingNote.Action.ACCEPTED,
+            made_at__lte=run.finished_at or run.started_at,
+        ).order_by("-pk")
+        self._sightings = (
+            run.sightings.select_related("finding__owner", "finding__advertiser")
+            .annotate(
+                accepted_by=_if_accepted(acceptances, "made_by__username"),
+                accepted_because=_if_accepted(acceptances, "text"),
+            )
+            .order_by(_NEW_FIRST, "finding__kind", "finding_id")
+        )
 
     def line(self, sighting: Sighting) -> Line:
         return Line(sighting, self.reconciler.kind(sighting.finding.kind))
@@ -163,9 +180,10 @@ class RunReport:
                     _("Advertiser"),
                 ),
                 *(_("Key"), _("First seen"), _("Next step"), _("Owner")),
+                *(_("Accepted by"), _("Accepted because")),
             ],
             rows=(_finding_row(self.line(each)) for each in self._sightings.iterator()),
-            widths=[9, 12, 28, 70, 24, 20, 20, 50, 16],
+            widths=[9, 12, 28, 70, 24, 20, 20, 50, 16, 16, 40],
         )
         return [summary, findings]
 
@@ -202,4 +220,9 @@ def _finding_row(line: Line) -> Sequence[object]:
         finding.first_seen_at,
         line.kind.next_step_for(finding),
         finding.owner or _("Nobody"),
+        *line.acceptance,
     )
+
+
+def _if_accepted(acceptances: QuerySet[FindingNote], field: str) -> Case:
+    return Case(When(change=Change.ACCEPTED, then=Subquery(acceptances.values(field)[:1])))

@@ -1,6 +1,7 @@
 """What is done about findings: accepting, assigning and repairing. Each act leaves a note."""
 
-from collections.abc import Callable, Iterable
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import groupby, islice
 from operator import attrgetter
 
@@ -11,13 +12,13 @@ from django.utils.translation import gettext as _
 
 from delivery.models import Finding, FindingNote
 from delivery.reconciliation.base import (
+    Left,
     NotRepairedError,
     Reconciler,
-    Repair,
     UnreadableError,
     load_reconcilers,
 )
-from delivery.reconciliation.findings import reopen, settle_owners, storable
+from delivery.reconciliation.findings import Owners, reopen, settle_owners, storable
 from portal.console.bulk import BulkResult
 from portal.db.locks import changing_findings
 from portal.db_errors import classify
@@ -33,16 +34,27 @@ BATCH = 100
 _subject = attrgetter("subject")
 
 
-def accept(findings: QuerySet[Finding], *, by: User, reason: str) -> BulkResult[Finding]:
-    """It stays out of the open list until a run sees other values."""
+def accept(
+    findings: QuerySet[Finding], *, by: User, reason: str, seen: Collection[str] | None = None
+) -> BulkResult[Finding]:
+    """It stays out of the open list until a run sees other values.
+
+    `seen` holds the fingerprints of what the person was shown; anything else is skipped.
+    """
 
     def change(finding: Finding) -> str | None:
         if finding.state != State.OPEN:
             return _("It is not open.")
+        if seen is not None and fingerprint(finding) not in seen:
+            return _("It changed after you were shown it. Look at it again.")
         finding.state, finding.accept_reason = State.ACCEPTED, reason
         return None
 
     return _apply(findings, change, action=Action.ACCEPTED, text=reason, by=by)
+
+
+def fingerprint(finding: Finding) -> str:
+    return hashlib.sha256(repr((finding.pk, finding.values)).encode()).hexdigest()[:16]
 
 
 def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> BulkResult[Finding]:
@@ -57,10 +69,13 @@ def withdraw_acceptance(findings: QuerySet[Finding], *, by: User) -> BulkResult[
 
 def assign(findings: QuerySet[Finding], *, to: User | None, by: User) -> BulkResult[Finding]:
     """With nobody named, the usual rule chooses again."""
+    owners = Owners()
 
     def change(finding: Finding) -> str | None:
         if finding.state == State.CLOSED:
             return _("It is closed.")
+        if to and not owners.can_act(to.pk, subject=finding.subject, kind=finding.kind):
+            return _("%(name)s lacks the permission that its next step takes.") % {"name": to}
         finding.owner, finding.owner_chosen = to, to is not None
         return None
 
@@ -108,12 +123,51 @@ def _repair_batch(
     *,
     by: User | None,
 ) -> None:
-    repair = reconciler.repairer([one for one in findings if not _obstacle(one, reconciler)])
+    repair = reconciler.repairer_for([f for f in findings if not _obstacle(f, reconciler)], by=by)
+    tried: dict[Finding, str] = {}
     for finding in findings:
         if finding.state == Finding.State.OPEN:  # Someone may have accepted it meanwhile.
             finding.refresh_from_db(fields=["state", "repaired_at"])
-        obstacle = _obstacle(finding, reconciler) or _attempt(finding, repair, by=by)
-        result.add(finding, obstacle=obstacle)
+        if obstacle := _obstacle(finding, reconciler):
+            result.skipped.append((finding, obstacle))
+            continue
+        try:
+            tried[finding] = repair(finding) or ""
+        except Exception as error:  # noqa: BLE001 - it is logged and noted, and the others go on
+            _refuse(finding, _why(error), result, by=by)
+    report_repairs(tried, reconciler, result, by=by)
+
+
+def report_repairs(
+    tried: Mapping[Finding, str],
+    reconciler: Reconciler,
+    result: BulkResult[Finding],
+    *,
+    by: User | None,
+) -> None:
+    """Look at what came of each repair, and note it. `tried` says what was done."""
+    now = timezone.now()
+    Finding.objects.filter(pk__in=[each.pk for each in tried]).update(repaired_at=now)
+    try:
+        checked = reconciler.check_repairs(list(tried), by=by) if tried else {}
+    except Exception as error:  # noqa: BLE001 - as above
+        unknown = _("It was sent again, but what came of it is not known. %(cause)s")
+        left = Left(unknown % {"cause": _why(error)}, pending=True)
+        checked = {each.pk: left for each in tried}
+    for finding, done in tried.items():
+        stored = Finding.objects.filter(pk=finding.pk)
+        with transaction.atomic():
+            if still := checked.get(finding.pk):
+                if not still.pending:
+                    stored.update(last_seen_at=timezone.now())
+                _refuse(finding, still.text, result, by=by)
+                continue
+            text = done
+            if finding.pk in checked:
+                stored.update(mended_at=timezone.now())
+                text = " ".join([done, _("Mended: the other side was read again, and agrees.")])
+            finding.notes.create(action=Action.REPAIRED, text=text.strip(), made_by=by)
+            result.done.append(finding)
 
 
 def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:
@@ -125,25 +179,15 @@ def _obstacle(finding: Finding, reconciler: Reconciler) -> str | None:
     return None
 
 
-def _attempt(finding: Finding, repair: Repair, *, by: User | None) -> str | None:
-    try:
-        done = repair(finding)
-    except (NotRepairedError, UnreadableError) as error:
-        reason = str(error)
-    except Exception as error:  # noqa: BLE001 - it is logged and noted, and the others go on
-        reason = classify(error).message
-    else:
-        with transaction.atomic():
-            Finding.objects.filter(pk=finding.pk).update(repaired_at=timezone.now())
-            finding.notes.create(action=FindingNote.Action.REPAIRED, text=done or "", made_by=by)
-        return None
-    _note_refusal(finding, storable(reason), by=by)
-    return reason
+def _why(error: Exception) -> str:
+    told = isinstance(error, NotRepairedError | UnreadableError)
+    return str(error) if told else classify(error).message
 
 
-def _note_refusal(finding: Finding, reason: str, *, by: User | None) -> None:
+def _refuse(finding: Finding, reason: str, result: BulkResult[Finding], *, by: User | None) -> None:
     """A command that is refused as it was last time dates that note anew, for its run to report."""
-    refusal = {"action": FindingNote.Action.NOT_REPAIRED, "text": reason, "made_by": by}
+    result.skipped.append((finding, reason))
+    refusal = {"action": FindingNote.Action.NOT_REPAIRED, "text": storable(reason), "made_by": by}
     last = finding.notes.order_by("-pk").values("pk")[:1]
     repeated = finding.notes.filter(pk__in=last, made_at__gte=finding.opened_at, **refusal)
     if by or not repeated.update(made_at=timezone.now()):

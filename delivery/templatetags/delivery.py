@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import template
 from django.conf import settings
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
@@ -14,12 +16,14 @@ from delivery.operations.checks import run_checks
 from delivery.operations.runbook import url_of_cause, url_of_check
 from delivery.outbox import explain
 from delivery.outbox.causes import Cause
+from delivery.publishing.standing import late_removals
 from delivery.publishing.status import PlacementStatus
 from delivery.reconciliation.base import describe, kind_of
 from portal.console.display import Tone
 from portal.models import Placement, User
 
 ITEMS_SHOWN = 20
+REMOVALS_SHOWN = 5
 
 register = template.Library()
 
@@ -49,6 +53,12 @@ def is_demo() -> bool:
     return settings.DEMO
 
 
+@register.inclusion_tag("admin/delivery/still_shown.html")
+def still_shown() -> dict[str, Any]:
+    late = late_removals(today=timezone.localdate())
+    return {"late": late[:REMOVALS_SHOWN], "more": len(late[REMOVALS_SHOWN:])}
+
+
 @register.inclusion_tag("admin/delivery/attention.html")
 def status_panel(user: User, *, tasks: Sequence[object] = ()) -> dict[str, Any]:
     """The checks that this user may see, the worst first."""
@@ -71,3 +81,14 @@ def runbook_link(about: Cause | str) -> str:
 
 register.filter(describe)
 register.filter(kind_of)
+
+
+@register.filter
+def is_web_address(text: str) -> bool:
+    """What the receiver holds may be anything."""
+    return text.lower().startswith(("http://", "https://"))
+
+
+@register.simple_tag
+def other_signage_host() -> str:
+    return urlsplit(settings.SIGNAGE_URL).hostname or ""

@@ -1,7 +1,7 @@
 """Bulk actions that show their exact rows first, act on only those, and account for each."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -54,10 +54,12 @@ def confirmed_action(
     permissions: Sequence[str],
     explanation: "StrOrPromise" = "",
     form: type[forms.Form] = forms.Form,
+    fingerprint: Callable[[Any], str] | None = None,
 ) -> Callable[[Act], Action]:
     """Make an admin action of `act(admin, request, rows, **cleaned_data) -> BulkResult`.
 
     `act` runs outside any transaction. A database error brings the page back with what was typed.
+    With `fingerprint`, it also gets as `seen` those of the rows as they were shown.
     """
 
     def decorate(act: Act) -> Action:
@@ -67,7 +69,8 @@ def confirmed_action(
             model_admin: admin.ModelAdmin[Any], request: HttpRequest, chosen: QuerySet[Any]
         ) -> HttpResponse | None:
             confirmed = ROWS_FIELD in request.POST
-            ids = _confirmed_ids(request) if confirmed else _ids_of(chosen)
+            shown = _confirmed_rows(request) if confirmed else {}
+            ids = list(shown) if confirmed else _ids_of(chosen)
             if len(ids) > MAX_ROWS:
                 refusal = _("Nothing was done: choose at most %(limit)d rows at a time.")
                 model_admin.message_user(request, refusal % {"limit": MAX_ROWS}, messages.ERROR)
@@ -82,12 +85,15 @@ def confirmed_action(
                 "explanation": explanation,
                 "action": act.__name__,
             }
+            bound = partial(act, seen=set(shown.values())) if fingerprint else act
             try:
-                if answers.is_valid() and _carry_out(act, model_admin, request, rows, answers, ids):
+                if answers.is_valid() and _carry_out(
+                    bound, model_admin, request, rows, answers, ids
+                ):
                     return None
             except TakedownNotAgreedError as question:
                 page["takedown"] = question
-            return _ask(model_admin, request, rows, answers, page)
+            return _ask(model_admin, request, rows, answers, page, fingerprint or _no_print)
 
         return action
 
@@ -135,10 +141,14 @@ def _ids_of(rows: QuerySet[Any]) -> list[str]:
     return [str(pk) for pk in rows.values_list("pk", flat=True)[: MAX_ROWS + 1]]
 
 
-def _confirmed_ids(request: HttpRequest) -> list[str]:
+def _no_print(row: object) -> str:
+    return ""
+
+
+def _confirmed_rows(request: HttpRequest) -> dict[str, str]:
     try:
-        return list(signing.loads(request.POST[ROWS_FIELD], salt=request.path))
-    except signing.BadSignature as error:
+        return dict(signing.loads(request.POST[ROWS_FIELD], salt=request.path))
+    except (signing.BadSignature, ValueError) as error:
         raise BadRequest("The confirmed rows are not the ones that were shown.") from error
 
 
@@ -170,6 +180,7 @@ def _ask(
     rows: QuerySet[Any],
     answers: forms.Form,
     page: dict[str, Any],
+    fingerprint: Callable[[Any], str],
 ) -> HttpResponse:
     related = model_admin.get_list_select_related(request)
     shown = list(rows.select_related(*related) if isinstance(related, list | tuple) else rows)
@@ -178,7 +189,9 @@ def _ask(
         **page,
         "opts": model_admin.opts,
         "rows": shown,
-        "signed_rows": signing.dumps([str(row.pk) for row in shown], salt=request.path),
+        "signed_rows": signing.dumps(
+            {str(row.pk): fingerprint(row) for row in shown}, salt=request.path
+        ),
         "form": answers,
         "media": model_admin.media + answers.media,
     }

@@ -11,6 +11,7 @@ from django.db import models, transaction
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
 
 from portal.admin import stale_edits
 from portal.admin.fields import SheetSpellings
@@ -192,6 +193,11 @@ class ClassifiedAdmin(BaseAdmin[M]):
             held = vars(request).pop("held_messages")
         for args, kwargs in held:
             self.message_user(request, *args, **kwargs)
+        if around and request.POST.get(AGREED_FIELD):
+            on_its_way = _(
+                "The ads are now being taken down. Home shows them until the receiver confirms it."
+            )
+            self.message_user(request, on_its_way)
 
     def _refuse(self, request: HttpRequest, problem: Problem) -> HttpResponse:
         self.message_user(request, problem.message, messages.ERROR)

@@ -13,6 +13,7 @@ from portal import review
 from portal.media import inspection
 from portal.media.storage import StoredMedia, store_media
 from portal.models import Creative
+from portal.troubles import clear_trouble, note_trouble
 
 logger = logging.getLogger(__name__)
 
@@ -26,13 +27,15 @@ def receive(upload: UploadedFile) -> dict[str, str]:
         media = store_media(upload)
     except inspection.UnusableMediaError as error:
         return {"stored": "", "upload_problem": str(error)}
-    except Exception:  # Each storage backend has errors of its own.
+    except Exception as error:  # Each storage backend has errors of its own.
         logger.exception("A creative's file could not be stored")
+        note_trouble("failed_uploads", f"{type(error).__name__}: {error}")
         problem = _(
             "The file could not be stored, so nothing was saved. Try again. If it fails again, "
             "tell whoever runs Keiji: the log has the cause."
         )
         return {"stored": "", "upload_problem": str(problem)}
+    clear_trouble("failed_uploads")
     return {"stored": signing.dumps(media, salt=__name__)}
 
 

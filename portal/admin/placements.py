@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -10,9 +11,18 @@ from portal.admin.base import ReadOnlyAdmin, SalesAdmin
 from portal.admin.filters import PlacementDeadlineFilter
 from portal.admin.placement_steps import PlacementSteps
 from portal.admin.sheets import SheetAdmin
-from portal.console.display import Tone, badge, link_to, link_to_list, period, status_badge
+from portal.console.display import link_to, link_to_list, period, status_badge
 from portal.db.queries import count_of
-from portal.models import Advertiser, Booking, Placement
+from portal.models import Booking, Placement
+from portal.sales.standing import (
+    SHOWING,
+    Standing,
+    placements_that_are,
+    standing_badge,
+    summary_badges,
+    tally,
+    with_standing,
+)
 
 
 class OnAirFilter(admin.SimpleListFilter):
@@ -20,13 +30,15 @@ class OnAirFilter(admin.SimpleListFilter):
     parameter_name = "on_air"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [("yes", _("On air")), ("no", _("Off air"))]
+        return [("yes", _("On air")), ("stuck", _("Not getting through")), ("no", _("Off air"))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        on_air = Placement.objects.on_air()
-        if self.value() == "yes":
-            return queryset.filter(pk__in=on_air)
-        return queryset.exclude(pk__in=on_air) if self.value() == "no" else queryset
+        if not self.value():
+            return queryset
+        stuck = (Standing.STOPPED, Standing.MISSING, Standing.NOT_CONNECTED)
+        wanted = stuck if self.value() == "stuck" else SHOWING
+        found = Q(pk__in=placements_that_are(wanted, today=timezone.localdate()))
+        return queryset.filter(~found if self.value() == "no" else found)
 
 
 @admin.register(Placement)
@@ -76,6 +88,13 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         schools = count_of(Booking.objects.live(), per="placement")
         return super().get_queryset(request).annotate(n_schools=schools)
 
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        listed = super().get_changelist_instance(request)
+        standings = tally(list(listed.result_list), today=timezone.localdate())
+        for placement in listed.result_list:
+            placement.standings = standings
+        return listed
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
         # No one may delete a booking by itself. The database keeps those that were ever on air.
@@ -96,7 +115,10 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
 
     @admin.display(description=_("on air"))
     def airing(self, placement: Placement) -> str:
-        return _why_off_air(placement) or _how_on_air(placement)
+        counts = vars(placement).get("standings")
+        if counts is None:
+            counts = tally([placement], today=timezone.localdate())
+        return summary_badges(placement, counts[placement.pk])
 
     @admin.display(description=_("period"), ordering="starts_on")
     def period(self, placement: Placement) -> str:
@@ -105,27 +127,6 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
     @admin.display(description=_("schools"), ordering="n_schools")
     def school_count(self, placement: Any) -> str:
         return link_to_list(Booking, placement.n_schools, placement=placement.pk, state="live")
-
-
-def _why_off_air(placement: Placement) -> str | None:
-    creative = _("Creative not approved") if placement.creative else _("No creative")
-    badges = {
-        "placement": badge(_("Off air")),
-        "contract": badge(_("Contract not active"), Tone.WARNING),
-        "creative": badge(creative, Tone.WARNING),
-    }
-    return next((badges[record] for record in placement.kept_off_air_by()), None)
-
-
-def _how_on_air(placement: Placement) -> str:
-    today = timezone.localdate()
-    if placement.ends_on and placement.ends_on < today:
-        return badge(_("Period over"))
-    if placement.contract.advertiser.status == Advertiser.Status.PAUSED:
-        return badge(_("Advertiser paused"), Tone.WARNING)
-    if placement.starts_on > today:
-        return badge(_("Starts later"), Tone.BUSY)
-    return badge(_("On air"), Tone.GOOD)
 
 
 class BookingStateFilter(admin.SimpleListFilter):
@@ -164,6 +165,9 @@ class BookingAdmin(ReadOnlyAdmin[Booking]):
     related_id_fields = ("placement_id",)
     empty_hint = _("No bookings yet. Saving a placement books it at each of its schools.")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Booking]:
+        return with_standing(super().get_queryset(request), today=timezone.localdate())
+
     @admin.display(description=_("placement"), ordering="placement__code")
     def placement_link(self, booking: Booking) -> str:
         return link_to(booking.placement)
@@ -173,9 +177,5 @@ class BookingAdmin(ReadOnlyAdmin[Booking]):
         return link_to(booking.school)
 
     @admin.display(description=_("state"))
-    def state(self, booking: Booking) -> str:
-        if booking.withdrawn_on:
-            return badge(_("Withdrawn"))
-        if booking.signage_id is None:
-            return badge(_("School not connected"), Tone.WARNING)
-        return badge(_("Booked"), Tone.GOOD)
+    def state(self, booking: Any) -> str:
+        return standing_badge(booking.standing)

@@ -23,7 +23,9 @@ from django.utils.translation import gettext as _
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from portal.backups import database, files
+from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import save_whole
+from portal.models import Backup
 from portal.project.schema import migrate
 
 MANIFEST = "manifest.json"
@@ -67,6 +69,10 @@ def back_up(path: Path) -> Copied:
     except OSError as error:
         words = {"file": path, "error": error.strerror}
         raise CommandError(_("%(file)s cannot be written: %(error)s") % words) from error
+    try:
+        Backup.objects.create(made_at=copied.manifest.made_at)
+    except DATABASE_ERRORS as error:  # A database in trouble is when a backup matters most.
+        classify(error)
     return copied
 
 

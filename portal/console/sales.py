@@ -10,6 +10,7 @@ from portal.console.display import list_url
 from portal.console.home import Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
+from portal.sales.standing import ARRIVED, placements_that_are
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
@@ -62,17 +63,19 @@ def figures(user: User, today: date) -> Iterator[Figure]:
 
 
 def first_steps(user: User, today: date) -> Iterator[FirstStep]:
-    """Once anything has been confirmed, the way is known."""
-    sold = Placement.objects.exclude(status=Placement.Status.HELD).exists()
+    """Once a placement has run its course, the way is known."""
+    if Placement.objects.filter(status=Placement.Status.ENDED).exists():
+        return
+    arrived = placements_that_are(ARRIVED, today=today)
     steps = (
         (_("Import or add your schools"), School.objects.all()),
         (_("Connect the schools to the receiver"), School.objects.exclude(signage_id=None)),
         (_("Add an advertiser"), Advertiser.objects.all()),
         (_("Add a contract, and make it active"), Contract.objects.filter(status="active")),
         (_("Upload a creative, and have it approved"), Creative.objects.filter(status="approved")),
-        (_("Book a placement, and confirm it"), Placement.objects.filter(status="confirmed")),
+        (_("Book and confirm a placement, and see that it arrives"), arrived),
     )
     for label, rows in steps:
         name = rows.model._meta.model_name
         if user.has_perm(f"portal.view_{name}"):
-            yield FirstStep(label, sold or rows.exists(), list_url(f"portal_{name}"))
+            yield FirstStep(label, rows.exists(), list_url(f"portal_{name}"))

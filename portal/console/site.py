@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.console.menu import by_task
 from portal.console.search import search_page
 from portal.db_errors import Kind, classify
+from portal.troubles import note_trouble
 
 _STATUSES = {Kind.UNAVAILABLE: 503, Kind.INVALID_VALUE: 400}
 _NEVER_SHOWN = ("password", "csrf", "token", "_FORMS")
@@ -49,6 +50,9 @@ class ChosenLanguageMiddleware(LocaleMiddleware):
 def server_error(request: HttpRequest) -> HttpResponse:
     """Rendered without the request's context, which would need the database again."""
     problem = classify(sys.exception() or RuntimeError("no exception is being handled"))
+    if problem.kind is Kind.UNKNOWN:
+        # Whoever met it may be an advertiser or a screen, and will tell no one.
+        note_trouble("unexpected_errors", problem.message)
     context = {"problem": problem, "typed": _typed(request)}
     page = render_to_string("admin/server_error.html", context)
     return HttpResponse(page, status=_STATUSES.get(problem.kind, 500))

@@ -1,11 +1,27 @@
 """PostgreSQL's advisory locks: every key, and the ways to hold one."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, unique
 
 import pgtrigger
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
+from django.utils.translation import gettext as _
+
+from portal.db.holders import holder_of, is_in_page, own_label
+from portal.db_errors import LockBusyError, classify
+
+logger = logging.getLogger(__name__)
+
+WAIT_SECONDS = 10
+
+_TRY = "SELECT pg_try_advisory_xact_lock(%s), set_config('application_name', %s, true)"
+_WAIT = """
+    SET LOCAL lock_timeout = %s;
+    SELECT pg_advisory_xact_lock(%s);
+    SET LOCAL lock_timeout TO DEFAULT
+"""
 
 
 @unique
@@ -20,6 +36,7 @@ class Lock(Enum):
     FINDINGS = int.from_bytes(b"shoken")
     ALERTS = 1_538_232_162
     MIGRATION = int.from_bytes(b"keijimig")
+    IMPORT = int.from_bytes(b"import")
     # These two are taken in parts, for which PostgreSQL wants a key of 32 bits.
     RUN = int.from_bytes(b"run")
     RECEIVER = int.from_bytes(b"KRCV")
@@ -51,10 +68,35 @@ def changing_findings() -> AbstractContextManager[None]:
 
 @contextmanager
 def holding(lock: Lock) -> Iterator[None]:
-    """Open a transaction that holds the lock before it reads anything. Use no network in it."""
+    """Open a transaction that holds the lock before it reads anything. Use no network in it.
+
+    After ten seconds' wait, a page gives up and says what holds it. A command logs that, and waits.
+    """
     with transaction.atomic():
-        _call("pg_advisory_xact_lock", lock)
+        with connection.cursor() as cursor:
+            cursor.execute(_TRY, [lock.value, own_label()])
+            taken = cursor.fetchone()[0]
+        while not (taken or _wait_for(lock)):
+            busy = _(
+                "Nothing was saved: it waited %(seconds)d seconds for %(holder)s. "
+                "Try again once that has finished."
+            )
+            words = {"seconds": WAIT_SECONDS, "holder": holder_of(lock.value)}
+            if is_in_page():
+                raise LockBusyError(busy % words)
+            logger.warning("Still waiting for %s", words["holder"])
         yield
+
+
+def _wait_for(lock: Lock) -> bool:
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(_WAIT, [f"{WAIT_SECONDS}s", lock.value])
+    except OperationalError as error:
+        if not classify(error).is_lock_timeout:
+            raise
+        return False
+    return True
 
 
 def take_parts(lock: Lock, parts: Collection[int]) -> None:

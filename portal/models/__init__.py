@@ -4,10 +4,12 @@ from portal.models.creatives import Creative
 from portal.models.placements import Booking, Placement, Swap
 from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
+from portal.models.upkeep import Backup, Trouble
 from portal.models.users import User
 
 __all__ = [
     "Advertiser",
+    "Backup",
     "Booking",
     "Category",
     "CategoryBan",
@@ -20,6 +22,7 @@ __all__ = [
     "Placement",
     "School",
     "Swap",
+    "Trouble",
     "User",
     "Veto",
 ]

@@ -29,6 +29,8 @@ class PlacementStatus(models.TextChoices):
     ENDED = "ended", _("Ended")
 
 
+# The partner API's limit on the ads of one item.
+MOST_SCHOOLS = 5000
 RUNNING = (PlacementStatus.HELD, PlacementStatus.CONFIRMED)
 
 # What the schools should have: a placement is on air while these records have these statuses.
@@ -218,6 +220,23 @@ class Booking(models.Model):
         triggers = (
             takes_sales_lock(),
             rotation_rule.checks_new_bookings(),
+            Rule(
+                name="placement_fits_one_delivery",
+                message=_(
+                    "Placement %(subject)s would be at over 5,000 schools, which is more than the "
+                    "receiver takes. Divide the loop, and make a placement for each part."
+                ),
+                offender=f"""
+                    SELECT (SELECT code FROM portal_placement WHERE id = placement_id)
+                    FROM (SELECT DISTINCT placement_id FROM new_rows) grown WHERE (
+                        SELECT count(*) FROM portal_booking
+                        WHERE placement_id = grown.placement_id AND withdrawn_on IS NULL
+                    ) > {MOST_SCHOOLS}
+                """,  # noqa: S608
+                level=pgtrigger.Statement,
+                operation=pgtrigger.Insert,
+                referencing=pgtrigger.Referencing(new="new_rows"),
+            ),
             Rule(
                 name="booking_keeps_its_address",
                 message=_(

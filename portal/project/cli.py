@@ -12,6 +12,7 @@ import django
 from django.core.management import CommandError, execute_from_command_line, get_commands
 
 from portal.project.environment import BadSettingsError
+from portal.project.logs import hide_secrets, log_uncaught_errors
 from portal.project.schema import migration_lock, require_connection, require_schema
 from portal.tuning import exit_without_collecting
 
@@ -39,6 +40,7 @@ def main() -> None:
         os.environ["KEIJI_DEMO"] = "1"
     try:
         django.setup()
+        log_uncaught_errors()
         if get_commands().get(command) in OWN_APPS:
             exit_without_collecting()
         with _database_for(command):
@@ -46,7 +48,7 @@ def main() -> None:
     except BadSettingsError as error:
         _fail([f"Bad setting: {problem}" for problem in error.problems])
     except CommandError as error:
-        _fail([str(error)])
+        _fail([hide_secrets(str(error))])
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

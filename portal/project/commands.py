@@ -9,6 +9,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.project.logs import hide_secrets
 from portal.project.schema import require_schema
 
 if TYPE_CHECKING:
@@ -65,11 +66,16 @@ class ReportingCommand(BaseCommand):
             self._fail(str(error), status=error.returncode, as_json=options["json"])
         except DATABASE_ERRORS as error:
             self._fail(classify(error).message, status=FAILED, as_json=options["json"])
+        except Exception as error:
+            if not self._from_shell:
+                raise
+            self._fail(classify(error).message, status=FAILED, as_json=options["json"])
         self._print(report, as_json=options["json"], quiet=options["verbosity"] == 0)
         if report.exit_status:
             sys.exit(report.exit_status)
 
     def _fail(self, message: str, *, status: int, as_json: bool) -> NoReturn:
+        message = hide_secrets(message)
         self._print(Report({"errors": [message]}, message, failed=True), as_json=as_json)
         sys.exit(status)
 

@@ -193,6 +193,12 @@ def database(text: str) -> dict[str, Any]:
     return config
 
 
+def hours(text: str) -> int:
+    if not (text.isascii() and text.isdecimal()):
+        raise ValueError("must be a whole number of hours, or 0 for never")
+    return int(text)
+
+
 def mail_server(text: str) -> dict[str, Any]:
     """The arguments of Django's SMTP backend. No other backend would really send anything."""
     expected = "must be like smtp+tls://user:password@host:587 (or smtp://, or smtp+ssl://)"

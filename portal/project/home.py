@@ -1,7 +1,9 @@
 """KEIJI_HOME: the folder for everything that Keiji keeps between runs."""
 
+import math
 import os
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,3 +43,16 @@ def last_address(home: Path) -> str:
         return (home / "address").read_text().strip()
     except FileNotFoundError:
         return f"http://127.0.0.1:{DEFAULT_PORT}"
+
+
+def note_disk_full(home: Path) -> None:
+    """In a file, since the database that says so can store nothing, and may be on another host."""
+    with suppress(OSError):  # This disk is the full one, which is plain to see.
+        (home / "disk_full").touch()
+
+
+def seconds_since_disk_full(home: Path) -> float:
+    try:
+        return time.time() - (home / "disk_full").stat().st_mtime
+    except FileNotFoundError:
+        return math.inf

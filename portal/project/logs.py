@@ -2,7 +2,12 @@
 
 import logging
 import re
+import sys
+import threading
 from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
 
 HIDDEN = "[hidden]"
 # Hiding a shorter one, such as a database password of "keiji", would blank ordinary words.
@@ -28,7 +33,26 @@ class SecretHidingFormatter(logging.Formatter):
         self._secrets = sorted(long_enough, key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
-        text = super().format(record)
+        return self.hide(super().format(record))
+
+    def hide(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
         return _CREDENTIALS.sub(rf"\g<address>\g<row>\g<key>{HIDDEN}", text)
+
+
+def hide_secrets(text: str) -> str:
+    """For an error that is shown or stored, and not logged."""
+    secrets = settings.LOGGING["formatters"]["plain"]["secrets"]  # type: ignore[index]
+    return SecretHidingFormatter(secrets=secrets).hide(text)
+
+
+def log_uncaught_errors() -> None:
+    """Python would print them itself, secrets and all."""
+    logger = logging.getLogger("keiji")
+
+    def log(*error: Any) -> None:
+        logger.critical("An error was not caught", exc_info=error[:3])
+
+    sys.excepthook = log
+    threading.excepthook = lambda error: log(*error)

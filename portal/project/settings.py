@@ -91,11 +91,19 @@ DAILY_STEPS = {
     "reconcile_ads": "delivery.operations.daily_steps.reconcile_ads",
     "reconcile_payments": "billing.operations.reconcile_payments",
     "reconcile_plays": "billing.operations.reconcile_plays",
+    "ask_outside": "delivery.operations.daily_steps.ask_outside",
     "reminders": "billing.operations.remind",
     "digests": "delivery.operations.daily_steps.digests",
     "prune": "delivery.operations.daily_steps.prune",
 }
+# What a check or a badge needs from another system. The worker asks every ten minutes.
+OUTSIDE_QUESTIONS = [
+    "delivery.publishing.standing.note_plays",
+    "billing.stripe.undelivered.note_undelivered_events",
+]
+BACKUP_LATE_AFTER_HOURS = _env.read("BACKUP_LATE_AFTER_HOURS", parse.hours, 26)
 STATUS_CHECKS = [
+    "delivery.operations.status_checks.ads_still_shown",
     "delivery.operations.status_checks.worker_silent_seconds",
     "delivery.operations.status_checks.paused_destinations",
     "delivery.operations.status_checks.dead_items",
@@ -108,11 +116,20 @@ STATUS_CHECKS = [
     "delivery.operations.status_checks.failed_daily_steps",
     "delivery.operations.status_checks.nobody_to_alert",
     "delivery.operations.status_checks.undelivered_alerts",
+    "delivery.operations.host_checks.disk_free_megabytes",
+    "delivery.operations.host_checks.read_only_database",
+    "delivery.operations.host_checks.backup_age_seconds",
+    "delivery.operations.host_checks.failed_uploads",
+    "delivery.operations.host_checks.unexpected_errors",
+    "delivery.operations.host_checks.rejected_counts",
+    "billing.operations.refused_checkouts",
+    "billing.operations.undelivered_stripe_events",
     "billing.operations.unanswered_disputes",
     "billing.operations.failed_refunds",
     "billing.operations.unallocated_payments",
     "billing.operations.overdue_invoices",
 ]
+BOOKING_STANDING = "delivery.publishing.standing.with_standing"
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",
@@ -165,6 +182,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "portal.db.holders.label_locks",
     "pghistory.middleware.HistoryMiddleware",
     "axes.middleware.AxesMiddleware",
 ]

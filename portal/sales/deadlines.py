@@ -4,7 +4,8 @@ from datetime import date, timedelta
 
 from django.db.models import Q, QuerySet
 
-from portal.models import Advertiser, Contract, Creative, Placement
+from portal.models import Contract, Creative, Placement
+from portal.sales.standing import SHOWING, placements_that_are
 
 HOLD_DAYS = 7
 CREATIVE_DAYS = 14
@@ -33,12 +34,8 @@ def contracts_ending(*, today: date) -> QuerySet[Contract]:
 
 
 def showing(*, today: date) -> QuerySet[Placement]:
-    """On air, and on the screens today."""
-    return (
-        Placement.objects.on_air()
-        .filter(_not_over(today), starts_on__lte=today)
-        .exclude(contract__advertiser__status=Advertiser.Status.PAUSED)
-    )
+    """Known to be at the receiver, for some school, today."""
+    return placements_that_are(SHOWING, today=today)
 
 
 def _not_over(today: date) -> Q:

@@ -1,12 +1,15 @@
 """Imports a sheet: all of it, or none of it."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from portal.db.locks import selling
-from portal.db_errors import DATABASE_ERRORS, classify
+from portal.db.holders import GaveWayError, giving_way
+from portal.db.locks import Lock, holding_by_connection, selling
+from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import User
 from portal.sales.takedowns import listing_takedowns
 from portal.sheets.advertisers import ADVERTISERS
@@ -18,6 +21,8 @@ from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
 from portal.sheets.saving import Progress, save_or_explain
 from portal.sheets.schools import SCHOOLS
 from portal.sheets.table import Entry
+
+MOST_TRIES = 20
 
 # In the order in which they depend on each other.
 KINDS = {
@@ -47,14 +52,19 @@ def import_sheet(
     entries = _parse(kind, file, read)  # Before the lock, which every editor waits for.
     outcome = ImportResult()
     if entries and (kind.refers or not read.errors):
-        try:
+
+        def attempt() -> ImportResult:
             with selling():
-                with listing_takedowns() as takedowns:
-                    outcome = save_or_explain(kind, entries, by=by, progress=progress)
-                outcome.takedowns = takedowns
-                outcome.differs_from_preview = previewed not in (None, outcome.fingerprint)
-                if dry_run or read.errors or outcome.errors or outcome.differs_from_preview:
+                with giving_way(Lock.SALES.value), listing_takedowns() as takedowns:
+                    saved = save_or_explain(kind, entries, by=by, progress=progress)
+                saved.takedowns = takedowns
+                saved.differs_from_preview = previewed not in (None, saved.fingerprint)
+                if dry_run or read.errors or saved.errors or saved.differs_from_preview:
                     transaction.set_rollback(True)
+            return saved
+
+        try:
+            outcome = _between_edits(attempt)
         except DATABASE_ERRORS as error:
             problem = classify(error)
             outcome.errors.append(Remark(problem.message, kind=problem.kind))
@@ -62,6 +72,19 @@ def import_sheet(
     if errors := read.errors + outcome.errors:
         return ImportResult(errors=_in_order(errors), warnings=outcome.warnings)
     return outcome
+
+
+def _between_edits(attempt: Callable[[], ImportResult]) -> ImportResult:
+    """Any edit may be a takedown, so an import rolls back for each, and starts again after it."""
+    with holding_by_connection(Lock.IMPORT):  # Or two would give way to each other for ever.
+        for _try in range(MOST_TRIES):
+            with suppress(GaveWayError):
+                return attempt()
+    busy = _(
+        "The import gave way to other people's changes %(count)d times, and then stopped. "
+        "Try again when the office is quieter, or divide the file."
+    )
+    return ImportResult(errors=[Remark(busy % {"count": MOST_TRIES}, kind=Kind.UNAVAILABLE)])
 
 
 def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks) -> list[Entry]:

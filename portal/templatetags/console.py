@@ -1,5 +1,6 @@
 """What templates show of sales, and the badges and links that every page uses."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import template
@@ -10,17 +11,26 @@ from django.utils.translation import gettext as _
 from portal.console import display
 from portal.console.home import home_of
 from portal.console.menu import current_entry
-from portal.models import User
+from portal.models import Placement, User
 from portal.sales.placements import left_out_of
+from portal.sales.standing import summary_badges, tally
 
 register = template.Library()
 register.filter(display.badge)
 register.filter(display.status_badge)
+register.filter(display.name_some)
 register.filter(display.relative_time)
 register.filter(display.link_to)
 register.filter(display.name_some)
 register.simple_tag(current_entry)
 register.simple_tag(left_out_of)
+
+
+@register.filter
+def with_airing(placements: Iterable[Placement]) -> list[tuple[Placement, str]]:
+    listed = list(placements)
+    counts = tally(listed, today=timezone.localdate())
+    return [(each, summary_badges(each, counts[each.pk])) for each in listed]
 
 
 @register.simple_tag

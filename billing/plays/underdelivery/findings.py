@@ -61,6 +61,7 @@ KINDS = (
     ),
     FindingKind(
         name=NOT_PLAYED,
+        permission="billing.decide_creditproposal",
         title=gettext_lazy("Booked and not played"),
         next_step=gettext_lazy(
             "If the screen is only offline, wait for its counts. If the school was shut, enter "
@@ -70,12 +71,14 @@ KINDS = (
     ),
     FindingKind(
         name=WILL_NOT_PLAY,
+        permission="portal.change_placement",
         title=gettext_lazy("A file will not play"),
         next_step=gettext_lazy("Open the creative's file. If it is at fault, swap the creative."),
         describe=_will_not_play,
     ),
     FindingKind(
         name=CREDITED_BUT_PLAYED,
+        permission="delivery.accept_finding",
         title=gettext_lazy("Counts came after the credit"),
         next_step=gettext_lazy(
             "The return invoice stands. Add a one-off charge if the advertiser agrees to pay, "

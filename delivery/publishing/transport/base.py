@@ -162,6 +162,17 @@ class Transport(ABC):
         reply = self._request("GET", "ledger", content=urlencode(query, doseq=True).encode())
         return reply.read_as(protocol.LedgerPage)
 
+    def read_ads(self, placement_ids: Sequence[UUID]) -> dict[UUID, list[protocol.LedgerRow]]:
+        """All that the ledger holds of each of these placements."""
+        held: dict[UUID, list[protocol.LedgerRow]] = {each: [] for each in placement_ids}
+        key = attrgetter("ad.portal_placement_id", "ad.v2_school_id")
+        for start in range(0, len(placement_ids), protocol.MAX_LEDGER_PLACEMENTS):
+            query = {"placement_id": placement_ids[start : start + protocol.MAX_LEDGER_PLACEMENTS]}
+            shape = protocol.Page[protocol.LedgerRow]
+            for row in self._read_all("ledger", query, shape, key=key, optional=False):
+                held.get(row.ad.portal_placement_id, []).append(row)
+        return held
+
     def read_metrics(self, advertiser_id: UUID, *, month: date) -> protocol.Metrics:
         """Raises NotMeasuredError, as the next two do."""
         period = f"{month:%Y-%m}"
@@ -205,10 +216,11 @@ class Transport(ABC):
         shape: type[protocol.Page[Answer]],
         *,
         key: Callable[[Answer], Hashable],
+        optional: bool = True,
     ) -> list[Answer]:
-        """All pages or an error, since a row that went missing would read as a dark day.
+        """All pages or an error, since a row that went missing would be taken as a fact.
 
-        Rows are only ever added, so there may be more than the first page's total, never fewer.
+        Rows may be added meanwhile, so there may be more than the first page's total, never fewer.
         """
 
         def ask(**cursor: str) -> Reply:
@@ -216,7 +228,8 @@ class Transport(ABC):
             return self._request("GET", endpoint, content=content)
 
         reply = ask()
-        reply.check_measured()
+        if optional:
+            reply.check_measured()
         page = reply.read_as(shape)
         if (total := page.total) is None:
             raise reply.unreadable(_("its first page has no total."))

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.db import transaction
 from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
@@ -75,6 +76,10 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Screen]:
         return super().get_queryset(request).annotate(state=_state())
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """With another receiver in use, a screen made here would never get an ad."""
+        return not settings.SIGNAGE_URL and super().has_add_permission(request)
 
     def has_delete_permission(self, request: HttpRequest, obj: Screen | None = None) -> bool:
         return False

@@ -15,6 +15,7 @@ from delivery.protocol import describe
 from delivery.receiver.models import PlacementSchool, PlayCount, Screen, UnplayableFile
 from delivery.receiver.models.screens import DAY_SECONDS
 from delivery.receiver.screens.reports import Answer, Batch, Failure, Reason, Result, Tally
+from portal.troubles import clear_trouble, note_trouble
 
 logger = logging.getLogger(__name__)
 
@@ -148,3 +149,7 @@ def _log_rejections(screen: Screen, answer: Answer) -> None:
     results = (*answer.counts, *answer.failures)
     if reasons := Counter(str(result.reason) for result in results if result.reason):
         logger.warning("Rejected from screen %s: %s", screen.pk, dict(reasons))
+        detail = f"{screen.school.name} {screen.name}: {', '.join(reasons)}"
+        note_trouble("rejected_counts", detail, key=str(screen.pk))
+    elif results:
+        clear_trouble("rejected_counts", key=str(screen.pk))

@@ -6,6 +6,7 @@ A placement that seems to differ is read again, in a way that no edit or deliver
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, LedgerRow
+from delivery.publishing.results import note_ledger
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.ads import kinds
 from delivery.reconciliation.ads.differences import Difference, differences
@@ -75,6 +77,7 @@ class AdComparison:
         self.observations: dict[tuple[str, UUID], Observation] = {}
         self.unjudged: set[tuple[str, str]] = set()
         self.sums: Counter[str] = Counter()
+        self.held: list[dict[str, object]] = []
 
     def take(self, progress: Progress) -> Comparison:
         suspects: list[BothSides] = []
@@ -96,6 +99,7 @@ class AdComparison:
             observations=list(self.observations.values()),
             figures={name: self.sums[name] for name in ("placements", "confirmed", "in_flight")},
             unjudged=lambda finding: (finding.kind, finding.key) in self.unjudged,
+            record=partial(note_ledger, self.held),
         )
 
     def _is_suspect(self, sides: BothSides) -> bool:
@@ -117,6 +121,7 @@ class AdComparison:
             else:
                 _check_agreement(first, second)
                 self._count(second)
+                self._keep_evidence(second)
             if second is None:
                 self._leave_unjudged(first.booked, [kinds.NOT_CONNECTED])
                 continue
@@ -125,6 +130,19 @@ class AdComparison:
             for each in differences(*second):
                 found.setdefault((each.kind, each.about), (second.booked, each))
         self.observations |= zip(found, observe(list(found.values())), strict=True)
+
+    def _keep_evidence(self, sides: BothSides) -> None:
+        booked, rows = sides
+        if booked.confirmed and booked.schools:
+            held = {row.ad.v2_school_id for row in rows}
+            self.held.append(
+                {
+                    "id": booked.id,
+                    "revision": booked.confirmed_revision,
+                    "schools": [school for school in booked.schools if school in held],
+                    "paused": any(row.advertiser_status == "paused" for row in rows),
+                }
+            )
 
     def _leave_unjudged(self, booked: Booked, names: Collection[str]) -> None:
         keys = self._keys_with_findings(booked)

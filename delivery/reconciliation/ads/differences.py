@@ -31,7 +31,8 @@ def differences(booked: Booked, rows: Sequence[LedgerRow]) -> Iterator[Differenc
             yield Difference(kinds.NEVER_CONFIRMED, booked.id, {"why": "overdue"})
         return
     if extra := extra_rows(booked, rows):
-        yield Difference(kinds.EXTRA, booked.id, {"schools": [r.ad.v2_school_id for r in extra]})
+        facts = {"schools": [row.ad.v2_school_id for row in extra], "ads": distinct_ads(extra)}
+        yield Difference(kinds.EXTRA, booked.id, facts)
     if booked.confirmed:
         yield from _against_what_was_confirmed(booked, rows)
     else:
@@ -43,6 +44,13 @@ def extra_rows(booked: Booked, rows: Sequence[LedgerRow]) -> list[LedgerRow]:
     """An ad whose takedown has yet to be delivered is late, not extra."""
     accounted_for = {*booked.schools, *(() if booked.confirmed else booked.former_schools)}
     return [row for row in rows if row.ad.v2_school_id not in accounted_for]
+
+
+def distinct_ads(rows: Sequence[LedgerRow]) -> list[dict[str, Any]]:
+    """All that a screen shows of each, so that accepting one ad accepts no other."""
+    unseen = {"portal_placement_id", "v2_school_id", "scope", "display_order"}
+    ads = (row.ad.model_dump(mode="json", exclude=unseen) for row in rows)
+    return list({repr(ad): ad for ad in ads}.values())
 
 
 def _undelivered(booked: Booked) -> Difference:

@@ -48,7 +48,16 @@ def _missing(values: Values) -> str:
 
 def _extra(values: Values) -> str:
     message = _("The receiver shows %(placement)s at %(schools)s, where it is not booked.")
-    return message % {"placement": values["placement"], "schools": _schools(values["schools"])}
+    said = message % {"placement": values["placement"], "schools": _schools(values["schools"])}
+    return " ".join([said, *map(_one_ad, values.get("ads", ()))])
+
+
+def _one_ad(ad: Values) -> str:
+    words = {name: _("(empty)") if value is None else value for name, value in ad.items()}
+    message = _(
+        "Title: %(title)s. Caption: %(caption)s. Link: %(link_url)s. %(duration_sec)s seconds."
+    )
+    return message % words
 
 
 def _different(values: Values) -> str:
@@ -112,6 +121,7 @@ KINDS = (
     ),
     FindingKind(
         name=EXTRA,
+        permission="delivery.add_adremoval",
         title=gettext_lazy("Extra at the receiver"),
         next_step=gettext_lazy(
             "If the ad belongs there, book it. If not, choose “Remove extra ads”, which shows "
@@ -147,6 +157,7 @@ KINDS = (
     ),
     FindingKind(
         name=NOT_CONNECTED,
+        permission="portal.change_school",
         title=gettext_lazy("School not connected"),
         next_step=gettext_lazy(
             "Open the school and press “Connect to the receiver”. The ad then goes out by itself."

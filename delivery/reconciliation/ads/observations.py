@@ -51,6 +51,8 @@ def _observation(booked: Booked, difference: Difference, names: Names) -> Observ
     kind, about, facts = difference
     label = {kinds.DIFFERENT: "record", kinds.CONTRACT_SCHOOLS: "contract"}.get(kind, "placement")
     code = booked.code if about == booked.id else names.get(about)
+    if not code and (title := next((ad["title"] for ad in facts.get("ads", ())), None)):
+        code = f"“{title}”"
     values = {label: code or str(about)} | _named(facts, names)
     return Observation(kind, str(about), values, booked.advertiser_id, _link(booked, difference))
 

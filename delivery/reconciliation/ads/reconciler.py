@@ -1,7 +1,7 @@
 """The reconciler of ads, as runs and reports know it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -11,7 +11,8 @@ from delivery.reconciliation.ads.compare import AdComparison, reading_receiver
 from delivery.reconciliation.ads.kinds import KINDS
 from delivery.reconciliation.ads.repairs import Resender
 from delivery.reconciliation.ads.theirs import InconsistentLedgerError
-from delivery.reconciliation.base import Comparison, Progress, Reconciler, Repair
+from delivery.reconciliation.base import Comparison, Left, Progress, Reconciler, Repair
+from portal.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class AdReconciler(Reconciler):
     unit = gettext_lazy("seconds")
     theirs_label = gettext_lazy("The partner")
     kinds = KINDS
+    permission = "delivery.repair_finding"
 
     def compare(self, progress: Progress) -> Comparison:
         unresolved = Finding.objects.unresolved().filter(subject=self.subject)
@@ -52,4 +54,12 @@ class AdReconciler(Reconciler):
         return message % {name: f"{count:,}" for name, count in (run.figures | counts).items()}
 
     def repairer(self, findings: Sequence[Finding]) -> Repair:
-        return Resender(findings).send_again
+        return self.repairer_for(findings, by=None)
+
+    def repairer_for(self, findings: Sequence[Finding], *, by: User | None) -> Repair:
+        return Resender(findings, by=by).send_again
+
+    def check_repairs(
+        self, findings: Sequence[Finding], *, by: User | None
+    ) -> Mapping[int, Left | None]:
+        return Resender(findings, by=by).what_is_left()

@@ -8,12 +8,13 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.models import AdRemoval, Finding, FindingNote
+from delivery.models import AdRemoval, Finding
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, LedgerRow
 from delivery.publishing.revisions import republish
 from delivery.reconciliation.ads import kinds
 from delivery.reconciliation.ads.compare import read_both_sides, reading_receiver
 from delivery.reconciliation.ads.differences import extra_rows
+from delivery.reconciliation.ads.observations import school_names
 from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import User
@@ -62,8 +63,9 @@ def remove_extras(extras: Iterable[Extra], *, by: User) -> None:
             )
             # An ad that has come back has its row already; the new revision removes it again.
             AdRemoval.objects.bulk_create(removals, ignore_conflicts=True)
-            republish({placement_id: max(row.revision for row in rows)})
-            schools = ", ".join(str(row.ad.v2_school_id) for row in rows)
-            text = _("Asked for the removal of the ads at %(schools)s.") % {"schools": schools}
+            republish({placement_id: max(row.revision for row in rows)}, urgent=True)
             Finding.objects.filter(pk=finding.pk).update(repaired_at=timezone.now())
-            finding.notes.create(action=FindingNote.Action.REPAIRED, text=text, made_by=by)
+            names = school_names(row.ad.v2_school_id for row in rows)
+            schools = ", ".join(str(names.get(at := row.ad.v2_school_id, at)) for row in rows)
+            text = _("Asked for the removal of the ads at %(schools)s.") % {"schools": schools}
+            finding.notes.create(text=text, made_by=by)

@@ -222,6 +222,7 @@ NAMES: dict[str, dict[str, str]] = {
         "POLL_SECONDS": "delivery.outbox.lanes.POLL_SECONDS",
         "TICK_SECONDS": "delivery.outbox.lanes.TICK_SECONDS",
     },
+    "delivery.publishing.recount": {"miscount": f"{_WRAPPERS}.miscount"},
     "delivery.publishing.transport": {
         "HttpTransport": "delivery.publishing.transport.http.HttpTransport"
     },

@@ -12,6 +12,10 @@ from billing.plays.underdelivery import findings as play_findings
 from billing.plays.underdelivery import proposing
 from billing.plays.underdelivery.compare import PlayedMonth
 from delivery.models import Finding
+from delivery.outbox.outcomes import Outcome
+from delivery.publishing.payload import Payload
+from delivery.publishing.results import other_ads
+from delivery.publishing.transport import Transport
 from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
 from delivery.reconciliation.base import Observation
@@ -63,6 +67,11 @@ def _skipped(result: BulkResult[Any]) -> list[tuple[Any, Any]]:
 def read_extras(findings: Sequence[Finding]) -> tuple[list[removals.Extra], CountedResult]:
     extras, result = removals.find_extras(findings)
     return extras, _counted(result)
+
+
+def miscount(placement_id: str, *, payload: Payload, transport: Transport) -> Outcome | None:
+    [rows] = transport.read_ads([UUID(placement_id)]).values()
+    return None if len(rows) == payload.ads else other_ads(payload, rows)
 
 
 def observe_days(survey: PlayedMonth) -> Iterator[Observation]:

@@ -1,0 +1,128 @@
+"""Getting an item's removals to the receiver when the rest of it cannot go.
+
+What the receiver holds is sent back to it, less what must come down. It took those ads once, so
+whatever stopped the item does not stop this, and any receiver of the partner API understands it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Greatest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic_core import to_json
+
+from delivery.models import Confirmation
+from delivery.models.outbox import AttemptResult
+from delivery.outbox.outcomes import Outcome
+from delivery.protocol import JAPAN, Ad, LedgerRow, Status
+from delivery.publishing.payload import Payload, read_terms
+from delivery.publishing.results import confirmed
+from delivery.publishing.transport import Transport
+from portal.media.storage import asset_path
+from portal.models import Creative
+
+_NOTHING_CONFIRMED = {"revision": 0, "ads": 0, "seconds": 0}
+
+
+def send_removals(
+    placement_id: str,
+    payload: Payload,
+    stopped: Outcome,
+    *,
+    rows: Sequence[LedgerRow],
+    transport: Transport,
+) -> Outcome:
+    """Gives the outcome of the item as a whole. `rows` is what the receiver holds of it."""
+    kept = _what_stays(rows, payload)
+    if kept == [row.ad for row in rows]:
+        _note_held(placement_id, payload, rows=rows, ads=kept)
+        return stopped
+    # One above the receiver's at most: had anything arrived since we read, this is a duplicate.
+    revision = max(payload.revision, *(row.revision + 1 for row in rows))
+    gone = {row.ad.v2_school_id for row in rows} - {ad.v2_school_id for ad in kept}
+    item = {
+        "item_id": payload.item_id,
+        "placement_id": placement_id,
+        "revision": revision,
+        "removed_school_ids": sorted(gone),
+        "delivery": _delivery(placement_id, kept),
+    }
+    body = to_json(item, by_alias=True)
+    # Noted first, so that after a crash our own revision is not taken for someone else's.
+    Confirmation.objects.get_or_create(pk=placement_id, defaults=_NOTHING_CONFIRMED)
+    _confirmation(placement_id).update(removals_revision=Greatest("removals_revision", revision))
+    results = [
+        each for each in transport.deliver([body]).results if each.item_id == payload.item_id
+    ]
+    verdicts = [(each.status, each.revision, each.ads) for each in results]
+    if verdicts != [(Status.ACCEPTED, revision, len(kept))]:
+        if any(each.retryable is False for each in results):
+            return stopped
+        return replace(stopped, result=AttemptResult.FAILED)  # Or no one would try them again.
+    note = _("Its removals were sent alone, and have arrived.")
+    if not (kept or payload.ads):
+        return confirmed(payload, detail=note, request=body.decode())
+    _note_held(placement_id, payload, rows=rows, ads=kept)
+    return replace(
+        stopped,
+        detail=f"{stopped.detail} {note}".strip(),
+        facts=(stopped.facts or {}) | {"receiver_revision": revision},
+    )
+
+
+def carried_only_removals(placement_id: str, revision: int) -> bool:
+    return _confirmation(placement_id).filter(removals_revision=revision).exists()
+
+
+def _what_stays(rows: Sequence[LedgerRow], payload: Payload) -> list[Ad]:
+    """A copy at a school that we never named stays, for a person to judge."""
+    down = set(payload.removed)
+    if payload.paused and any(row.advertiser_status == "active" for row in rows):
+        down.update(payload.shown)
+    revoked = _revoked_among({row.ad.asset_fetch_url for row in rows})
+    end = payload.ends_on and datetime.combine(payload.ends_on + timedelta(1), time.min, JAPAN)
+    ours = set(payload.shown)
+    kept: list[Ad] = []
+    for ad in (row.ad for row in rows if str(row.ad.v2_school_id) not in down):
+        if str(ad.v2_school_id) not in ours:
+            kept.append(ad)
+        elif ad.asset_fetch_url not in revoked and not (end and end <= ad.starts_at):
+            ends_later = end and (ad.ends_at is None or end < ad.ends_at)
+            kept.append(ad.model_copy(update={"ends_at": end}) if ends_later else ad)
+    return kept
+
+
+def _revoked_among(urls: set[str]) -> set[str]:
+    """The item may be stopped in the middle of replacing a revoked creative."""
+    names = {url: url.rpartition(asset_path(""))[2] for url in urls}
+    creatives = Creative.objects.filter(file__in=names.values())
+    approved = creatives.filter(status=Creative.Status.APPROVED).values("file")
+    revoked = creatives.filter(status=Creative.Status.REVOKED).exclude(file__in=approved)
+    files = set(revoked.values_list("file", flat=True))
+    return {url for url, name in names.items() if name in files}
+
+
+def _delivery(placement_id: str, ads: list[Ad]) -> dict[str, Any] | None:
+    schools = [str(ad.v2_school_id) for ad in ads]
+    terms = ads and read_terms(placement_id, schools=schools, today=timezone.localdate())
+    return terms | {"ads": ads} if terms else None
+
+
+def _note_held(
+    placement_id: str, payload: Payload, *, rows: Sequence[LedgerRow], ads: Sequence[Ad]
+) -> None:
+    ends = [ad.ends_at and ad.ends_at.date() - timedelta(1) for ad in ads]
+    _confirmation(placement_id).filter(revision__lt=payload.revision).update(
+        schools=[ad.v2_school_id for ad in ads],
+        paused=all(row.advertiser_status == "paused" for row in rows),
+        ends_on=None if None in ends else max(filter(None, ends), default=None),
+    )
+
+
+def _confirmation(placement_id: str) -> QuerySet[Confirmation]:
+    return Confirmation.objects.filter(pk=UUID(placement_id))

@@ -1,0 +1,89 @@
+"""Where a placement stands at each school. Every badge, list and count of that comes from here.
+
+The evidence is the receiver's, so the rule is delivery's: settings.BOOKING_STANDING names it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Count, QuerySet, TextChoices
+from django.utils.html import format_html_join
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext_lazy as _
+
+from portal.console.display import Tone, badge
+from portal.models import Booking, Placement
+
+
+class Standing(TextChoices):
+    """What is worst comes first."""
+
+    STILL_SHOWN = "still_shown", _("Still on screens")
+    STOPPED = "stopped", _("Delivery stopped")
+    MISSING = "missing", _("Missing at the receiver")
+    NOT_CONNECTED = "not_connected", _("School not connected")
+    CONTRACT = "contract", _("Contract not active")
+    NO_CREATIVE = "no_creative", _("No creative")
+    CREATIVE = "creative", _("Creative not approved")
+    PAUSED = "paused", _("Advertiser paused")
+    ON_ITS_WAY = "on_its_way", _("On its way")
+    STARTS_LATER = "starts_later", _("Starts later")
+    AT_RECEIVER = "at_receiver", _("At the receiver")
+    PLAYING = "playing", _("Seen playing")
+    PERIOD_OVER = "period_over", _("Period over")
+    PLACEMENT = "placement", _("Off air")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+
+
+SHOWING = (Standing.AT_RECEIVER, Standing.PLAYING)
+ARRIVED = (*SHOWING, Standing.STARTS_LATER)
+
+_TONES = {
+    Tone.BAD: (Standing.STILL_SHOWN, Standing.STOPPED, Standing.MISSING),
+    Tone.BUSY: (Standing.ON_ITS_WAY, Standing.STARTS_LATER),
+    Tone.GOOD: SHOWING,
+    Tone.QUIET: (Standing.PERIOD_OVER, Standing.PLACEMENT, Standing.WITHDRAWN),
+}
+
+
+def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
+    """Adds `standing`, and `last_played_on`."""
+    annotated: QuerySet[Any] = import_string(settings.BOOKING_STANDING)(bookings, today=today)
+    return annotated
+
+
+def placements_that_are(standings: Iterable[Standing], *, today: date) -> QuerySet[Placement]:
+    """Those that stand so at one school or more."""
+    bookings = with_standing(Booking.objects.live(), today=today).filter(standing__in=standings)
+    return Placement.objects.filter(pk__in=bookings.values("placement"))
+
+
+def tally(placements: Iterable[Placement], *, today: date) -> dict[UUID, Counter[str]]:
+    """For each placement, how many of its schools have each standing."""
+    bookings = with_standing(Booking.objects.filter(placement__in=placements), today=today)
+    counts: dict[UUID, Counter[str]] = defaultdict(Counter)
+    for placement, standing, count in (
+        bookings.values_list("placement", "standing").annotate(Count("pk")).order_by()
+    ):
+        counts[placement][standing] = count
+    return counts
+
+
+def standing_badge(standing: str, *, schools: int | None = None) -> str:
+    tone = next((tone for tone, some in _TONES.items() if standing in some), Tone.WARNING)
+    word = Standing(standing).label
+    return badge(word if schools is None else f"{word} ({schools:,})", tone)
+
+
+def summary_badges(placement: Placement, counts: Counter[str]) -> str:
+    """One badge if all its schools stand alike, and otherwise one for each standing."""
+    found = [each for each in Standing if counts[each] and each != Standing.WITHDRAWN]
+    if not found:
+        running = placement.status == Placement.Status.CONFIRMED
+        return badge(_("At no school"), Tone.WARNING) if running else standing_badge("placement")
+    badges = (standing_badge(each, schools=counts[each] if found[1:] else None) for each in found)
+    return format_html_join(" ", "{}", zip(badges))
