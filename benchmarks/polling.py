@@ -6,6 +6,7 @@ over HTTP on loopback. The callers run on the same machine, and take some of its
 
 import http.client
 import json
+import os
 import socket
 import statistics
 import subprocess
@@ -13,11 +14,13 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from throwaway import KEIJI, throwaway_home
 
 CALLERS = 8
+REACH, AIM = 0.5, 0.8
 POLL_SECONDS = 30
 REPORT_SECONDS = 300
 
@@ -96,6 +99,8 @@ def measure(name: str, screens: list[Screen], act: Callable[[Screen], int], stat
 def run(port: int, screens: list[Screen]) -> None:
     measure("first playlist", screens, lambda each: call(port, each, "playlist"), 200)
     polls = measure("unchanged", screens, lambda each: call(port, each, "playlist"), 304)
+    empty = measure("empty view", screens, lambda each: call(port, dict(each), "empty"), 304)
+    print(f"unchanged, beside the empty view: {polls / empty:.2f}× (reach {REACH}×, aim {AIM}×)")
     posts = measure("counts", screens, lambda each: call(port, each, "plays", counts(each)), 200)
     with_counts = 1 / (1 / POLL_SECONDS / polls + 1 / REPORT_SECONDS / posts)
     print(f"carries {polls * POLL_SECONDS:.0f} screens polling, {with_counts:.0f} with counts")
@@ -116,4 +121,6 @@ def main(count: int) -> None:
 
 if __name__ == "__main__":
     with throwaway_home():
+        os.environ["DJANGO_SETTINGS_MODULE"] = "with_empty_view"
+        os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
         main(int(sys.argv[1]) if sys.argv[1:] else 5000)

@@ -209,6 +209,7 @@ class LedgerQuery(BaseModel):
     after: str | None = None
     limit: Annotated[int, Field(ge=1, le=MAX_LEDGER_ROWS)] = MAX_LEDGER_ROWS
     placement_id: Annotated[list[UUID], Field(max_length=MAX_LEDGER_PLACEMENTS)] = []
+    versions: bool = False
 
 
 class StoredAd(Ad):

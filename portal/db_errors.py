@@ -13,7 +13,6 @@ from enum import StrEnum
 
 import psycopg
 from django import db
-from django.conf import settings
 from django.db.models import ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
@@ -102,7 +101,7 @@ def classify(error: BaseException, *, deleting: bool = False) -> Problem:
     """
     problem = _recognise(error, deleting=deleting)
     if problem.sqlstate == _DISK_FULL:
-        note_disk_full(settings.KEIJI_HOME)
+        note_disk_full()
     if problem.kind is Kind.UNKNOWN:
         logger.error("%s (SQLSTATE %s)", problem.message, problem.sqlstate, exc_info=error)
     else:

@@ -29,7 +29,7 @@ _NOTE = """
 
 def note_trouble(name: str, detail: str, *, key: str = "") -> None:
     words = storable_text(hide_secrets(detail), limit=500)
-    with _at_best(), connection.cursor() as cursor:
+    with _at_best(), transaction.atomic(), connection.cursor() as cursor:
         now = timezone.now()
         Trouble.objects.filter(last_at__lt=now - KEPT_FOR).delete()
         cursor.execute(_NOTE, {"name": name, "key": key, "detail": words, "now": now})
@@ -47,7 +47,6 @@ def troubles(name: str) -> QuerySet[Trouble]:
 @contextmanager
 def _at_best() -> Iterator[None]:
     try:
-        with transaction.atomic():
-            yield
+        yield
     except DATABASE_ERRORS as error:
         classify(error)

@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.helpers.template_database",
     "tests.helpers.quick_flush",  # After it, since it adds to its `django_db_setup`.
     "tests.helpers.browser",
+    "tests.helpers.outside_calls",
     "tests.helpers.roles",
     "tests.helpers.partner",
     "tests.helpers.smtp",

@@ -206,7 +206,12 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         fingerprint=resolving.fingerprint,
     )
     def accept(
-        self, request: HttpRequest, findings: QuerySet[Finding], *, reason: str, seen: set[str]
+        self,
+        request: HttpRequest,
+        findings: QuerySet[Finding],
+        *,
+        reason: str,
+        seen: set[str] | None = None,
     ) -> BulkResult[Finding]:
         return resolving.accept(findings, by=_user(request), reason=reason, seen=seen)
 

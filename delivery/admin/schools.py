@@ -1,5 +1,7 @@
 """Adds connecting to the portal's list of schools, since the portal knows nothing of delivery."""
 
+from typing import cast
+
 from django import forms
 from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, TextField
@@ -17,7 +19,7 @@ from portal.admin.fields import NumberField
 from portal.admin.schools import SchoolAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, name_some
-from portal.models import School
+from portal.models import School, User
 from portal.models.schools import LONGEST_ROTATION
 
 admin.site.unregister(School)
@@ -68,13 +70,16 @@ class ConnectingSchoolAdmin(SchoolAdmin):
             question = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
             raise ActionFailedError(question % {"schools": name_some(unmeasured)})
         try:
-            connected = connect_schools(schools, rotation_seconds=rotation_seconds)
+            connected = connect_schools(
+                schools, rotation_seconds=rotation_seconds, by=cast("User", request.user)
+            )
         except RequestFailedError as failure:
             words = {"cause": general_cause(failure.reason).summary, "detail": failure.detail}
             message = _("No school was connected. %(cause)s %(detail)s") % words
             raise ActionFailedError(message) from failure
         done = connected.changed + connected.unchanged
-        return BulkResult(done, next_step=str(_("Ads that these schools lack now go out.")))
+        again = _("Ads that these schools lack now go out.") if connected.sent_again else ""
+        return BulkResult(done, next_step=str(again))
 
 
 def _dead_of_unknown_schools() -> QuerySet[OutboxItem]:

@@ -165,7 +165,7 @@ class Finding(models.Model):
     @property
     def is_mended(self) -> bool:
         mended = self.mended_at is not None and self.mended_at >= self.last_seen_at
-        return mended and self.state == FindingState.OPEN
+        return mended and self.awaits_check
 
 
 class SightingChange(models.TextChoices):

@@ -31,7 +31,7 @@ def disk_free_megabytes() -> Reading:
     """KEIJI_HOME's disk is measured. A database elsewhere is known only by what it refuses."""
     total, _used, free = shutil.disk_usage(settings.KEIJI_HOME)
     concerns = []
-    if seconds_since_disk_full(settings.KEIJI_HOME) < FULL_COUNTS_FOR_SECONDS:
+    if seconds_since_disk_full() < FULL_COUNTS_FOR_SECONDS:
         summary = _("The database has refused a write, because its disk is full.")
         concerns.append(_concern("disk_free_megabytes", summary, key="full"))
     if free < min(total * LOW_SHARE, LOW_BYTES):

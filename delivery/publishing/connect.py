@@ -7,10 +7,12 @@ from uuid import UUID
 
 from delivery.models import OutboxItem
 from delivery.models.publications import AD
+from delivery.outbox.replay import replay
+from delivery.protocol import Reason
 from delivery.publishing.revisions import republish
 from delivery.publishing.transport import Transport, open_transport
 from portal.booking import rebooking
-from portal.models import Booking, Placement, School
+from portal.models import Booking, Placement, School, User
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -20,9 +22,13 @@ class Connected:
     changed: list[School]
     # Registered again under the id that they had, which mends a receiver that had lost them.
     unchanged: list[School]
+    # How many placements the receiver lacked at those.
+    sent_again: int = 0
 
 
-def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None = None) -> Connected:
+def connect_schools(
+    schools: Iterable[School], *, rotation_seconds: int | None = None, by: User | None = None
+) -> Connected:
     """Register the schools and keep their ids, which publishes the ads that waited for them.
 
     A school that the receiver had lost gets all its ads again.
@@ -33,7 +39,7 @@ def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None =
     with open_transport() as transport:
         ids = transport.register_schools(list(names.items()))
         lacking = _lacking_ads(transport, schools=ids.values())
-    connected = Connected(changed=[], unchanged=[])
+    connected = Connected(changed=[], unchanged=[], sent_again=len(lacking))
     with rebooking():
         for school in School.objects.filter(code__in=names):
             same = school.signage_id == ids[school.code]
@@ -44,13 +50,12 @@ def connect_schools(schools: Iterable[School], *, rotation_seconds: int | None =
         School.objects.bulk_update(
             connected.changed, ["signage_id", "rotation_seconds"], batch_size=1000
         )
-        if lacking:
-            republish(dict.fromkeys(lacking, 0))
+        _send_again(lacking, by=by)
     return connected
 
 
 def _lacking_ads(transport: Transport, *, schools: Iterable[UUID]) -> set[UUID]:
-    """The placements that belong at one of these schools, and are neither there nor queued."""
+    """The placements that belong at one of these schools, and are not there."""
     booked = Booking.objects.live().filter(
         signage_id__in=list(schools), placement__in=Placement.objects.on_air()
     )
@@ -58,9 +63,16 @@ def _lacking_ads(transport: Transport, *, schools: Iterable[UUID]) -> set[UUID]:
     placements = {placement for placement, _school in wanted}
     held = transport.read_ads(sorted(placements))
     there = {(placement, row.ad.v2_school_id) for placement in held for row in held[placement]}
-    queued = OutboxItem.objects.filter(kind=AD, key__in=map(str, placements))
-    on_its_way = queued.filter(state=OutboxItem.State.PENDING).values_list("key", flat=True)
-    return {placement for placement, _school in wanted - there} - set(map(UUID, on_its_way))
+    return {placement for placement, _school in wanted - there}
+
+
+def _send_again(placements: set[UUID], *, by: User | None) -> None:
+    items = OutboxItem.objects.filter(kind=AD, key__in=map(str, placements))
+    refused = items.filter(reason=Reason.UNKNOWN_SCHOOL).values_list("pk", flat=True)
+    replay(refused, by=by, states=[OutboxItem.State.DEAD])
+    queued = items.filter(state=OutboxItem.State.PENDING).values_list("key", flat=True)
+    if lost := placements - set(map(UUID, queued)):
+        republish(dict.fromkeys(lost, 0))
 
 
 def schools_named_in(texts: Sequence[str]) -> list[list[School]]:

@@ -41,8 +41,8 @@ from delivery.publishing.revisions import outrank_advertiser, republish
 from delivery.publishing.transport import DeliveryAnswer, Transport, open_transport
 from portal.models import Placement
 
-# A takedown may have to wait at the receiver until a request is stored, which this keeps short.
-MAX_ADS_PER_REQUEST = 10_000
+# About 9 MB of typical ads, well inside the API's limit and the request's time.
+MAX_ADS_PER_REQUEST = 20_000
 # Even with no waits in the schedule, a struggling database gets a moment.
 LOOKUP_RETRY_SECONDS = 0.5
 

@@ -51,7 +51,7 @@ def read_page(query: LedgerQuery) -> bytes:
     found = _fetch(query)
     rows = found[: query.limit]
     page: dict[str, object] = {
-        "rows": [_ledger_row(row) for row in rows],
+        "rows": [_ledger_row(row, versions=query.versions) for row in rows],
         "next": _cursor_after(rows[-1]) if len(found) > query.limit else None,
     }
     if not query.after:
@@ -80,7 +80,7 @@ def _total(found: Sequence[dict[str, Any]]) -> LedgerTotal:
     return LedgerTotal(count=count, seconds=seconds)
 
 
-def _ledger_row(row: dict[str, Any]) -> dict[str, object]:
+def _ledger_row(row: dict[str, Any], *, versions: bool) -> dict[str, object]:
     row["v2_school_id"], row["scope"] = row["school_id"], "school"
     row["starts_at"] = row["starts_at"].astimezone(JAPAN)
     row["ends_at"] = row["ends_at"] and row["ends_at"].astimezone(JAPAN)
@@ -88,10 +88,10 @@ def _ledger_row(row: dict[str, Any]) -> dict[str, object]:
         "revision": row["revision"],
         "portalCompanyId": row["advertiser_id"],
         "advertiserStatus": row["status"],
-        "advertiserVersion": row["version"],
         "portalContractId": row["contract_id"],
         "contractSchoolCount": row["size"],
         "ad": {on_the_wire: row[column] for column, on_the_wire in _AD_FIELDS},
+        **({"advertiserVersion": row["version"]} if versions else {}),
     }
 
 

@@ -53,10 +53,12 @@ class Line:
         return self.kind.describe(self.sighting.values)
 
     @property
-    def acceptance(self) -> tuple[str, str]:
+    def acceptance(self) -> str:
         """Who had accepted it at the time, and why."""
         known = vars(self.sighting)
-        return known.get("accepted_by") or "", known.get("accepted_because") or ""
+        if not known.get("accepted_because"):
+            return ""
+        return _("Accepted by %(accepted_by)s: %(accepted_because)s") % known
 
     @property
     def badge(self) -> str:
@@ -180,10 +182,9 @@ class RunReport:
                     _("Advertiser"),
                 ),
                 *(_("Key"), _("First seen"), _("Next step"), _("Owner")),
-                *(_("Accepted by"), _("Accepted because")),
             ],
             rows=(_finding_row(self.line(each)) for each in self._sightings.iterator()),
-            widths=[9, 12, 28, 70, 24, 20, 20, 50, 16, 16, 40],
+            widths=[9, 12, 28, 70, 24, 20, 20, 50, 16],
         )
         return [summary, findings]
 
@@ -218,9 +219,8 @@ def _finding_row(line: Line) -> Sequence[object]:
         finding.advertiser,
         finding.key,
         finding.first_seen_at,
-        line.kind.next_step_for(finding),
+        line.acceptance or line.kind.next_step_for(finding),
         finding.owner or _("Nobody"),
-        *line.acceptance,
     )
 
 

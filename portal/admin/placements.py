@@ -36,7 +36,7 @@ class OnAirFilter(admin.SimpleListFilter):
         if not self.value():
             return queryset
         stuck = (Standing.STOPPED, Standing.MISSING, Standing.NOT_CONNECTED)
-        wanted = stuck if self.value() == "stuck" else SHOWING
+        wanted = {"yes": SHOWING, "stuck": stuck}.get(str(self.value()), (*SHOWING, *stuck))
         found = Q(pk__in=placements_that_are(wanted, today=timezone.localdate()))
         return queryset.filter(~found if self.value() == "no" else found)
 

@@ -88,6 +88,7 @@ def restore(path: Path) -> Copied:
         ):
             database.load(dump)
     migrate()
+    Backup.objects.get_or_create(made_at=manifest.made_at)  # It was noted after its own dump.
     return Copied(manifest, count, _damaged_in_storage())
 
 

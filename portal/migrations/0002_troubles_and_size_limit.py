@@ -16,12 +16,9 @@ class Migration(migrations.Migration):
             name="Backup",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    "made_at",
+                    models.DateTimeField(primary_key=True, serialize=False, verbose_name="made at"),
                 ),
-                ("made_at", models.DateTimeField(verbose_name="made at")),
             ],
             options={
                 "verbose_name": "backup",

@@ -28,7 +28,7 @@ class Trouble(models.Model):
 class Backup(models.Model):
     """A backup that was written whole."""
 
-    made_at = models.DateTimeField(_("made at"))
+    made_at = models.DateTimeField(_("made at"), primary_key=True)
 
     class Meta:
         verbose_name = verbose_name_plural = _("backup")

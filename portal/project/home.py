@@ -7,6 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from django.conf import settings
+
 DEFAULT_PORT = 8000
 
 
@@ -45,14 +47,18 @@ def last_address(home: Path) -> str:
         return f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def note_disk_full(home: Path) -> None:
+def note_disk_full() -> None:
     """In a file, since the database that says so can store nothing, and may be on another host."""
     with suppress(OSError):  # This disk is the full one, which is plain to see.
-        (home / "disk_full").touch()
+        _disk_full_mark().touch()
 
 
-def seconds_since_disk_full(home: Path) -> float:
+def seconds_since_disk_full() -> float:
     try:
-        return time.time() - (home / "disk_full").stat().st_mtime
+        return time.time() - _disk_full_mark().stat().st_mtime
     except FileNotFoundError:
         return math.inf
+
+
+def _disk_full_mark() -> Path:
+    return Path(settings.MEDIA_ROOT).with_name("disk_full")

@@ -1,5 +1,6 @@
 """A real SMTP server on loopback, which can go down, come back and refuse."""
 
+import asyncio
 import logging
 import socket
 from email import message_from_bytes, policy
@@ -19,7 +20,9 @@ class SmtpServer:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"smtp://127.0.0.1:{self.port}"
-        self.messages = []
+        self.messages, self.raw = [], []
+        # While it is "hangs" or "drips", no sender gets a whole answer.
+        self.stall = None
         self.refused = {}
         # Set one to an answer, such as "451 Try later", to give it at that step.
         self.sender_answer = self.data_answer = None
@@ -59,6 +62,10 @@ class SmtpServer:
         return [message for message in self.messages if word in message["Subject"]]
 
     async def handle_MAIL(self, server, session, envelope, address, options):  # noqa: N802
+        while self.stall:
+            if self.stall == "drips":
+                await server.push("250-Still thinking")
+            await asyncio.sleep(0.2)
         if not self.sender_answer:
             envelope.mail_from = address
         return self.sender_answer or "250 OK"
@@ -70,6 +77,7 @@ class SmtpServer:
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         if not self.data_answer:
+            self.raw.append(envelope.content)
             self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         if self.hang_up_at == "DATA":
             server.transport.abort()

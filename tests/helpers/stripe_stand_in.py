@@ -128,6 +128,10 @@ class StripeStandIn(Account):
                 payment, yen = parameters["payment_intent"], int(parameters["amount"])
                 event = self.refund(payment, yen, metadata=parameters.get("metadata"))
                 return event["data"]["object"]
+            case ["GET", "events"] if parameters.get("delivery_success") == "false":
+                types = parameters["types"].values()
+                waiting = {each["id"]: each for each in self.undelivered if each["type"] in types}
+                return _page(waiting, parameters, most=self.page_size) | {"url": path}
             case ["GET", name] if name in tables:
                 page = _page(tables[name], parameters, most=self.page_size) | {"url": path}
                 if "data.source" in parameters.get("expand", {}).values():

@@ -21,7 +21,7 @@ SIZES = {
     "seconds": (300, "the longest that the faults may go on"),
     "settle": (60, "the longest that the workers get to catch up"),
 }
-GUARDS = ("results", "revisions", "leases", "mail")
+GUARDS = ("results", "revisions", "leases", "mail", "removals")
 
 
 def read_options():

@@ -24,6 +24,7 @@ WANTED = """
 OFFICE_WITNESS = """
     CREATE TABLE soak_progress AS SELECT 0 AS edits, 0 AS changes;
     CREATE TABLE soak_order (id serial, placement uuid, after_revision bigint, schools uuid[]);
+    CREATE TABLE soak_removal (placement uuid, school uuid, at timestamptz);
     CREATE INDEX ON soak_order (placement, id)
 """
 REVISIONS = "SELECT json_object_agg(placement_id, revision)::text FROM delivery_publication"
@@ -39,8 +40,17 @@ NOTE_ORDERS = f"""
     )
 """
 
+# The placement, and whether its primary school loses it too. The clock starts before the commit.
+NOTE_REMOVAL = f"""
+    INSERT INTO soak_removal SELECT placement, school, clock_timestamp() FROM ({WANTED}) wanted
+    JOIN portal_placement p ON p.id = placement JOIN portal_school s ON s.id = p.primary_school_id
+    WHERE placement = %s AND (%s OR school <> s.signage_id)
+"""
+REMOVAL_SECONDS = 5
+
 RECEIVER_WITNESS = """
-    CREATE TABLE soak_move (placement uuid, school uuid, revision bigint, gained boolean);
+    CREATE TABLE soak_move (placement uuid, school uuid, revision bigint, gained boolean,
+        at timestamptz DEFAULT clock_timestamp());
     CREATE TABLE soak_arrival (placement uuid, revision bigint, at timestamptz);
     CREATE FUNCTION soak_move() RETURNS trigger LANGUAGE plpgsql AS $$
     DECLARE ad receiver_ad := coalesce(NEW, OLD);
@@ -103,6 +113,7 @@ def check(office, receiver, *, paid, mails):
         "The receiver equals what is booked": _same_ads(office, receiver),
         "No school lost an ad that no one removed": _moves(office, receiver, gained=False),
         "No school got an ad that no one booked": _moves(office, receiver, gained=True),
+        "No removal took over 5 seconds while the receiver was up": _removals(office, receiver),
         "What is marked sent had arrived": _sent_had_arrived(office, receiver),
         "Each payment is booked once": _payments(office, paid),
         "Each payment has one receipt, mailed": _receipts(office, mails),
@@ -131,6 +142,18 @@ def _moves(office, receiver, *, gained):
         if not earlier or (school in earlier[-1]) != gained:
             wrong.append(f"placement {placement} at school {school}, revision {revision}")
     return len(moves), wrong
+
+
+def _removals(office, receiver):
+    lost = receiver.execute("SELECT placement, school, at FROM soak_move WHERE NOT gained")
+    gone_at = {(placement, school): at for placement, school, at in lost}
+    asked = office.execute("SELECT placement, school, at FROM soak_removal").fetchall()
+    wrong = []
+    for placement, school, at in asked:
+        took = gone_at.get((placement, school))
+        if took is None or (took := (took - at).total_seconds()) > REMOVAL_SECONDS:
+            wrong.append(f"placement {placement} at school {school}: {took or 'never'}")
+    return len(asked), wrong
 
 
 def _sent_had_arrived(office, receiver):

@@ -30,6 +30,9 @@ class Faults:
             "mail server away": partial(self._outage, "smtp", smtp.stop, smtp.start),
             "mail server says 451": partial(self._set, smtp, "data_answer", "451 Try later"),
             "mail server hangs up after DATA": partial(self._set, smtp, "hang_up_at", "DATA"),
+            "mail server hangs": partial(self._set, smtp, "stall", "hangs"),
+            "mail server drips": partial(self._set, smtp, "stall", "drips"),
+            "Slack drips": partial(self._set, stage.slack, "drips", True),
         }
 
     def deal(self):

@@ -5,23 +5,22 @@ from contextlib import suppress
 from django.conf import settings
 
 from delivery.mail import smtp
-from delivery.outbox import outcomes
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing import handler
+from delivery.publishing.results import confirmed
 from delivery.receiver.verdicts import Holdings
 
 
 def take_out(name):
     if name:
-        {"results": _results, "revisions": _revisions, "leases": _leases, "mail": _mail}[name]()
+        globals()[f"_{name}"]()
 
 
 def _results():
     """A readable 200 counts as sent, whatever it says of the item."""
 
     def judge(payload, results, **_):
-        facts = {"revision": payload.revision, "ads": payload.ads, "seconds": payload.seconds}
-        return outcomes.sent(facts=facts)
+        return confirmed(payload)
 
     handler.judge = judge
 
@@ -51,3 +50,8 @@ def _mail():
             guarded(*arguments, **options)
 
     smtp.submit = submit
+
+
+def _removals():
+    """An item's removals stop with the rest of it."""
+    handler.send_removals = lambda placement, payload, stopped, **_: stopped

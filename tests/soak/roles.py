@@ -1,6 +1,7 @@
 """What each forked process does. Importing this loads all that they share."""
 
 import gc
+import json
 import os
 from importlib import import_module
 from pathlib import Path
@@ -19,7 +20,7 @@ from portal.project import schema
 from portal.project.child import WebServer
 from portal.project.wsgi import application
 from tests.soak import checker
-from tests.soak.staff import Cashier, Editor
+from tests.soak.staff import EDITED, REMOVALS, Cashier, Editor, Remover
 
 FOLDER = Path(os.environ["SOAK_FOLDER"])
 # Roomy, so that the rule against overselling refuses no edit.
@@ -42,6 +43,9 @@ def migrate():
 def seed():
     first_day = timezone.localdate().replace(day=1)
     add_placements(int(os.environ["SOAK_PLACEMENTS"]), starts_on=first_day)
+    edited = {model.__name__: model.objects.values_list("pk", flat=True) for model in EDITED}
+    (FOLDER / "edited").write_text(json.dumps({k: list(v) for k, v in edited.items()}, default=str))
+    add_placements(REMOVALS, starts_on=first_day)
     add_sample_issuer()
     with rebooking(), connection.cursor() as cursor:
         School.objects.update(rotation_seconds=ROTATION_SECONDS)
@@ -65,3 +69,7 @@ def editor():
 
 def cashier():
     Cashier(seed=os.environ["SOAK_SEED"], folder=FOLDER).work()
+
+
+def remover():
+    Remover(seed=os.environ["SOAK_SEED"], folder=FOLDER).work()

@@ -1,4 +1,4 @@
-"""One soak: the storm, the calm after it, and the checker's verdict."""
+"""One soak: the storm, the siege, the calm after them, and the checker's verdict."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +8,15 @@ from portal.project.postgres.cluster import NAME
 from tests.soak import checker
 from tests.soak.faults import Faults
 from tests.soak.payers import Payers
+from tests.soak.stage import LEASE_SECONDS
 
 TICK_SECONDS = 0.1
 SECONDS_BETWEEN_FAULTS = 0.4
-STAFF = {"editor", "cashier"}
+STAFF = {"editor", "cashier", "remover"}
+_NOT_YET_DELIVERED = """
+    SELECT EXISTS (SELECT FROM delivery_publication LEFT JOIN delivery_confirmation confirmed
+    USING (placement_id) WHERE coalesce(confirmed.revision, 0) = 0)
+"""
 
 
 class Soak:
@@ -33,6 +38,7 @@ class Soak:
             paying = pool.submit(self._pay_until, over)
             try:
                 self._storm()
+                self._siege()
                 self._calm()
             finally:
                 over.set()
@@ -62,8 +68,24 @@ class Soak:
             self.faults.end_outages(due_by=time.monotonic())
             self._note_deaths()
 
+    def _siege(self):
+        """The receiver is up and the neighbours never answer, while ads are taken down."""
+        stage = self.stage
+        self.faults.calm()
+        deadline = time.monotonic() + self.options.settle
+        while self._ask(_NOT_YET_DELIVERED) and time.monotonic() < deadline:
+            self._note_deaths()
+            time.sleep(TICK_SECONDS)
+        stage.smtp.stall, stage.slack.drips = "drips", True
+        stage.office.ask("start remover")
+        while not (stage.folder / "removed").exists() and "remover" in self.at_work:
+            self._note_deaths()
+            time.sleep(TICK_SECONDS)
+        time.sleep(LEASE_SECONDS)
+        stage.smtp.stall, stage.slack.drips = None, False
+
     def _calm(self):
-        """Nothing is replayed or repaired: the workers alone must catch up."""
+        """Only the remover mends anything, and only its own: the workers must catch up alone."""
         self.faults.calm()
         (self.stage.folder / "closing-time").touch()
         deadline = time.monotonic() + self.options.settle

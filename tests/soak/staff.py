@@ -1,24 +1,50 @@
-"""The editor and the cashier, who call the functions that the admin's pages call."""
+"""The editor, the cashier and the remover, who call the functions that the admin's pages call."""
 
+import json
+import os
 import random
 import time
 import uuid
 
-from django.db import connection
+import psycopg
+from django.db import connection, transaction
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from billing.documents.issuing import NewLine, issue_document
 from billing.ledger.transfers import enter_transfer
 from billing.models import Invoice
+from delivery.models import Finding
+from delivery.operations.alert_handlers import ALERT_SLACK
+from delivery.outbox.enqueue import enqueue
+from delivery.reconciliation.ads.removals import find_extras, remove_extras
+from delivery.reconciliation.resolving import repair_findings
+from delivery.reconciliation.runs import reconcile
+from portal import review
 from portal.booking import rebooking
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Advertiser, Contract, Fee, Loop, LoopSchool, Placement, School, Veto
+from portal.models import Advertiser, Contract, Fee, Loop, LoopSchool, Placement, School, User, Veto
 from tests.soak import checker
 
+EDITED = (Advertiser, Contract, Fee, Loop, Placement, School)
+# Placements that the editor leaves alone, for the remover to take down.
+REMOVALS = 20
 ROWS_PER_EDIT = 40
 ROWS_PER_MOVE = 4
 SECONDS_BETWEEN_INVOICES = 1.5
+SECONDS_BETWEEN_REMOVALS = 0.2
+
+STRAY_COPY = """
+    INSERT INTO receiver_ad (
+        portal_placement_id, school_id, media_type, asset_fetch_url, duration_sec, display_order,
+        starts_at
+    )
+    SELECT %(id)s, id, 'image', 'https://ads.example/stray.png', 5, 0, now() FROM receiver_site
+    WHERE id NOT IN (SELECT school_id FROM receiver_ad WHERE portal_placement_id = %(id)s) LIMIT 1
+"""
+RAISED_REVISION = """
+    UPDATE receiver_placementrecord SET revision = revision + %(lead)s WHERE id = %(id)s
+"""
 
 
 def patiently(action):
@@ -36,13 +62,15 @@ def patiently(action):
 class Staff:
     def __init__(self, *, seed, folder):
         self.seed, self.folder = seed, folder
+        self.edited = json.loads((folder / "edited").read_text())
 
     def work(self):
         while not (self.folder / "closing-time").exists():
             self.step()
 
     def ids(self, model, order="code"):
-        return patiently(lambda: list(model.objects.order_by(order).values_list("pk", flat=True)))
+        rows = model.objects.filter(pk__in=self.edited[model.__name__]).order_by(order)
+        return patiently(lambda: list(rows.values_list("pk", flat=True)))
 
 
 class Editor(Staff):
@@ -143,7 +171,12 @@ class Cashier(Staff):
             self.note("transfers", f"{payment_id} {invoice.total}")
             for _click in range(2):
                 patiently(lambda: self.enter(payment_id, invoice))
+        patiently(self.tell_slack)
         time.sleep(SECONDS_BETWEEN_INVOICES)
+
+    @transaction.atomic
+    def tell_slack(self):
+        enqueue(kind=ALERT_SLACK, key=f"0.{uuid.uuid4()}", payload={"text": "見本"})
 
     def issue(self, pk, yen):
         today = timezone.localdate()
@@ -169,3 +202,43 @@ class Cashier(Staff):
     def note(self, name, line):
         with (self.folder / name).open("a") as journal:
             journal.write(f"{line}\n")
+
+
+class Remover(Staff):
+    """Takes ads down while the receiver is up, having first put something in the way of most."""
+
+    def work(self):
+        placements = Placement.objects.exclude(pk__in=self.edited["Placement"]).order_by("code")
+        obstacles = (None, STRAY_COPY, RAISED_REVISION, STRAY_COPY, RAISED_REVISION)
+        with psycopg.connect(os.environ["SOAK_RECEIVER"], autocommit=True) as receiver:
+            receiver.execute("SET session_replication_role = replica")  # Unseen by the witness.
+            for number, placement in enumerate(placements):
+                if obstacle := obstacles[number % len(obstacles)]:
+                    receiver.execute(obstacle, {"id": placement.pk, "lead": 1 + number % 3})
+                self.take_down(placement, wholly=number % 2)
+                time.sleep(SECONDS_BETWEEN_REMOVALS)
+        (self.folder / "removed").touch()
+        super().work()
+        self.mend()
+
+    def step(self):
+        time.sleep(0.1)
+
+    def take_down(self, placement, *, wholly):
+        with rebooking(), connection.cursor() as cursor:
+            cursor.execute(checker.REVISIONS)
+            (before,) = cursor.fetchone()
+            cursor.execute(checker.NOTE_REMOVAL, [placement.pk, bool(wholly)])
+            if wholly:
+                review.revoke([placement.creative], by=None, reason="見本")
+            else:
+                Placement.objects.filter(pk=placement.pk).update(loop=None)
+            cursor.execute(checker.NOTE_ORDERS, [before])
+
+    def mend(self):
+        """What an operator does about the rest of those items, which stopped for a person."""
+        operator = User.objects.create(username="sample-operator")
+        theirs = Finding.objects.open().exclude(key__in=self.edited["Placement"])
+        reconcile("ads")
+        remove_extras(find_extras(list(theirs))[0], by=operator)
+        repair_findings(theirs.filter(kind="dead_item"), by=operator)

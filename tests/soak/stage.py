@@ -16,6 +16,7 @@ import psycopg
 
 from portal.project.postgres.cluster import NAME, PORT, Cluster
 from portal.project.postgres.programs import find_programs, run_as_server
+from tests.helpers.slack import slack_webhook
 from tests.helpers.smtp import SmtpServer
 from tests.helpers.stripe_stand_in import StripeStandIn
 from tests.soak import checker
@@ -94,6 +95,7 @@ class Stage:
         self.office, self.receiver = Host(folder / "office"), Host(folder / "receiver")
         self.stripe = stack.enter_context(StripeStandIn())
         self.smtp = stack.enter_context(SmtpServer())
+        self.slack = stack.enter_context(slack_webhook())
         self.network = Network(
             receiver_port=self.receiver.port,
             delay=LEASE_SECONDS + 1,
@@ -145,6 +147,8 @@ class Stage:
             DATABASE_URL=self._url(NAME),
             SIGNAGE_URL=f"http://127.0.0.1:{self.network.server_port}",
             SIGNAGE_KEY=key,
+            SLACK_WEBHOOK_URL=self.slack.url,
+            SOAK_RECEIVER=self._url("receiver"),
             OUTBOX_LEASE_SECONDS=str(LEASE_SECONDS),
             OUTBOX_RETRY_SECONDS=",".join(["0.3"] * 30),
         )

@@ -3,10 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.soak import checker
 from tests.soak.stage import CHECKOUT
 
 
+@pytest.mark.slow
 def test_a_short_soak_loses_nothing():
     sizes = ["--changes=1000", "--faults=24", "--placements=40", "--workers=2"]
     soak = subprocess.run(

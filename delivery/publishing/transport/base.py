@@ -159,6 +159,8 @@ class Transport(ABC):
         placement_ids: Sequence[UUID] = (),
     ) -> protocol.LedgerPage:
         query = {"limit": limit, "placement_id": placement_ids, "after": [after] if after else []}
+        if placement_ids:  # A repair may have to get past the advertiser's version.
+            query["versions"] = "true"
         reply = self._request("GET", "ledger", content=urlencode(query, doseq=True).encode())
         return reply.read_as(protocol.LedgerPage)
 
@@ -167,7 +169,8 @@ class Transport(ABC):
         held: dict[UUID, list[protocol.LedgerRow]] = {each: [] for each in placement_ids}
         key = attrgetter("ad.portal_placement_id", "ad.v2_school_id")
         for start in range(0, len(placement_ids), protocol.MAX_LEDGER_PLACEMENTS):
-            query = {"placement_id": placement_ids[start : start + protocol.MAX_LEDGER_PLACEMENTS]}
+            some = placement_ids[start : start + protocol.MAX_LEDGER_PLACEMENTS]
+            query = {"placement_id": some, "versions": "true"}
             shape = protocol.Page[protocol.LedgerRow]
             for row in self._read_all("ledger", query, shape, key=key, optional=False):
                 held.get(row.ad.portal_placement_id, []).append(row)

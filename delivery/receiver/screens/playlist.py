@@ -5,10 +5,12 @@ from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from pydantic_core import to_json
 
-from delivery.receiver.models import Ad, AdvertiserRecord, Screen
+from delivery.receiver.models import Ad, Screen
 from portal.media.qr import qr_code
 
 POLL_SECONDS = 30
@@ -17,34 +19,40 @@ LOOK_AHEAD = timedelta(days=31)
 
 Entry = dict[str, Any]
 
+# Every screen asks twice a minute. The ORM would take longer to write this than it takes to run,
+# and PostgreSQL longer to plan it as a join.
+_PLAYING = """
+    FROM receiver_ad ad
+    WHERE school_id = %s AND starts_at < %s AND (ends_at IS NULL OR ends_at > %s)
+    AND 'active' = (SELECT status FROM receiver_advertiserrecord WHERE id = (
+        SELECT advertiser_id FROM receiver_contractrecord WHERE id = (
+            SELECT contract_id FROM receiver_placementrecord WHERE id = ad.portal_placement_id
+        )
+    ))
+"""
+_READ = f"""
+    SELECT media_type, starts_at, ends_at, title, caption, link_url,
+        portal_placement_id AS placement_id, asset_fetch_url AS url, duration_sec AS seconds
+    {_PLAYING} ORDER BY display_order, portal_placement_id
+"""
+
 
 def ads_between(school_id: UUID, *, start: datetime, end: datetime) -> QuerySet[Ad]:
     """The ads that play at some moment from `start` until just before `end`, in their order."""
-    return Ad.objects.filter(
-        Q(ends_at=None) | Q(ends_at__gt=start),
-        starts_at__lt=end,
-        school=school_id,
-        portal_placement__contract__advertiser__status=AdvertiserRecord.Status.ACTIVE,
-    ).order_by("display_order", "portal_placement_id")
+    playing = RawSQL(f"SELECT id {_PLAYING}", [school_id, end, start])  # noqa: S611
+    return Ad.objects.filter(pk__in=playing).order_by("display_order", "portal_placement_id")
 
 
 def read(screen: Screen, *, now: datetime) -> Entry:
-    ads = ads_between(screen.school_id, start=now, end=now + LOOK_AHEAD).values(
-        "media_type",
-        "starts_at",
-        "ends_at",
-        "title",
-        "caption",
-        "link_url",
-        placement_id=F("portal_placement_id"),
-        url=F("asset_fetch_url"),
-        seconds=F("duration_sec"),
-    )
+    with connection.cursor() as cursor:
+        cursor.execute(_READ, [screen.school_id, now + LOOK_AHEAD, now])
+        names = [column.name for column in cursor.description]
+        ads = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
     return {
         "school": screen.school.name,
         "screen": screen.name,
         "poll_seconds": POLL_SECONDS,
-        "ads": list(ads),
+        "ads": ads,
     }
 
 

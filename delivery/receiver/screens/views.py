@@ -11,6 +11,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -26,7 +27,7 @@ from pydantic import ValidationError
 
 from delivery.protocol import describe
 from delivery.receiver.api import RefusedError, read_object
-from delivery.receiver.models import Screen
+from delivery.receiver.models import Screen, Site
 from delivery.receiver.screens import counting, playlist, reports
 from delivery.receiver.views import read_body
 from portal.db_errors import DATABASE_ERRORS, classify
@@ -36,6 +37,12 @@ CONTACT_PRECISION = timedelta(minutes=5)
 
 View = Callable[..., HttpResponseBase]
 
+# Without the ORM, like the playlist itself.
+_SCREEN_COLUMNS = [field.attname for field in Screen._meta.concrete_fields]
+_FIND = f"""
+    SELECT {", ".join(_SCREEN_COLUMNS)}, (SELECT name FROM receiver_site WHERE id = school_id)
+    FROM receiver_screen WHERE token = %s
+"""  # noqa: S608
 
 PAGE = "player/page.html"
 _FOLDER = Path(__file__).parents[1] / "static/player"
@@ -64,10 +71,13 @@ def for_screen(view: View) -> View:
 
 
 def find_screen(token: str) -> Screen:
-    try:
-        screen = Screen.objects.select_related("school").get(token=token)
-    except Screen.DoesNotExist:
-        raise RefusedError(HTTPStatus.NOT_FOUND, _("No screen has this address.")) from None
+    with connection.cursor() as cursor:
+        cursor.execute(_FIND, [token])
+        if not (row := cursor.fetchone()):
+            raise RefusedError(HTTPStatus.NOT_FOUND, _("No screen has this address."))
+    *own, school_name = row
+    screen = Screen.from_db(connection.alias, _SCREEN_COLUMNS, own)
+    screen.school = Site.from_db(connection.alias, ["id", "name"], [screen.school_id, school_name])
     if screen.revoked_at:
         detail = _("This screen's address was revoked. Ask for a new one.")
         raise RefusedError(HTTPStatus.GONE, detail)
@@ -105,7 +115,10 @@ def post_plays(request: HttpRequest, screen: Screen) -> HttpResponseBase:
 
 def _note_contact(screen: Screen, *, now: datetime) -> None:
     if screen.last_seen_at is None or now - screen.last_seen_at >= CONTACT_PRECISION:
-        Screen.objects.filter(pk=screen.pk).update(last_seen_at=now)
+        try:
+            Screen.objects.filter(pk=screen.pk).update(last_seen_at=now)
+        except DATABASE_ERRORS as error:  # A database that takes no writes can still feed screens.
+            classify(error)
 
 
 def _problem(error: RefusedError) -> HttpResponse:

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from email.header import decode_header, make_header
 
 import pytest
 
@@ -38,7 +39,10 @@ def test_an_invoices_mail_links_to_its_pay_page_and_keeps_names_as_text(smtp):
     drain()
     (message,) = smtp.messages
     (sender,) = message["From"].addresses
-    assert (sender.display_name, sender.addr_spec) == (issuer.name, issuer.email)
+    # Not `display_name`, which keeps the spaces between encoded words that RFC 2047 drops.
+    words, _address = dict(message.raw_items())["From"].rsplit("<", 1)
+    name = str(make_header(decode_header(words.strip())))
+    assert (name, sender.addr_spec) == (issuer.name, issuer.email)
     assert pay_url(invoice) in body_of(message).splitlines()
     assert "A&B <社> 御中" in body_of(message)
     assert "&amp;" not in body_of(message)

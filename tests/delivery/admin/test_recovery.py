@@ -129,7 +129,7 @@ def test_replay_since_says_how_far_it_got_when_the_database_refuses(admin_client
 
     (message,) = messages_of(answer)
     assert "Stopped after replaying 0" in message
-    assert "not available" in message
+    assert "The disk is full" in message
     assert states_of(item) == ["dead"]
 
 

@@ -36,7 +36,7 @@ def at_each_school(client, placement):
 def test_a_placement_shows_each_school_as_it_is_connected_delivered_and_withdrawn(admin_client):
     schools = [*SchoolFactory.create_batch(2), SchoolFactory(signage_id=None)]
     placement = placement_on_loop(schools)
-    waiting, behind, has = "Waiting: not connected", "Not confirmed yet", "Has the current revision"
+    waiting, behind, has = "School not connected", "On its way", "At the receiver"
     assert at_each_school(admin_client, placement) == [waiting, behind, behind]
     assert url_of(OutboxItem.objects.get()) in panel(admin_client, placement)
 
@@ -51,7 +51,7 @@ def test_a_placement_shows_each_school_as_it_is_connected_delivered_and_withdraw
 
     with rebooking():
         placement.loop.schools.remove(schools[1])
-    assert "not confirmed" in at_each_school(admin_client, placement)[-1]
+    assert at_each_school(admin_client, placement)[0] == "Still on screens"
     drain()
     assert at_each_school(admin_client, placement) == [has, has, "Withdrawn"]
 
@@ -61,7 +61,7 @@ def test_a_takedown_is_not_shown_as_done_until_it_is_confirmed(admin_client, cli
     drain()
     placement.creative = None
     placement.save()
-    assert at_each_school(admin_client, placement) == ["Takedown not confirmed"]
+    assert at_each_school(admin_client, placement) == ["Still on screens"]
     assert "outboxitem" not in panel(client_with("portal.view_placement"), placement)
 
     item = OutboxItem.objects.unfinished().get()
@@ -70,7 +70,7 @@ def test_a_takedown_is_not_shown_as_done_until_it_is_confirmed(admin_client, cli
 
     run_action(admin_client, "replay", [item])
     drain()
-    assert at_each_school(admin_client, placement) == ["Not shown"]
+    assert at_each_school(admin_client, placement) == ["No creative"]
 
 
 def test_a_placement_gives_every_reason_why_it_is_off_air(admin_client):
@@ -103,7 +103,7 @@ def test_a_refusal_by_our_database_is_explained_and_undoes_nothing_at_the_receiv
     with side_effect("portal_school", "RAISE SQLSTATE '53100'", on="UPDATE", at_commit=True):
         page = run_action(admin_client, "connect", [school])
 
-    assert "The database was not available" in page.text
+    assert "The disk is full" in page.text
     assert School.objects.get().signage_id is None
     # The built-in receiver shares our connection: inside a transaction, this would be gone too.
     assert Site.objects.get().code == school.code

@@ -16,7 +16,8 @@ import pytest
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.transport import open_transport
 from delivery.publishing.transport.base import read_retry_after
-from delivery.publishing.transport.http import HttpTransport, InsideTransactionError
+from delivery.publishing.transport.http import HttpTransport
+from portal.outside import InsideTransactionError
 from tests.helpers.wire import KEY, PLACEMENT, make_item, new_id
 
 

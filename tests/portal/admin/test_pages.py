@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from portal import models
 from portal.booking import rebooking
 from tests.helpers import factories
+from tests.helpers.delivering import drain
 from tests.helpers.pages import confirm, messages_of, submit, url_of
 
 pytestmark = pytest.mark.django_db
@@ -126,11 +127,14 @@ def test_counts_link_to_lists_of_just_those_rows(admin_client):
 
 def test_filters_find_what_waits_and_what_is_off_air(admin_client):
     unconnected = factories.SchoolFactory(signage_id=None)
-    on_air = factories.PlacementFactory(primary_school=unconnected)
+    waiting = factories.PlacementFactory(primary_school=unconnected)
+    on_air = factories.PlacementFactory()
     off_air = factories.PlacementFactory(creative=None)
+    drain()
 
     assert listed(admin_client, models.School, connected="no") == [unconnected]
-    assert listed(admin_client, models.Booking, state="waiting") == [on_air.bookings.get()]
+    assert listed(admin_client, models.Booking, state="waiting") == [waiting.bookings.get()]
+    assert listed(admin_client, models.Placement, on_air="stuck") == [waiting]
     assert listed(admin_client, models.Placement, on_air="yes") == [on_air]
     assert listed(admin_client, models.Placement, on_air="no") == [off_air]
 
@@ -145,11 +149,12 @@ def test_filters_find_what_waits_and_what_is_off_air(admin_client):
         ({"contract__advertiser__status": "paused"}, "Advertiser paused"),
         ({"starts_on": "2099-01-01"}, "Starts later"),
         ({"contract__starts_on": "2020-01-01", "ends_on": "2020-02-01"}, "Period over"),
-        ({"contract__starts_on": "2020-01-01"}, "On air"),
+        ({"contract__starts_on": "2020-01-01"}, "At the receiver"),
     ],
 )
 def test_the_list_says_why_a_placement_is_not_showing(admin_client, fields, word):
     factories.PlacementFactory(**fields)
+    drain()
 
     assert f">{word}</span>" in admin_client.get(url_of(models.Placement)).text
 

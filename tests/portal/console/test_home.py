@@ -11,6 +11,7 @@ from portal.console import menu
 from portal.console.home import home_of
 from tests.helpers import factories
 from tests.helpers.billing_factories import issued_invoice
+from tests.helpers.delivering import drain
 
 HOME = reverse("admin:index")
 
@@ -58,12 +59,17 @@ def test_an_empty_installation_shows_the_first_steps_until_they_are_done(admin_c
 
     factories.PlacementFactory()
     issued_invoice()
+    assert [step.done for step in home(admin_client)["steps"]] == [True] * 5 + [False, True]
+
+    drain()
     assert home(admin_client)["steps"] == []
 
 
 def test_the_figures_say_what_is_showing_and_owed(admin_client):
     add_placements(2, starts_on=day(0))
     add_placements(1, starts_on=day(1))
+    drain()
+    add_placements(1, starts_on=day(0))
     invoice = issued_invoice()
 
     figures = {figure.label: figure for figure in home(admin_client)["figures"]}

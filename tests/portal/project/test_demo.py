@@ -38,18 +38,13 @@ def replay_the_dead_item(page, server):
     page.locator("select[name=action]").select_option(label="Connect to the receiver")
     page.get_by_role("button", name="Go").click()
     page.get_by_role("button", name="Confirm").click()
-    expect(page.locator(".messagelist li")).to_contain_text(["Done: 1.", "Next, replay"])
-    page.get_by_role("link", name="Next, replay").click()
-    rows.get_by_role("link", name="#").click()
-    page.get_by_role("button", name="Replay").click()
-    page.get_by_role("button", name="Confirm").click()
-    expect(page.locator(".messagelist")).to_have_text("Done: 1. Skipped: 0.")
+    expect(page.locator(".messagelist li")).to_contain_text(["Done: 1.", "now go out"])
 
     wait_for(lambda: page.goto(item_url) and page.inner_text("#state") == "Sent", seconds=30)
     expect(page.locator("#attempts .badge")).to_have_text(["Sent", "Failed for good"])
     expect(page.locator("#interventions")).to_contain_text(server.printed("Username"))
     page.locator(".about a").click()
-    expect(page.locator("#delivery")).to_contain_text("Has the current revision")
+    expect(page.locator("#delivery")).to_contain_text("The receiver confirmed revision")
     assert "SQLSTATE" not in server.output
 
 

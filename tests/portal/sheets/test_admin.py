@@ -95,7 +95,7 @@ def test_an_export_keeps_the_lists_search_and_holds_no_markup(admin_client):
     PlacementFactory()
     url = f"/admin/portal/booking/export.csv?q={placed.primary_school.code}"
     _header, row = table(fetch(admin_client, url))
-    assert row[1:4] == ["P&<1>", str(placed.primary_school), "Booked"]
+    assert row[1:4] == ["P&<1>", str(placed.primary_school), "On its way"]
 
 
 def test_too_long_a_list_is_refused_and_not_cut(admin_client, monkeypatch):

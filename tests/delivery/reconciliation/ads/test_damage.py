@@ -12,7 +12,7 @@ from delivery.publishing.connect import connect_schools
 from delivery.receiver.models import AdvertiserRecord, ContractSchool, PlacementRecord
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.resolving import repair_findings
-from tests.helpers.delivering import drain, edit, items_of, seconds_shown
+from tests.helpers.delivering import drain, edit, items_of, let_time_pass, seconds_shown
 from tests.helpers.factories import PlacementFactory, SchoolFactory, UserFactory, placement_on_loop
 from tests.helpers.partner import receive, rejected, rejecting
 from tests.helpers.reconciling import (
@@ -168,7 +168,7 @@ def test_a_refused_placement_is_repaired_once_and_not_every_day(partner):
     assert_all_closed()
 
 
-def test_one_reading_of_the_ledger_serves_many_repairs(partner):
+def test_one_reading_of_the_ledger_before_and_one_after_serve_many_repairs(partner):
     for _ in range(3):
         ads_of(delivered()).delete()
     reconcile()
@@ -177,16 +177,21 @@ def test_one_reading_of_the_ledger_serves_many_repairs(partner):
 
     assert repair_findings(Finding.objects.all(), by=None).count == 3
 
-    assert asked == ["ledger"]
+    assert asked == ["ledger", "ledger"]
     assert_all_closed()
 
 
-def test_a_finding_stays_open_while_its_repair_is_on_the_way():
+def test_a_finding_stays_open_while_its_repair_is_on_the_way(partner):
     placement = delivered()
     ads_of(placement).delete()
+    partner.script = rejecting(lambda item: rejected(item, "busy", retryable=True))
 
-    assert found("--repair") == found("--repair") == [("missing", str(placement.pk))]
+    said = reconcile("--repair")
+    assert (said["repaired"], "Not mended yet" in said["warnings"][0]) == (0, True)
+    assert found("--repair") == [("missing", str(placement.pk))]
     assert items_of(placement).count() == 2
+    partner.behave()
+    let_time_pass()
     assert_all_closed()
 
 

@@ -146,7 +146,7 @@ def test_a_report_asks_for_a_repair_only_while_one_is_needed(placements, admin_c
         return ["Choose “Repair”" in admin_client.get(url).getvalue().decode() for url in urls]
 
     assert asking() == [False] * 3
-    assert admin_client.get(urls[1]).text.count("Repaired, not yet checked") == 2
+    assert admin_client.get(urls[1]).text.count(">Mended<") == 2
     Finding.objects.filter(key=placements[1].pk).update(repaired_at=None)
     assert asking() == [True] * 3
     deliver()
