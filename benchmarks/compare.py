@@ -83,6 +83,9 @@ def sizes(arena: Arena) -> dict[str, int]:
 def main() -> None:
     options = read_options()
     with open_arena(scale=options.scale, profiles=options.profile) as arena:
+        with arena.connect("postgres") as server:  # What Keiji's connections set, for everyone.
+            server.execute("ALTER ROLE CURRENT_USER SET jit = off")
+            server.execute("ALTER ROLE CURRENT_USER SET default_toast_compression = lz4")
         print(describe(arena, rounds=options.rounds), HEADER, sep="\n", flush=True)
         for group in in_groups([row for name, row in ROWS.items() if name in options.only]):
             measure(arena, group, rounds=options.rounds)

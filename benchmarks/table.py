@@ -39,7 +39,7 @@ _SINK = "Drain {usual:,} placements to a sink"
 _TABLES = "Drain {usual:,} into the receiver's tables"
 
 ROWS = {
-    "sink": Row(_SINK, trials.keiji_to_sink, "pgqueuer", trials.pgqueuer_to_sink, 1, 2),
+    "sink": Row(_SINK, trials.keiji_to_sink, "pgqueuer", trials.pgqueuer_to_sink, 1.5, 2),
     "procrastinate": Row(
         _SINK, trials.keiji_to_sink, "procrastinate", trials.procrastinate_to_sink, 6, 15
     ),
@@ -73,7 +73,7 @@ ROWS = {
         trials.keiji_when_idle,
         "pgqueuer",
         trials.pgqueuer_when_idle,
-        5,
+        3,
         2,
         " ms",
     ),

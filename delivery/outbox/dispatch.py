@@ -108,7 +108,8 @@ class Dispatch:
     def _record(self, settled: Sequence[Settled]) -> None:
         if not settled:
             return
-        if connection.errors_occurred:  # The send may have lost the connection.
+        # The send may have lost the connection.
+        if connection.errors_occurred and not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
         recorded = leases.record(self.handler, settled)
         self.sent += sum(outcome.result is AttemptResult.SENT for _item, outcome in recorded)

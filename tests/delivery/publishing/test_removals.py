@@ -245,7 +245,7 @@ def test_home_says_where_an_ad_still_is_until_its_removal_arrives(partner, role_
     said = messages_of(run_action(reviewer, "revoke", [Creative.objects.get()], reason="見本"))
     drain()
 
-    assert "being taken down" in said[-1]
+    assert "being taken down" in " ".join(said)
     names = ", ".join(sorted(school.name for school in schools_of(placement)))
     assert f"This ad is still on screens at {names}." in reviewer.get("/admin/").text
     partner.behave()

@@ -165,18 +165,18 @@ def test_an_old_report_keeps_who_accepted_and_why(extra, admin_client, role_user
         assert "Second reason" not in text
 
 
-def test_a_finding_goes_only_to_someone_who_can_act_on_it(admin_user, role_user):
+def test_a_finding_goes_only_to_someone_who_can_act_on_it(owner, role_user):
     sales, operator = role_user("sales"), role_user("operations")
     placement = delivered()
     Advertiser.objects.update(account_owner=sales)
     ads_of(placement).delete()
     reconcile()
-    assert Finding.objects.get().owner == admin_user
+    assert Finding.objects.get().owner == owner
 
-    [(_finding, why)] = assign(Finding.objects.all(), to=sales, by=admin_user).skipped
+    [(_finding, why)] = assign(Finding.objects.all(), to=sales, by=owner).skipped
     assert "lacks the permission" in why
 
-    assign(Finding.objects.all(), to=operator, by=admin_user)
+    assign(Finding.objects.all(), to=operator, by=owner)
     assert Finding.objects.get().owner == operator
     operator.groups.clear()
-    assert Finding.objects.get().owner == admin_user
+    assert Finding.objects.get().owner == owner
