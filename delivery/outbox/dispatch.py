@@ -108,8 +108,7 @@ class Dispatch:
     def _record(self, settled: Sequence[Settled]) -> None:
         if not settled:
             return
-        # The send may have lost the connection.
-        if connection.errors_occurred and not connection.in_atomic_block:
+        if connection.errors_occurred:  # The send may have lost the connection.
             connection.close_if_unusable_or_obsolete()
         recorded = leases.record(self.handler, settled)
         self.sent += sum(outcome.result is AttemptResult.SENT for _item, outcome in recorded)

@@ -30,9 +30,20 @@ _PLAYING = """
         )
     ))
 """
+_NAMES = [
+    "media_type",
+    "starts_at",
+    "ends_at",
+    "title",
+    "caption",
+    "link_url",
+    "placement_id",
+    "url",
+    "seconds",
+]
 _READ = f"""
     SELECT media_type, starts_at, ends_at, title, caption, link_url,
-        portal_placement_id AS placement_id, asset_fetch_url AS url, duration_sec AS seconds
+        portal_placement_id, asset_fetch_url, duration_sec
     {_PLAYING} ORDER BY display_order, portal_placement_id
 """
 
@@ -46,8 +57,7 @@ def ads_between(school_id: UUID, *, start: datetime, end: datetime) -> QuerySet[
 def read(screen: Screen, *, now: datetime) -> Entry:
     with connection.cursor() as cursor:
         cursor.execute(_READ, [screen.school_id, now + LOOK_AHEAD, now])
-        names = [column.name for column in cursor.description]
-        ads = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+        ads = [dict(zip(_NAMES, row, strict=True)) for row in cursor.fetchall()]
     return {
         "school": screen.school.name,
         "screen": screen.name,

@@ -26,7 +26,7 @@ from tests.helpers.pages import messages_of, run_action
 from tests.helpers.partner import HANG_UP, Reply, receive, rejected, rejecting
 from tests.helpers.reconciling import ads_of, copy_to_another_school, delivered
 
-pytestmark = pytest.mark.django_db
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def schools_of(placement):
@@ -275,7 +275,8 @@ def test_an_ad_that_never_arrived_or_ran_out_by_itself_raises_no_alarm(time_mach
 def test_a_loop_cannot_grow_past_what_one_item_holds():
     placement = delivered()
     schools = School.objects.bulk_create(
-        School(code=f"Z9{number:011}", name="見本") for number in range(MOST_SCHOOLS - 2)
+        School(code=f"Z9{number:011}", name="見本", prefecture=13)
+        for number in range(MOST_SCHOOLS - 2)
     )
 
     with pytest.raises(IntegrityError) as raised, rebooking():

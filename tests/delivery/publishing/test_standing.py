@@ -20,7 +20,7 @@ from tests.helpers.partner import HANG_UP, Reply
 from tests.helpers.play_counts import played
 from tests.helpers.reconciling import ads_of, delivered, reconcile
 
-pytestmark = pytest.mark.django_db
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def standings(placement):

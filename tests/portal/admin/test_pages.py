@@ -125,6 +125,7 @@ def test_counts_link_to_lists_of_just_those_rows(admin_client):
         assert admin_client.get(url, follow=True).context["cl"].result_count == count, url
 
 
+@pytest.mark.django_db(transaction=True)
 def test_filters_find_what_waits_and_what_is_off_air(admin_client):
     unconnected = factories.SchoolFactory(signage_id=None)
     waiting = factories.PlacementFactory(primary_school=unconnected)
@@ -152,6 +153,7 @@ def test_filters_find_what_waits_and_what_is_off_air(admin_client):
         ({"contract__starts_on": "2020-01-01"}, "At the receiver"),
     ],
 )
+@pytest.mark.django_db(transaction=True)
 def test_the_list_says_why_a_placement_is_not_showing(admin_client, fields, word):
     factories.PlacementFactory(**fields)
     drain()

@@ -51,6 +51,7 @@ def test_each_count_links_to_exactly_the_rows_it_counts(admin_client):
     assert [task.count for task in tasks] == [1, 1, 1, 1]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_an_empty_installation_shows_the_first_steps_until_they_are_done(admin_client):
     assert [step.done for step in home(admin_client)["steps"]] == [False] * 7
 
@@ -65,6 +66,7 @@ def test_an_empty_installation_shows_the_first_steps_until_they_are_done(admin_c
     assert home(admin_client)["steps"] == []
 
 
+@pytest.mark.django_db(transaction=True)
 def test_the_figures_say_what_is_showing_and_owed(admin_client):
     add_placements(2, starts_on=day(0))
     add_placements(1, starts_on=day(1))
