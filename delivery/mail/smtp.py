@@ -36,7 +36,7 @@ _SERVERS_TROUBLE = {
         r"|\b5\.(1\.[78]|7\.60)\b",
         re.IGNORECASE,
     ),
-    "login_refused": re.compile(r"\b5\.7\.(8|57|139)\b|authentication required", re.IGNORECASE),
+    "login_refused": re.compile(r"\b5\.7\.(8|30|57|139)\b|authentication required", re.IGNORECASE),
     "mail_quota": re.compile(
         r"\b[45]\.4\.5\b|\b5\.1\.90\b|SubmissionQuotaExceeded|throttling failure"
         r"|(sending|daily message) (quota|limit|rate) exceeded",

@@ -47,7 +47,7 @@ def selling() -> AbstractContextManager[None]:
 
     Row locks cannot do this job: a school that joins a loop and a placement being made on that loop
     touch no common row, so each would commit without seeing the other. Edits come at human speed,
-    so one lock is enough. Workers and the receiver never take it.
+    so one lock is enough. The receiver never takes it, and a worker hardly ever.
     """
     return holding(Lock.SALES)
 

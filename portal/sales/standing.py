@@ -14,6 +14,7 @@ from django.db.models import Count, QuerySet, TextChoices
 from django.utils.html import format_html_join
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from portal.console.display import Tone, badge
 from portal.models import Booking, Placement
@@ -32,7 +33,7 @@ class Standing(TextChoices):
     PAUSED = "paused", _("Advertiser paused")
     ON_ITS_WAY = "on_its_way", _("On its way")
     STARTS_LATER = "starts_later", _("Starts later")
-    AT_RECEIVER = "at_receiver", _("At the receiver")
+    AT_RECEIVER = "at_receiver", pgettext_lazy("standing", "At the receiver")
     PLAYING = "playing", _("Seen playing")
     PERIOD_OVER = "period_over", _("Period over")
     PLACEMENT = "placement", _("Off air")
