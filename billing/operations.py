@@ -14,6 +14,7 @@ from billing.models import (
     Payment,
     Refund,
 )
+from billing.stripe.mode import card_is_on
 from billing.stripe.undelivered import UNDELIVERED
 from delivery.operations.checks import Concern, Reading, noted_trouble, status_check
 from delivery.operations.daily import Day, Done
@@ -40,7 +41,7 @@ def remind(day: Day) -> Done:
 
 @status_check("billing.view_payment")
 def refused_checkouts() -> Reading:
-    return noted_trouble("refused_checkouts")
+    return noted_trouble("refused_checkouts") if card_is_on() else Reading(0)
 
 
 @status_check("billing.view_payment")

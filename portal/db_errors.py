@@ -5,19 +5,23 @@ It goes by SQLSTATE and constraint name, never by the server's text, which may b
 
 import errno
 import logging
+import math
 import secrets
+import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 import psycopg
 from django import db
+from django.conf import settings
 from django.db.models import ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from portal.db.constraint_names import find_declared, find_field, model_for
-from portal.project.home import note_disk_full
 
 logger = logging.getLogger(__name__)
 
@@ -228,3 +232,20 @@ def _unknown() -> str:
         "Something unexpected went wrong. Give the reference %(reference)s to whoever runs "
         "Keiji: the log has the details under it."
     ) % {"reference": secrets.token_hex(4)}
+
+
+def note_disk_full() -> None:
+    """In a file, since the database that says so can store nothing, and may be on another host."""
+    with suppress(OSError):  # This disk is the full one, which is plain to see.
+        _disk_full_mark().touch()
+
+
+def seconds_since_disk_full() -> float:
+    try:
+        return time.time() - _disk_full_mark().stat().st_mtime
+    except FileNotFoundError:
+        return math.inf
+
+
+def _disk_full_mark() -> Path:
+    return Path(settings.MEDIA_ROOT).with_name("disk_full")

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
     import httpx
 
+# For each of a host's addresses, so that a dead one leaves time for the next.
+CONNECT_SECONDS = 4
+
 _current: ContextVar["_Deadline | None"] = ContextVar("deadline", default=None)
 
 
@@ -75,7 +78,8 @@ def http_client(**options: Any) -> "httpx.Client":
     import httpx
 
     one_use = httpx.Limits(max_keepalive_connections=0)
-    return httpx.Client(verify=_trusted_roots(), limits=one_use, timeout=None, **options)  # noqa: S113
+    timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+    return httpx.Client(verify=_trusted_roots(), limits=one_use, timeout=timeout, **options)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The pages that an advertiser sees. The token in the address is their only permission."""
 
 import logging
+from datetime import timedelta
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
@@ -35,7 +36,9 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         address = open_checkout(invoice, now=timezone.now())
     except RequestFailedError as failure:
         logger.error("Checkout did not open for %s (%s): %s", invoice, failure.reason, failure)
-        note_trouble("refused_checkouts", failure.detail)
+        refused = failure.permanent or failure.reason in {"http_401", "http_403"}
+        lasts = None if refused else timedelta(hours=1)
+        note_trouble("refused_checkouts", failure.detail, lasts=lasts)
         return _page(request, invoice, card_failed=True)
     except CannotPostError as error:
         logger.error("A payment of %s is held (%s): %s", invoice, error.reason, error)

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from billing.stripe import objects
 from delivery.outbox.outcomes import RequestFailedError
-from portal.outside import DeadlineError, deadline
+from portal.outside import CONNECT_SECONDS, DeadlineError, deadline
 
 if TYPE_CHECKING:
     from stripe import RequestsClient, StripeClient, StripeError
@@ -201,7 +201,7 @@ def _stripe() -> Iterator["StripeClient"]:
         yield stripe.StripeClient(
             settings.STRIPE_SECRET_KEY,
             base_addresses={"api": settings.STRIPE_API_BASE},
-            http_client=_http_client()(),
+            http_client=_http_client()(timeout=(CONNECT_SECONDS, 2 * TIMEOUT_SECONDS)),
             max_network_retries=0,
         )
     except stripe.StripeError as error:

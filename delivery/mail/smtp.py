@@ -141,10 +141,9 @@ def _refusal(reason: str, code: int, words: bytes | str, *, about: str) -> Excep
     if code in {_CLOSING, _LOGIN_REQUIRED}:
         return smtplib.SMTPResponseException(code, words)
     answer = _answer(code, words)
-    for trouble, pattern in _SERVERS_TROUBLE.items():
-        if pattern.search(answer):
-            # Not left to the probe, which has no recipient or message, and so would get through.
-            return RequestFailedError(trouble, answer, throttled=True)
+    if trouble := _trouble_in(answer):
+        # Not left to the probe, which has no recipient or message, and so would get through.
+        return RequestFailedError(trouble, answer, throttled=True)
     permanent = code >= _PERMANENT
     detail = f"{about}: {answer}"
     return MailRefusedError(reason if permanent else "mail_deferred", detail, permanent=permanent)
@@ -154,7 +153,7 @@ def _failure(error: OSError) -> RequestFailedError:
     if isinstance(error, smtplib.SMTPResponseException):
         detail = _answer(error.smtp_code, error.smtp_error)
         too_large = error.smtp_code == _TOO_LARGE
-        reason = "message_refused" if too_large else _reason_answered(error)
+        reason = "message_refused" if too_large else _trouble_in(detail) or _reason_answered(error)
         return RequestFailedError(reason, detail, permanent=too_large)
     if isinstance(error, ssl.SSLError):
         return RequestFailedError("tls_failed", str(error))
@@ -165,6 +164,10 @@ def _failure(error: OSError) -> RequestFailedError:
     timed_out = isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError)
     where = "{host}:{port}".format(**settings.MAIL_SERVER)
     return RequestFailedError("timeout" if timed_out else "no_connection", f"{where}: {error}")
+
+
+def _trouble_in(answer: str) -> str:
+    return next((name for name, words in _SERVERS_TROUBLE.items() if words.search(answer)), "")
 
 
 def _reason_answered(error: smtplib.SMTPResponseException) -> str:

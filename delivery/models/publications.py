@@ -7,7 +7,7 @@ from django.utils.translation import pgettext_lazy
 
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import check, unique
-from portal.models import Placement
+from portal.models import Creative, Placement
 
 AD = "ad"
 
@@ -67,10 +67,20 @@ class Confirmation(models.Model):
     ads = models.IntegerField(_("ads"))
     seconds = models.IntegerField(_("seconds of all its ads"))
     confirmed_at = models.DateTimeField(_("confirmed at"), db_default=Now())
-    # These three also follow what its ledger shows later.
+    # These also follow what its ledger shows later.
     schools = ArrayField(models.UUIDField(), verbose_name=_("schools"), db_default=[])
     paused = models.BooleanField(_("Advertiser paused"), db_default=False)
     ends_on = models.DateField(_("last day"), null=True, blank=True)
+    starts_on = models.DateField(_("first day"), null=True, blank=True)
+    creative = models.ForeignKey(
+        Creative,
+        models.DO_NOTHING,
+        verbose_name=_("creative"),
+        null=True,
+        db_constraint=False,
+        db_index=False,
+        related_name="+",
+    )
     # The last revision that was spent on sending removals alone.
     removals_revision = models.BigIntegerField(_("revision"), db_default=0)
 

@@ -22,6 +22,7 @@ from delivery.operations.runbook import url_of_check
 from delivery.outbox.enqueue import enqueue
 from delivery.outbox.outcomes import RequestFailedError
 from portal.db.locks import Lock, holding
+from portal.db_errors import classify
 
 SLACK = "slack"
 BEAT_SECONDS = 15.0
@@ -107,6 +108,8 @@ def _clock(moment: datetime) -> str:
 class Housekeeping:
     """What a worker does besides sending: show that it is alive, and review the alerts."""
 
+    # False where this shares a thread with the lane of ads.
+    asks_outside: bool = field(default=True, kw_only=True)
     _beat_at: float = 0.0
     # Not at once: a worker that has just started is about to mend much of what it would report.
     _review_at: float = field(default_factory=lambda: time.monotonic() + REVIEW_SECONDS)
@@ -118,7 +121,7 @@ class Housekeeping:
         if now >= self._beat_at:
             beat()
             self._beat_at = now + BEAT_SECONDS
-        if now >= self._ask_at:
+        if self.asks_outside and now >= self._ask_at:
             self._ask_at = now + ASK_SECONDS
             ask_outside_questions(today=timezone.localdate())  # A lasting failure fails `daily`.
         if now >= self._review_at:
@@ -134,6 +137,8 @@ def ask_outside_questions(*, today: date) -> list[str]:
             import_string(path)(today=today)
         except RequestFailedError as failure:
             failures.append(failure.detail)
+        except Exception as error:  # noqa: BLE001 (a side question must not end the worker)
+            failures.append(classify(error).message)
     return failures
 
 

@@ -16,8 +16,8 @@ from delivery.operations.checks import Concern, Moment, Reading, noted_trouble, 
 from delivery.operations.runbook import ADVICE, url_of_check
 from delivery.outbox.causes import Cause
 from portal.console.display import Tone
+from portal.db_errors import seconds_since_disk_full
 from portal.models import Backup
-from portal.project.home import seconds_since_disk_full
 
 OPERATORS = "delivery.view_dailyrun"
 MEGABYTE = 1024 * 1024
@@ -69,6 +69,11 @@ def backup_age_seconds() -> Reading:
 @status_check(OPERATORS)
 def failed_uploads() -> Reading:
     return noted_trouble("failed_uploads")
+
+
+@status_check(OPERATORS)
+def unreadable_files() -> Reading:
+    return noted_trouble("unreadable_files")
 
 
 @status_check(OPERATORS)

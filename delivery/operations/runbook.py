@@ -134,6 +134,11 @@ ADVICE = {
         _("Check the disk, or MEDIA_STORAGE_URL and its permissions. Then upload one to be sure."),
         ADMINISTRATOR,
     ),
+    "unreadable_files": Cause(
+        _("Screens cannot fetch a creative's file."),
+        _("Check the storage, or restore the file. This clears an hour after the last failure."),
+        ADMINISTRATOR,
+    ),
     "unexpected_errors": Cause(
         _("A page has failed with an unexpected error."),
         _("Find the reference in the log. This clears after three days without another."),

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from delivery.models import OutboxItem
-from delivery.models.outbox import AttemptResult
+from delivery.models.outbox import AttemptResult, Priority
 from delivery.outbox import destinations, leases, outcomes
 from delivery.outbox.causes import KEEPS_INTERRUPTING, NO_RESULT
 from delivery.outbox.handlers import Handler, Settled
@@ -52,6 +52,10 @@ class Dispatch:
             count = {"count": items[0].interruptions}
             self._settle(items, outcomes.dead(KEEPS_INTERRUPTING, detail % count))
             return
+        urgent = {item.key for item in items if item.priority == Priority.URGENT}
+        if urgent and (rest := [item for item in items if item.key not in urgent]):
+            self._waiting.append(rest)  # Later, so that none of them can hold up a takedown.
+            items = [item for item in items if item.key in urgent]
         self._try(items)
         while self._waiting:
             held = leases.renew([item for part in self._waiting for item in part])

@@ -93,7 +93,7 @@ class Lane:
         alone: bool = False,
     ) -> bool:
         """Send until nothing is due, and say whether anything was. Kinds take turns."""
-        helping: Future[int] | None = None
+        helping: Future[tuple[int, int]] | None = None
         worked, busy, self.is_down = False, True, False
         try:
             while busy:
@@ -108,7 +108,10 @@ class Lane:
                     self._send(handler, items)
                     on_batch(len(items))
         finally:
-            self.sent += helping.result() if helping else 0
+            if helping:
+                sent, claimed = helping.result()
+                self.sent += sent
+                on_batch(claimed)
         return worked
 
     def watch(self) -> None:
@@ -133,14 +136,14 @@ class Lane:
             wait = paused.aggregate(wait=Min("probe_at") - Now())["wait"]
         return None if wait is None else float(wait.total_seconds())
 
-    def _help(self) -> int:
+    def _help(self) -> tuple[int, int]:
         """The database then works on one batch while Python works on another."""
-        twin = self.twin()
+        twin, sizes = self.twin(), list[int]()
         try:
-            twin.drain(alone=True)
+            twin.drain(sizes.append, alone=True)
         finally:
             twin.close()
-        return twin.sent
+        return twin.sent, sum(sizes)
 
     def _waiting(self, kinds: Sequence[str]) -> OutboxItemQuerySet:
         items = OutboxItem.objects.in_flight().filter(kind__in=kinds)

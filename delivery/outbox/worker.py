@@ -58,13 +58,21 @@ class Worker:
     def sent(self) -> int:
         return sum(lane.sent for lane in self.lanes)
 
+    @sent.setter
+    def sent(self, count: int) -> None:
+        self.lanes[0].sent += count - self.sent
+
     @property
     def stopping(self) -> bool:
         return self._stop.is_set()
 
+    @stopping.setter
+    def stopping(self, stop: bool) -> None:
+        (self._stop.set if stop else self._stop.clear)()
+
     def stop(self) -> None:
         """Finish the batches in hand, and claim no more. Safe to call from a signal handler."""
-        self._stop.set()
+        self.stopping = True
 
     def drain(self, *, on_batch: Callable[[int], object] = lambda size: None) -> None:
         """Send until nothing is due. One lane's work may make more for another."""

@@ -98,10 +98,12 @@ class AdHandler(Handler):
             answer = self.transport.deliver([each.body.encode() for each in payloads.values()])
         except RequestFailedError as failure:
             (placement, payload), *others = payloads.items()
-            answered = failure.reason not in {"timeout", "no_connection"} and not failure.throttled
-            if others or not (answered and _takes_down(payload, revisions[placement])):
+            if others or failure.throttled or not _takes_down(payload, revisions[placement]):
                 raise
-            [rows] = self.transport.read_ads([UUID(placement)]).values()
+            try:
+                [rows] = self.transport.read_ads([UUID(placement)]).values()
+            except RequestFailedError:
+                raise failure from None
             stopped = blame(failure)
             if (outcome := self._settle(placement, payload, stopped, rows)) is stopped:
                 raise  # For the probe to say whose fault it is.
@@ -135,7 +137,14 @@ class AdHandler(Handler):
             raise RequestFailedError(
                 "http_429", detail, throttled=True, retry_after=answer.retry_after
             )
-        held = self.transport.read_ads([UUID(placement) for placement in in_doubt])
+        try:
+            held = self.transport.read_ads([UUID(placement) for placement in in_doubt])
+        except RequestFailedError:
+            for placement, outcome in in_doubt.items():
+                # An accepted pause has its own result, and the daily reconciliation reads it back.
+                if isinstance(outcome, Confirmed) and not outcome.was_duplicate:
+                    yield from _each(revisions[placement], outcome)
+            raise
         for placement, outcome in in_doubt.items():
             settled = self._settle(placement, payloads[placement], outcome, held[UUID(placement)])
             yield from _each(revisions[placement], settled)
@@ -152,9 +161,9 @@ class AdHandler(Handler):
                 placement, payload.revision
             ):
                 republish({UUID(placement): payload.revision})
-            if _highest_issued(placement) > payload.revision:
-                return outcomes.postpone("", gettext("It goes again, as a later revision."))
             outcome = wrong
+        if _highest_issued(placement) > payload.revision:  # What must come down may have changed.
+            return outcomes.postpone("", gettext("It goes again, as a later revision."))
         return send_removals(placement, payload, outcome, rows=rows, transport=self.transport)
 
     def recorded(self, settled: Sequence[Settled]) -> None:

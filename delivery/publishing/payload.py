@@ -24,7 +24,8 @@ from portal.tuning import BY_INDEX
 _PLACEMENTS = """
     SELECT placement.id::text, placement.starts_on, placement.ends_on, seconds, display_order,
         file, media_type, title, caption, link_url,
-        contract_id::text, contract.version, contract.starts_on, contract.ends_on, advertiser.*
+        contract_id::text, contract.version, contract.starts_on, contract.ends_on, advertiser.*,
+        placement.creative_id
     FROM portal_placement placement LEFT JOIN LATERAL (
         SELECT status, file, media_type, title, caption, link_url FROM portal_creative
         WHERE id = placement.creative_id OFFSET 0
@@ -87,6 +88,7 @@ class OnAir(NamedTuple):
     advertiser_name: str
     advertiser_status: str
     category: str | None
+    creative_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,9 @@ class Payload(NamedTuple):
     shown: Sequence[str] = ()
     removed: Sequence[str] = ()
     paused: bool = False
+    starts_on: date | None = None
     ends_on: date | None = None
+    creative_id: int | None = None
 
 
 def build_payload(placement_id: str, *, item_id: str, snapshot: Snapshot, today: date) -> Payload:
@@ -185,7 +189,9 @@ def build_payload(placement_id: str, *, item_id: str, snapshot: Snapshot, today:
         shown=shown,
         removed=removed,
         paused=placement is not None and placement.advertiser_status == "paused",
+        starts_on=placement.starts_on if placement else None,
         ends_on=placement.ends_on if placement else None,
+        creative_id=placement.creative_id if placement else None,
     )
 
 

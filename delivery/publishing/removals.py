@@ -85,16 +85,25 @@ def _what_stays(rows: Sequence[LedgerRow], payload: Payload) -> list[Ad]:
     if payload.paused and any(row.advertiser_status == "active" for row in rows):
         down.update(payload.shown)
     revoked = _revoked_among({row.ad.asset_fetch_url for row in rows})
-    end = payload.ends_on and datetime.combine(payload.ends_on + timedelta(1), time.min, JAPAN)
     ours = set(payload.shown)
     kept: list[Ad] = []
     for ad in (row.ad for row in rows if str(row.ad.v2_school_id) not in down):
         if str(ad.v2_school_id) not in ours:
             kept.append(ad)
-        elif ad.asset_fetch_url not in revoked and not (end and end <= ad.starts_at):
-            ends_later = end and (ad.ends_at is None or end < ad.ends_at)
-            kept.append(ad.model_copy(update={"ends_at": end}) if ends_later else ad)
+        elif ad.asset_fetch_url not in revoked and (shortened := _within_period(ad, payload)):
+            kept.append(shortened)
     return kept
+
+
+def _within_period(ad: Ad, payload: Payload) -> Ad | None:
+    """Its period only ever shrinks here. None if nothing of it is left."""
+    assert payload.starts_on
+    start = max(ad.starts_at, datetime.combine(payload.starts_on, time.min, JAPAN))
+    ours = payload.ends_on and datetime.combine(payload.ends_on + timedelta(1), time.min, JAPAN)
+    end = min(filter(None, [ad.ends_at, ours]), default=None)
+    if end and end <= start:
+        return None
+    return ad.model_copy(update={"starts_at": start, "ends_at": end})
 
 
 def _revoked_among(urls: set[str]) -> set[str]:
@@ -120,6 +129,7 @@ def _note_held(
     _confirmation(placement_id).filter(revision__lt=payload.revision).update(
         schools=[ad.v2_school_id for ad in ads],
         paused=all(row.advertiser_status == "paused" for row in rows),
+        starts_on=min((ad.starts_at.date() for ad in ads), default=None),
         ends_on=None if None in ends else max(filter(None, ends), default=None),
     )
 

@@ -30,14 +30,15 @@ WRONG_AD_COUNT = "wrong_ad_count"
 
 _CONFIRM = """
     INSERT INTO delivery_confirmation AS stored
-        (placement_id, revision, ads, seconds, schools, paused, ends_on)
+        (placement_id, revision, ads, seconds, schools, paused, starts_on, ends_on, creative_id)
     SELECT * FROM json_to_recordset(%s) given (
-        id uuid, revision bigint, ads int, seconds int, schools uuid[], paused bool, ends_on date
+        id uuid, revision bigint, ads int, seconds int, schools uuid[], paused bool,
+        starts_on date, ends_on date, creative_id bigint
     )
     ON CONFLICT (placement_id) DO UPDATE SET
         revision = EXCLUDED.revision, ads = EXCLUDED.ads, seconds = EXCLUDED.seconds,
-        schools = EXCLUDED.schools, paused = EXCLUDED.paused, ends_on = EXCLUDED.ends_on,
-        confirmed_at = now()
+        schools = EXCLUDED.schools, paused = EXCLUDED.paused, starts_on = EXCLUDED.starts_on,
+        ends_on = EXCLUDED.ends_on, creative_id = EXCLUDED.creative_id, confirmed_at = now()
     WHERE EXCLUDED.revision >= stored.revision
 """
 # A row that is locked is being confirmed anew, which is later evidence.
@@ -190,7 +191,9 @@ def confirm(settled: Sequence[Settled]) -> None:
             "id": item.key,
             "schools": outcome.payload.shown,
             "paused": outcome.payload.paused,
+            "starts_on": outcome.payload.starts_on,
             "ends_on": outcome.payload.ends_on,
+            "creative_id": outcome.payload.creative_id,
             **(outcome.facts or {}),
         }
         for item, outcome in settled

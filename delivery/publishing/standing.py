@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -55,7 +57,9 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         & ~Q(placement__confirmation__ends_on__lt=today)
         & ~(paused & Q(placement__confirmation__paused=True))
     )
-    unwanted = withdrawn | paused | over | off["placement"] | off["contract"] | off["creative"]
+    revoked = Q(placement__confirmation__creative__status="revoked")
+    put_off = Q(placement__starts_on__gt=today, placement__confirmation__starts_on__lte=today)
+    unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off)
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
     cases = {
         Standing.STILL_SHOWN: behind & unwanted & still_plays & ~booked_again,

@@ -28,7 +28,11 @@ def _differs(*columns: str, old: str = "was", new: str = "changed") -> str:
 
 
 def _publish_updates(
-    *columns: str, placement: str, join: str = "", urgent: str = "false"
+    *columns: str,
+    placement: str,
+    join: str = "",
+    urgent: str = "false",
+    name: str = "publish_updates",
 ) -> pgtrigger.Trigger:
     """Publish when one of the columns changes. The SQL sees a row as `was` and `changed`."""
     changes = f"""
@@ -36,7 +40,7 @@ def _publish_updates(
         WHERE {_differs(*columns)}
     """  # noqa: S608
     return pgtrigger.Trigger(
-        name="publish_updates",
+        name=name,
         level=pgtrigger.Statement,
         when=pgtrigger.After,
         operation=pgtrigger.Update,
@@ -110,7 +114,10 @@ class PublishedPlacement(Placement):
             _publish_updates(
                 *_PLACEMENT_COLUMNS,
                 placement="id",
-                urgent="COALESCE(changed.ends_on < COALESCE(was.ends_on, 'infinity'), false)",
+                urgent="""
+                    changed.starts_on > was.starts_on
+                    OR COALESCE(changed.ends_on < COALESCE(was.ends_on, 'infinity'), false)
+                """,
             ),
             _keep_once_on_air(placement="id"),
         )
@@ -142,6 +149,17 @@ class PublishedCreative(Creative):
                 "status",
                 placement="placement.id",
                 join="JOIN portal_placement placement ON placement.creative_id = changed.id",
+            ),
+            # The receiver may still show it for a placement whose swap has not arrived.
+            _publish_updates(
+                "status",
+                name="publish_revocations",
+                placement="held.placement_id",
+                join="""
+                    JOIN delivery_confirmation held
+                    ON held.creative_id = changed.id AND changed.status = 'revoked'
+                """,
+                urgent="true",
             ),
         )
 

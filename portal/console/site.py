@@ -1,6 +1,7 @@
 """The admin site, the language that it speaks, and its page for what no view could report."""
 
 import sys
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -52,7 +53,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     problem = classify(sys.exception() or RuntimeError("no exception is being handled"))
     if problem.kind is Kind.UNKNOWN:
         # Whoever met it may be an advertiser or a screen, and will tell no one.
-        note_trouble("unexpected_errors", problem.message)
+        note_trouble("unexpected_errors", problem.message, lasts=timedelta(days=3))
     context = {"problem": problem, "typed": _typed(request)}
     page = render_to_string("admin/server_error.html", context)
     return HttpResponse(page, status=_STATUSES.get(problem.kind, 500))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from enum import Enum, unique
 
 import pgtrigger
@@ -77,15 +77,29 @@ def holding(lock: Lock) -> Iterator[None]:
             cursor.execute(_TRY, [lock.value, own_label()])
             taken = cursor.fetchone()[0]
         while not (taken or _wait_for(lock)):
-            busy = _(
-                "Nothing was saved: it waited %(seconds)d seconds for %(holder)s. "
-                "Try again once that has finished."
-            )
-            words = {"seconds": WAIT_SECONDS, "holder": holder_of(lock.value)}
-            if is_in_page():
-                raise LockBusyError(busy % words)
-            logger.warning("Still waiting for %s", words["holder"])
+            _say_what_holds(lock)
         yield
+
+
+@contextmanager
+def taking_turns(lock: Lock) -> Iterator[None]:
+    """Waits as `holding` does, for work of several transactions."""
+    with ExitStack() as stack:
+        with holding(lock):
+            stack.enter_context(holding_by_connection(lock))
+        yield
+
+
+def _say_what_holds(lock: Lock) -> None:
+    holder = holder_of(lock.value)
+    if not is_in_page():
+        logger.warning("Still waiting for %s", holder)
+        return
+    busy = _(
+        "Nothing was saved: it waited %(seconds)d seconds for %(holder)s. "
+        "Try again once that has finished."
+    )
+    raise LockBusyError(busy % {"seconds": WAIT_SECONDS, "holder": holder})
 
 
 def _wait_for(lock: Lock) -> bool:

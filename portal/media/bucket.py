@@ -10,7 +10,7 @@ from django.core.files import File
 from storages.backends.s3 import S3Storage
 from storages.utils import clean_name
 
-from portal.outside import deadline
+from portal.outside import CONNECT_SECONDS, deadline
 
 CALL_SECONDS = 15.0
 # A whole file gets more time for its size: 100 MB may take 215 seconds.
@@ -31,7 +31,11 @@ class Bucket(S3Storage):  # type: ignore[misc]
         # A deadline covers only the thread that set it.
         super().__init__(**options, transfer_config=TransferConfig(use_threads=False))
         # The outbox, or the person, tries again.
-        once_more = Config(retries={"total_max_attempts": 2}, read_timeout=CALL_SECONDS)
+        once_more = Config(
+            retries={"total_max_attempts": 2},
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=CALL_SECONDS,
+        )
         self.client_config = self.client_config.merge(once_more)  # type: ignore[has-type]
 
     @cached_property

@@ -1,8 +1,11 @@
 """Serves creatives' files: approved ones to anyone, since screens do not sign in."""
 
 import re
+from collections.abc import Iterator
+from datetime import timedelta
 from http import HTTPStatus
 
+from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import re_path
 from django.utils.cache import get_conditional_response
@@ -11,6 +14,7 @@ from django.views.decorators.http import require_safe
 from portal.media.inspection import CONTENT_TYPES
 from portal.media.storage import read_stored
 from portal.models import Creative
+from portal.troubles import note_trouble
 
 # The content under a name never changes. A day bounds how long caches outlive a revocation.
 _PUBLIC = "public, max-age=86400, immutable"
@@ -57,7 +61,7 @@ def _send(request: HttpRequest, name: str, *, size: int) -> HttpResponseBase:
         )
     span = part or range(size)
     response = StreamingHttpResponse(
-        read_stored(name, span) if request.method == "GET" else (),
+        _read(name, span) if request.method == "GET" else (),
         headers={"Content-Length": len(span)},
     )
     if part:
@@ -73,6 +77,18 @@ def _requested_part(header: str, *, size: int) -> range | None:
     if match := re.fullmatch(r"bytes=([0-9]{1,18})-([0-9]{0,18})", header):
         return range(int(match[1]), min(int(match[2] or size) + 1, size))
     return None
+
+
+def _read(name: str, span: range) -> Iterator[bytes]:
+    """This runs after the view has returned, where no error page and no check would see it fail."""
+    try:
+        yield from read_stored(name, span)
+    except Exception as error:  # Each storage backend has errors of its own.
+        detail = f"{name}: {type(error).__name__}"
+        note_trouble("unreadable_files", detail, key=name, lasts=timedelta(hours=1))
+        if not connection.in_atomic_block:
+            connection.close()  # A client's thread must keep none.
+        raise
 
 
 urlpatterns = [

@@ -15,6 +15,8 @@ class Trouble(models.Model):
     detail = models.TextField(_("detail"))
     first_at = models.DateTimeField(_("first seen"), db_default=Now())
     last_at = models.DateTimeField(_("last seen"), db_default=Now())
+    # Null for one that stands until it is seen to have passed.
+    lapses_at = models.DateTimeField(_("cleared at"), null=True, blank=True)
 
     class Meta:
         verbose_name = verbose_name_plural = _("trouble")

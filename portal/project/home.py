@@ -1,13 +1,9 @@
 """KEIJI_HOME: the folder for everything that Keiji keeps between runs."""
 
-import math
 import os
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
-
-from django.conf import settings
 
 DEFAULT_PORT = 8000
 
@@ -45,20 +41,3 @@ def last_address(home: Path) -> str:
         return (home / "address").read_text().strip()
     except FileNotFoundError:
         return f"http://127.0.0.1:{DEFAULT_PORT}"
-
-
-def note_disk_full() -> None:
-    """In a file, since the database that says so can store nothing, and may be on another host."""
-    with suppress(OSError):  # This disk is the full one, which is plain to see.
-        _disk_full_mark().touch()
-
-
-def seconds_since_disk_full() -> float:
-    try:
-        return time.time() - _disk_full_mark().stat().st_mtime
-    except FileNotFoundError:
-        return math.inf
-
-
-def _disk_full_mark() -> Path:
-    return Path(settings.MEDIA_ROOT).with_name("disk_full")

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from portal.db.holders import GaveWayError, giving_way
-from portal.db.locks import Lock, holding_by_connection, selling
+from portal.db.locks import Lock, selling, taking_turns
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import User
 from portal.sales.takedowns import listing_takedowns
@@ -76,7 +76,7 @@ def import_sheet(
 
 def _between_edits(attempt: Callable[[], ImportResult]) -> ImportResult:
     """Any edit may be a takedown, so an import rolls back for each, and starts again after it."""
-    with holding_by_connection(Lock.IMPORT):  # Or two would give way to each other for ever.
+    with taking_turns(Lock.IMPORT):  # Or two would give way to each other for ever.
         for _try in range(MOST_TRIES):
             with suppress(GaveWayError):
                 return attempt()

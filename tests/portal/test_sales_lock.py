@@ -4,6 +4,7 @@ from io import BytesIO
 from threading import Event
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import RequestFactory
 from django.urls import resolve
@@ -106,3 +107,17 @@ def test_a_command_logs_what_it_waits_for_and_goes_on_waiting(monkeypatch, caplo
         waiting = in_background(take_lock)
         wait_until(lambda: "Still waiting for the program “psql”" in caplog.text)
     assert waiting.exception(PATIENCE_SECONDS) is None
+
+
+def test_a_second_import_says_what_it_waits_for(admin_client, monkeypatch):
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.1)
+    started = Event()
+    running = slow_import(started)
+    wait_until(started.is_set)
+    sheet = SimpleUploadedFile("sample.csv", "Code,Company name\nNEW-2,見本\n".encode())
+
+    page = admin_client.post("/admin/portal/advertiser/import/", {"file": sheet})
+
+    take_lock()
+    assert running.result(PATIENCE_SECONDS).created == 1
+    assert "for the command “keiji" in page.text

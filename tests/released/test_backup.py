@@ -67,6 +67,15 @@ def test_every_row_is_there_as_it_was_stored(release, restored):
     assert not lost, "\n".join(f"{table}: {what}" for table, what in lost.items())
 
 
+def test_what_it_had_confirmed_is_known_to_be_at_its_schools(restored):
+    counts = restored.select(
+        "SELECT ads, cardinality(schools) FROM delivery_confirmation"
+        " JOIN delivery_publication USING (placement_id, revision) WHERE ads > 0"
+    )
+    assert counts
+    assert all(ads == schools for ads, schools in counts)
+
+
 def test_a_lost_row_column_or_table_and_a_changed_value_are_each_noticed():
     one, two = {"id": 1, "yen": 5}, {"id": 2, "yen": None}
     today = {

@@ -40,7 +40,7 @@ class Command(ReportingCommand):
         )
 
     def _drain(self, worker: Worker) -> None:
-        housekeeping = Housekeeping()
+        housekeeping = Housekeeping(asks_outside=False)
 
         def on_batch(size: int) -> None:
             bar.update(size)

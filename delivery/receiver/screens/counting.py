@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import TypeVar
 from uuid import UUID
 
@@ -150,6 +150,6 @@ def _log_rejections(screen: Screen, answer: Answer) -> None:
     if reasons := Counter(str(result.reason) for result in results if result.reason):
         logger.warning("Rejected from screen %s: %s", screen.pk, dict(reasons))
         detail = f"{screen.school.name} {screen.name}: {', '.join(reasons)}"
-        note_trouble("rejected_counts", detail, key=str(screen.pk))
+        note_trouble("rejected_counts", detail, key=str(screen.pk), lasts=timedelta(days=3))
     elif results:
         clear_trouble("rejected_counts", key=str(screen.pk))

@@ -15,12 +15,13 @@ from billing.stripe.undelivered import note_undelivered_events
 from delivery.operations.runbook import ADVICE
 from portal.admin.creative_form import receive
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.media.storage import asset_path
 from portal.models import Backup, Category
 from tests.conftest import run_keiji
 from tests.helpers import screens
 from tests.helpers.billing_factories import issued_invoice
 from tests.helpers.delivering import command
-from tests.helpers.factories import SchoolFactory
+from tests.helpers.factories import CreativeFactory, SchoolFactory
 from tests.helpers.monitoring_faults import failing
 from tests.helpers.paying import open_session, pay_path
 from tests.helpers.refused_writes import side_effect
@@ -126,11 +127,14 @@ def test_a_missing_backup_is_reported_once_backups_have_begun(
     assert "backup_age_seconds" not in failing()
 
 
-def test_a_refused_checkout_is_reported_until_one_opens(transactional_db, stripe, client):
+def test_a_refused_checkout_is_reported_until_one_opens(
+    transactional_db, stripe, client, time_machine
+):
     invoice = issued_invoice()
     stripe.faults.append(400)
 
     assert client.post(pay_path(invoice)).status_code == 503
+    time_machine.move_to(timezone.now() + timedelta(days=30))
     assert "refused_checkouts" in failing()
 
     open_session(invoice)
@@ -166,6 +170,12 @@ def test_uploads_that_cannot_be_stored_are_reported_until_one_is(media_root):
     media_root.unlink()
     receive(upload(image()))
     assert "failed_uploads" not in failing()
+
+
+def test_a_file_that_screens_cannot_fetch_is_reported(client):
+    with pytest.raises(FileNotFoundError):
+        client.get(asset_path(CreativeFactory().file.name)).getvalue()
+    assert "unreadable_files" in failing()
 
 
 def test_refused_counts_are_reported(client):

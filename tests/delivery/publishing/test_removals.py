@@ -127,13 +127,17 @@ def test_the_rest_is_not_sent_with_the_removals_and_goes_once_it_is_mended():
     assert not OutboxItem.objects.unfinished().exists()
 
 
-@pytest.mark.parametrize("status", [413, 500])
-def test_a_removal_arrives_when_the_whole_request_is_refused(partner, status):
+@pytest.mark.parametrize(
+    ("status", "reason"), [(413, "http_413"), (500, "http_500"), (0, "no_connection")]
+)
+def test_a_removal_arrives_when_the_whole_request_is_refused(partner, status, reason):
     placement = delivered()
 
     def two_ads_at_most(batch):
         sizes = [len(item["delivery"]["ads"]) for item in batch["items"]]
-        return Reply(status) if max(sizes, default=0) > 2 else receive(batch)
+        return (
+            (Reply(status) if status else HANG_UP) if max(sizes, default=0) > 2 else receive(batch)
+        )
 
     partner.script = two_ads_at_most
     with rebooking():
@@ -142,7 +146,7 @@ def test_a_removal_arrives_when_the_whole_request_is_refused(partner, status):
     drain()
 
     assert len(shown_at(placement)) == 2
-    assert items_of(placement).last().reason == f"http_{status}"
+    assert items_of(placement).last().reason == reason
 
 
 def test_a_rest_that_failed_for_the_moment_follows_by_itself(partner):
@@ -284,3 +288,75 @@ def test_a_loop_cannot_grow_past_what_one_item_holds():
 
     assert f"{placement.code} would be at over 5,000 schools" in classify(raised.value).message
     assert MOST_SCHOOLS == protocol.MAX_ADS
+
+
+def swap(placement):
+    edit(placement, creative=CreativeFactory(advertiser=placement.contract.advertiser))
+
+
+def test_a_creative_that_is_revoked_after_a_stopped_swap_comes_down():
+    placement = delivered()
+    add_unknown_school(placement)
+    swap(placement)
+    drain()
+
+    revoke(placement)
+    assert failing()["ads_still_shown"] == 1
+    drain()
+
+    assert (shown_at(placement), "ads_still_shown" in failing()) == (set(), False)
+
+
+def test_a_swap_does_not_hide_a_revoked_creative_that_still_plays():
+    placement = delivered()
+    revoke(placement)
+    swap(placement)
+    assert failing()["ads_still_shown"] == 1
+
+
+def test_a_later_start_is_a_takedown_too():
+    placement = delivered()
+    add_unknown_school(placement)
+    first_day = timezone.localdate() + timedelta(days=30)
+
+    edit(placement, starts_on=first_day)
+    assert failing()["ads_still_shown"] == 1
+    drain()
+
+    assert {timezone.localdate(ad.starts_at) for ad in ads_of(placement)} == {first_day}
+    assert "ads_still_shown" not in failing()
+
+
+def test_a_removal_that_was_undone_meanwhile_is_not_sent(partner):
+    placement = delivered()
+    veto(placement)
+
+    def slow_failure(batch):
+        partner.behave()
+        with rebooking():
+            Veto.objects.all().delete()
+        drain()
+        return Reply(504)
+
+    partner.script = slow_failure
+    drain()
+
+    assert len(shown_at(placement)) == 3
+
+
+def test_an_accepted_pause_is_no_alarm_while_only_the_ledger_is_down(partner):
+    placement = delivered()
+    partner.other = lambda *request: Reply(500)
+    pause(placement)
+    drain()
+    assert (playing_at(placement), "ads_still_shown" in failing()) == (set(), False)
+
+
+def test_a_takedown_shares_no_request_with_ordinary_changes(partner):
+    ordinary, urgent = delivered(), delivered()
+    partner.batches.clear()
+    edit(ordinary, seconds=9)
+    revoke(urgent)
+    drain()
+    sent = [[item["placement_id"] for item in batch["items"]] for batch in partner.batches]
+    assert sent == [[str(urgent.pk)], [str(ordinary.pk)]]
