@@ -152,6 +152,9 @@ class Ad(CamelModel):
     caption: Line | None = None
     link_url: Url | None = None
 
+    def has_ended(self, now: datetime) -> bool:
+        return self.ends_at is not None and self.ends_at <= now
+
 
 class Delivery(CamelModel):
     advertiser: Advertiser

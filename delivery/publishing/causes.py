@@ -33,8 +33,8 @@ _CAUSES: dict[str, Cause] = {
     Reason.INCOMPLETE_TARGETS: Cause(
         _("The receiver shows this ad at a school that we have no booking for."),
         _(
-            "If the ad belongs at the school that the detail names, add it to the loop. If not, "
-            "reconcile ads and choose “Remove extra ads” on the finding."
+            "Under Reconciliation reports, run the ads now, and choose “Remove extra ads” on the "
+            "finding. Or, if the ad belongs at that school, add the school to the loop."
         ),
     ),
     Reason.BUSY: Cause(

@@ -64,7 +64,7 @@ def send_removals(
         if any(each.retryable is False for each in results):
             return stopped
         return replace(stopped, result=AttemptResult.FAILED)  # Or no one would try them again.
-    note = _("Its removals were sent alone, and have arrived.")
+    note = _("After that, its removals were sent alone, and have arrived.")
     if not (kept or payload.ads):
         return confirmed(payload, detail=note, request=body.decode())
     _note_held(placement_id, payload, rows=rows, ads=kept)
@@ -127,7 +127,7 @@ def _note_held(
 ) -> None:
     ends = [ad.ends_at and ad.ends_at.date() - timedelta(1) for ad in ads]
     _confirmation(placement_id).filter(revision__lt=payload.revision).update(
-        schools=[ad.v2_school_id for ad in ads],
+        schools=[ad.v2_school_id for ad in ads if not ad.has_ended(timezone.now())],
         paused=all(row.advertiser_status == "paused" for row in rows),
         starts_on=min((ad.starts_at.date() for ad in ads), default=None),
         ends_on=None if None in ends else max(filter(None, ends), default=None),

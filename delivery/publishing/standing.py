@@ -26,7 +26,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast, Coalesce
 
-from delivery.models import AdRemoval, Confirmation, LastPlay, OutboxItem, Publication
+from delivery.models import AdRemoval, Confirmation, Finding, LastPlay, OutboxItem, Publication
 from delivery.models.outbox import OutboxItemQuerySet, Priority
 from delivery.models.publications import AD
 from delivery.publishing.transport import NotMeasuredError, open_transport
@@ -62,18 +62,21 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off)
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
     cases = {
-        Standing.STILL_SHOWN: behind & unwanted & still_plays & ~booked_again,
+        Standing.STILL_SHOWN: unwanted & still_plays & ~booked_again,
         Standing.WITHDRAWN: withdrawn,
         Standing.PLACEMENT: off["placement"],
         Standing.CONTRACT: off["contract"],
         Standing.NO_CREATIVE: Q(placement__creative=None),
+        Standing.REVOKED: Q(placement__creative__status="revoked"),
         Standing.CREATIVE: off["creative"],
         Standing.PERIOD_OVER: over,
         Standing.PAUSED: paused,
         Standing.NOT_CONNECTED: Q(signage_id=None),
         Standing.ON_ITS_WAY: behind & Exists(_items_of("placement").in_flight()),
         Standing.STOPPED: behind,
-        Standing.MISSING: ~held | Q(placement__confirmation__paused=True),
+        Standing.MISSING: ~held,
+        Standing.DIFFERENT: Q(placement__confirmation__paused=True)
+        | Exists(_findings("different").filter(key=Cast(OuterRef("placement"), TextField()))),
         Standing.STARTS_LATER: Q(placement__starts_on__gt=today),
         Standing.PLAYING: Q(last_played_on__gte=today - PLAYS_COUNT_FOR),
     }
@@ -89,6 +92,10 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
 def _has_status(record: str, status: str) -> Q:
     path = "placement" if record == "placement" else f"placement__{record}"
     return Q(**{f"{path}__status": status})
+
+
+def _findings(kind: str) -> QuerySet[Finding]:
+    return Finding.objects.needing_someone().filter(subject="ads", kind=kind)
 
 
 def _items_of(placement: str) -> OutboxItemQuerySet:
@@ -108,18 +115,26 @@ class LateRemoval:
 def late_removals(*, today: date) -> list[LateRemoval]:
     """Each ad that someone took down and the receiver is known still to hold, the oldest first."""
     takedowns = _items_of("pk").filter(priority=Priority.URGENT, revision__gt=OuterRef("revision"))
-    behind = (
+    behind = Publication.objects.filter(pk=OuterRef("pk"), revision__gt=OuterRef("revision"))
+    # A reconciliation may also find that an ad has come back, or a pause has been lifted there.
+    come_back = [UUID(key) for key in _findings("extra").values_list("key", flat=True)]
+    of_paused = Placement.objects.filter(contract__advertiser__status="paused")
+    suspects = (
         Confirmation.objects.filter(
-            Exists(Publication.objects.filter(pk=OuterRef("pk"), revision__gt=OuterRef("revision")))
+            Exists(behind) & Exists(takedowns)
+            | Q(pk__in=come_back)
+            | Q(pk__in=of_paused, paused=False)
         )
+        .exclude(schools=[])
         .annotate(
-            asked_at=Subquery(takedowns.order_by("revision").values("created_at")[:1]),
+            asked_at=Coalesce(
+                takedowns.order_by("revision").values("created_at")[:1], "confirmed_at"
+            ),
             is_on_its_way=Exists(_items_of("pk").in_flight()),
         )
-        .filter(asked_at__isnull=False)
         .order_by("asked_at", "pk")
     )
-    if not (held := {each.pk: each for each in behind}):
+    if not (held := {each.pk: each for each in suspects}):
         return []
     placements = Placement.objects.select_related("creative", "contract__advertiser").in_bulk(held)
     unwanted = _unwanted(held, placements, today=today)
@@ -153,7 +168,8 @@ def _unwanted(
     for placement, school in removals.values_list("placement_id", "signage_id"):
         schools[placement] |= strays[placement] & {school}
     for pk, placement in placements.items():
-        if placement.kept_off_air_by() and (held[pk].ends_on or today) >= today:
+        is_over = placement.ends_on is not None and placement.ends_on < today
+        if (placement.kept_off_air_by() or is_over) and (held[pk].ends_on or today) >= today:
             schools[pk] |= strays[pk]
     return schools
 

@@ -1,25 +1,28 @@
 """What the portal's pages show of delivery. Their templates check the permissions."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
 from django import template
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from delivery.models import OutboxItem
+from delivery.models import Finding, OutboxItem
 from delivery.models.publications import AD
 from delivery.operations.checks import run_checks
 from delivery.operations.runbook import url_of_cause, url_of_check
+from delivery.operations.status_checks import held_kinds
 from delivery.outbox import explain
 from delivery.outbox.causes import Cause
 from delivery.publishing.standing import late_removals
 from delivery.publishing.status import PlacementStatus
 from delivery.reconciliation.base import describe, kind_of
-from portal.console.display import Tone
+from portal.console.display import Tone, period
 from portal.models import Placement, User
 
 ITEMS_SHOWN = 20
@@ -54,9 +57,20 @@ def is_demo() -> bool:
 
 
 @register.inclusion_tag("admin/delivery/still_shown.html")
-def still_shown() -> dict[str, Any]:
-    late = late_removals(today=timezone.localdate())
-    return {"late": late[:REMOVALS_SHOWN], "more": len(late[REMOVALS_SHOWN:])}
+def still_shown(only: Placement | None = None) -> dict[str, Any]:
+    late = [
+        each for each in late_removals(today=timezone.localdate()) if only in (None, each.placement)
+    ]
+    return {
+        "late": late[:REMOVALS_SHOWN],
+        "more": len(late[REMOVALS_SHOWN:]),
+        "is_held_up": bool(late) and AD in held_kinds(),
+    }
+
+
+@register.simple_tag
+def findings_of(placement: Placement) -> QuerySet[Finding]:
+    return Finding.objects.needing_someone().filter(subject="ads", key=str(placement.pk))
 
 
 @register.inclusion_tag("admin/delivery/attention.html")
@@ -87,6 +101,13 @@ register.filter(kind_of)
 def is_web_address(text: str) -> bool:
     """What the receiver holds may be anything."""
     return text.lower().startswith(("http://", "https://"))
+
+
+@register.filter
+def shown_period(ad: dict[str, Any]) -> str:
+    """The wire's end is the first instant after the last day."""
+    end = ad["ends_at"] and datetime.fromisoformat(ad["ends_at"]) - timedelta(microseconds=1)
+    return period(datetime.fromisoformat(ad["starts_at"]).date(), end and end.date())
 
 
 @register.simple_tag

@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import Any
 
 from django.contrib import admin
@@ -16,6 +17,7 @@ from portal.db.queries import count_of
 from portal.models import Booking, Placement
 from portal.sales.standing import (
     SHOWING,
+    STUCK,
     Standing,
     placements_that_are,
     standing_badge,
@@ -30,13 +32,18 @@ class OnAirFilter(admin.SimpleListFilter):
     parameter_name = "on_air"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [("yes", _("On air")), ("stuck", _("Not getting through")), ("no", _("Off air"))]
+        return [
+            ("yes", _("On air")),
+            ("stuck", _("Not getting through")),
+            ("still", Standing.STILL_SHOWN.label),
+            ("no", _("Off air")),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if not self.value():
             return queryset
-        stuck = (Standing.STOPPED, Standing.MISSING, Standing.NOT_CONNECTED)
-        wanted = {"yes": SHOWING, "stuck": stuck}.get(str(self.value()), (*SHOWING, *stuck))
+        others = {"yes": SHOWING, "stuck": STUCK, "still": (Standing.STILL_SHOWN,)}
+        wanted = others.get(str(self.value())) or chain(*others.values())
         found = Q(pk__in=placements_that_are(wanted, today=timezone.localdate()))
         return queryset.filter(~found if self.value() == "no" else found)
 

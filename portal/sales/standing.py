@@ -26,9 +26,11 @@ class Standing(TextChoices):
     STILL_SHOWN = "still_shown", _("Still on screens")
     STOPPED = "stopped", _("Delivery stopped")
     MISSING = "missing", _("Missing at the receiver")
+    DIFFERENT = "different", _("Different at the receiver")
     NOT_CONNECTED = "not_connected", _("School not connected")
     CONTRACT = "contract", _("Contract not active")
     NO_CREATIVE = "no_creative", _("No creative")
+    REVOKED = "revoked", _("Creative revoked")
     CREATIVE = "creative", _("Creative not approved")
     PAUSED = "paused", _("Advertiser paused")
     ON_ITS_WAY = "on_its_way", _("On its way")
@@ -41,10 +43,11 @@ class Standing(TextChoices):
 
 
 SHOWING = (Standing.AT_RECEIVER, Standing.PLAYING)
+STUCK = (Standing.STOPPED, Standing.MISSING, Standing.DIFFERENT, Standing.NOT_CONNECTED)
 ARRIVED = (*SHOWING, Standing.STARTS_LATER)
 
 _TONES = {
-    Tone.BAD: (Standing.STILL_SHOWN, Standing.STOPPED, Standing.MISSING),
+    Tone.BAD: (Standing.STILL_SHOWN, Standing.STOPPED, Standing.MISSING, Standing.DIFFERENT),
     Tone.BUSY: (Standing.ON_ITS_WAY, Standing.STARTS_LATER),
     Tone.GOOD: SHOWING,
     Tone.QUIET: (Standing.PERIOD_OVER, Standing.PLACEMENT, Standing.WITHDRAWN),
@@ -59,7 +62,7 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
 
 def placements_that_are(standings: Iterable[Standing], *, today: date) -> QuerySet[Placement]:
     """Those that stand so at one school or more."""
-    bookings = with_standing(Booking.objects.live(), today=today).filter(standing__in=standings)
+    bookings = with_standing(Booking.objects.all(), today=today).filter(standing__in=standings)
     return Placement.objects.filter(pk__in=bookings.values("placement"))
 
 

@@ -73,7 +73,7 @@ def test_what_it_had_confirmed_is_known_to_be_at_its_schools(restored):
         " JOIN delivery_publication USING (placement_id, revision) WHERE ads > 0"
     )
     assert counts
-    assert all(ads == schools for ads, schools in counts)
+    assert all(each["ads"] == each["cardinality"] for each in counts)
 
 
 def test_a_lost_row_column_or_table_and_a_changed_value_are_each_noticed():

@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.outbox.outcomes import RequestFailedError
@@ -133,13 +134,13 @@ class AdComparison:
 
     def _keep_evidence(self, sides: BothSides) -> None:
         booked, rows = sides
-        if booked.confirmed and booked.schools:
-            held = {row.ad.v2_school_id for row in rows}
+        if booked.confirmed:
+            held = {row.ad.v2_school_id for row in rows if not row.ad.has_ended(timezone.now())}
             self.held.append(
                 {
                     "id": booked.id,
                     "revision": booked.confirmed_revision,
-                    "schools": [school for school in booked.schools if school in held],
+                    "schools": list(held & {*booked.schools, *booked.former_schools}),
                     "paused": any(row.advertiser_status == "paused" for row in rows),
                 }
             )

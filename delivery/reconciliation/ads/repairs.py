@@ -89,11 +89,14 @@ class Resender:
 
     def _deliver(self) -> None:
         until = time.monotonic() + PATIENCE_SECONDS
+        under_way = self._items().due() | self._items().filter(state=OutboxItem.State.SENDING)
         with Worker() as worker:
-            worker.send_now(kind=AD, keys=[str(each) for each in self._ids])
-        sending = self._items().filter(state=OutboxItem.State.SENDING)
-        while sending.exists() and time.monotonic() < until:
-            time.sleep(0.05)
+            while True:
+                worker.send_now(kind=AD, keys=[str(each) for each in self._ids])
+                is_down = any(lane.is_down for lane in worker.lanes)
+                if is_down or time.monotonic() > until or not under_way.exists():
+                    return
+                time.sleep(0.05)
 
     def _left_of(self, finding: Finding, read: dict[UUID, BothSides]) -> Left | None:
         about = UUID(finding.key)

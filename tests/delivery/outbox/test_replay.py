@@ -5,7 +5,7 @@ from delivery.models import Intervention, OutboxItem
 from delivery.outbox.enqueue import NoTransactionError, enqueue
 from delivery.outbox.replay import discard, replay
 from delivery.publishing.connect import connect_schools
-from delivery.receiver.models import PlacementRecord
+from delivery.receiver.models import PlacementRecord, Site
 from tests.helpers.delivering import (
     command,
     drain,
@@ -31,7 +31,7 @@ def dead():
 
 def test_mending_the_cause_and_replaying_delivers(dead):
     operator = UserFactory()
-    connect_schools([dead.primary_school])
+    Site.objects.create(id=dead.primary_school.signage_id, code="S1", name="見本")
     item = items_of(dead).get()
     assert replay([item.pk], by=operator).done == [item]
     drain()

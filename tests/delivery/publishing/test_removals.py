@@ -22,9 +22,9 @@ from portal.sales.placements import pause_advertisers, resume_advertisers
 from tests.helpers.delivering import drain, edit, ids_of, items_of, let_time_pass, shown_at
 from tests.helpers.factories import CreativeFactory, SchoolFactory, placement_on_loop
 from tests.helpers.monitoring_faults import failing
-from tests.helpers.pages import messages_of, run_action
+from tests.helpers.pages import messages_of, run_action, url_of
 from tests.helpers.partner import HANG_UP, Reply, receive, rejected, rejecting
-from tests.helpers.reconciling import ads_of, copy_to_another_school, delivered
+from tests.helpers.reconciling import ads_of, copy_to_another_school, delivered, reconcile
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -360,3 +360,29 @@ def test_a_takedown_shares_no_request_with_ordinary_changes(partner):
     drain()
     sent = [[item["placement_id"] for item in batch["items"]] for batch in partner.batches]
     assert sent == [[str(urgent.pk)], [str(ordinary.pk)]]
+
+
+def test_after_an_early_end_home_names_only_the_stray_copy_that_runs_on():
+    placement = delivered()
+    stray = copy_to_another_school(placement)
+    edit(placement, ends_on=timezone.localdate() - timedelta(days=1))
+    drain()
+    [late] = late_removals(today=timezone.localdate())
+    assert late.schools == [stray.school.name]
+
+
+@pytest.mark.parametrize("removal", [revoke, veto, pause])
+def test_an_ad_that_a_reconciliation_finds_back_on_screens_is_shown_again(removal, admin_client):
+    placement = delivered()
+    ads = list(ads_of(placement))
+    removal(placement)
+    drain()
+    for ad in ads:
+        ad.save()
+    AdvertiserRecord.objects.update(status="active")
+
+    reconcile()
+
+    assert failing()["ads_still_shown"] == 1
+    assert placement.code in admin_client.get("/admin/portal/placement/?on_air=still").text
+    assert "still on screens at" in admin_client.get(url_of(placement)).text

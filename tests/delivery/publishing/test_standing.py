@@ -121,3 +121,12 @@ def test_with_another_receiver_screens_are_said_to_be_managed_there(admin_client
     for url in ("/admin/", url_of(Screen)):
         assert "managed on that host" in admin_client.get(url).text
     assert admin_client.get(url_of(Screen, "add")).status_code == 403
+
+
+def test_an_ad_that_was_changed_at_the_receiver_is_not_green_until_it_is_mended():
+    placement = delivered()
+    ads_of(placement).update(title="別の広告")
+    reconcile()
+    assert standings(placement) == ["different"] * 3
+    reconcile("--repair")
+    assert standings(placement) == ["at_receiver"] * 3
