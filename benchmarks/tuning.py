@@ -58,7 +58,6 @@ WORK: dict[str, Callable[[Arena, str], Cost]] = {
     "replan_after_bulk_write": bulk_booking,
     "tune_garbage_collector": drain,
     "free_sent_batch": drain,
-    "switch_threads_sooner": drain,
 }
 
 

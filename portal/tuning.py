@@ -5,7 +5,6 @@
 
 import atexit
 import gc
-import sys
 from typing import Any
 
 from django.db import connection, models
@@ -51,11 +50,6 @@ def replan_after_bulk_write(*tables: type[models.Model], rows: int) -> None:
 def tune_garbage_collector() -> None:
     """A batch makes tens of thousands of objects and few cycles, so searching it is wasted."""
     gc.set_threshold(100_000)
-
-
-def switch_threads_sooner() -> None:
-    """A lane whose query has been answered would wait 5 ms for another to let go of Python."""
-    sys.setswitchinterval(0.0005)
 
 
 def exit_without_collecting() -> None:

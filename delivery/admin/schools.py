@@ -4,16 +4,13 @@ from typing import cast
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from delivery.models import OutboxItem
 from delivery.outbox.causes import general_cause
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.protocol import Reason
-from delivery.publishing.connect import connect_schools
+from delivery.publishing.connect import connect_schools, refused_as_unknown
 from portal.admin.actions import ActionFailedError, confirmed_action
 from portal.admin.fields import NumberField
 from portal.admin.schools import SchoolAdmin
@@ -43,9 +40,7 @@ class ConnectingSchoolAdmin(SchoolAdmin):
     actions = ("connect", *SchoolAdmin.actions)  # type: ignore[assignment]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[School]:
-        its_id = Cast(OuterRef("signage_id"), TextField())
-        refusals = _dead_of_unknown_schools().filter(detail__contains=its_id)
-        return super().get_queryset(request).annotate(was_refused=Exists(refusals))
+        return super().get_queryset(request).annotate(was_refused=refused_as_unknown())
 
     def connection_badge(self, school: School) -> str:
         """An id alone proves nothing once the receiver has said that it does not know it."""
@@ -80,11 +75,3 @@ class ConnectingSchoolAdmin(SchoolAdmin):
         done = connected.changed + connected.unchanged
         again = _("Ads that these schools lack now go out.") if connected.sent_again else ""
         return BulkResult(done, next_step=str(again))
-
-
-def _dead_of_unknown_schools() -> QuerySet[OutboxItem]:
-    """An item that a later revision has followed says nothing of today."""
-    later = OutboxItem.objects.filter(
-        kind=OuterRef("kind"), key=OuterRef("key"), revision__gt=OuterRef("revision")
-    )
-    return OutboxItem.objects.dead().filter(~Exists(later), reason=Reason.UNKNOWN_SCHOOL)

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, TextField
+from django.db.models.functions import Cast
+
 from delivery.models import OutboxItem
 from delivery.models.publications import AD
 from delivery.outbox.replay import replay
@@ -73,6 +76,15 @@ def _send_again(placements: set[UUID], *, by: User | None) -> None:
     queued = items.filter(state=OutboxItem.State.PENDING).values_list("key", flat=True)
     if lost := placements - set(map(UUID, queued)):
         republish(dict.fromkeys(lost, 0))
+
+
+def refused_as_unknown() -> Exists:
+    """Of a school. An item that a later revision has followed says nothing of today."""
+    later = OutboxItem.objects.filter(
+        kind=OuterRef("kind"), key=OuterRef("key"), revision__gt=OuterRef("revision")
+    )
+    refusals = OutboxItem.objects.dead().filter(~Exists(later), reason=Reason.UNKNOWN_SCHOOL)
+    return Exists(refusals.filter(detail__contains=Cast(OuterRef("signage_id"), TextField())))
 
 
 def schools_named_in(texts: Sequence[str]) -> list[list[School]]:

@@ -20,6 +20,7 @@ from portal.admin.sheets import SheetAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
+from portal.sales.standing import connected_schools
 from portal.schools import loops
 from portal.schools.days import close_schools
 from portal.schools.loops import only_ours
@@ -35,7 +36,8 @@ class ConnectedFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() not in {"yes", "no"}:
             return queryset
-        return queryset.filter(signage_id__isnull=self.value() == "no")
+        keep = queryset.filter if self.value() == "yes" else queryset.exclude
+        return keep(pk__in=connected_schools())
 
 
 class ChooseLoopForm(forms.Form):

@@ -10,7 +10,7 @@ from portal.console.display import list_url
 from portal.console.home import Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
-from portal.sales.standing import ARRIVED, placements_that_are
+from portal.sales.standing import ARRIVED, connected_schools, placements_that_are
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
@@ -50,7 +50,7 @@ def figures(user: User, today: date) -> Iterator[Figure]:
     if user.has_perm("portal.view_school"):
         yield Figure(
             _("Connected schools"),
-            f"{School.objects.exclude(signage_id=None).count():,}",
+            f"{connected_schools().count():,}",
             list_url("portal_school", connected="yes"),
         )
     if user.has_perm("portal.view_contract"):
@@ -69,7 +69,7 @@ def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     arrived = placements_that_are(ARRIVED, today=today)
     steps = (
         (_("Import or add your schools"), School.objects.all()),
-        (_("Connect the schools to the receiver"), School.objects.exclude(signage_id=None)),
+        (_("Connect the schools to the receiver"), connected_schools()),
         (_("Add an advertiser"), Advertiser.objects.all()),
         (_("Add a contract, and make it active"), Contract.objects.filter(status="active")),
         (_("Upload a creative, and have it approved"), Creative.objects.filter(status="approved")),

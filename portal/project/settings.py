@@ -131,6 +131,7 @@ STATUS_CHECKS = [
     "billing.operations.overdue_invoices",
 ]
 BOOKING_STANDING = "delivery.publishing.standing.with_standing"
+SCHOOL_IS_REFUSED = "delivery.publishing.connect.refused_as_unknown"
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",

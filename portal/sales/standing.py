@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from portal.console.display import Tone, badge
-from portal.models import Booking, Placement
+from portal.models import Booking, Placement, School
 
 
 class Standing(TextChoices):
@@ -58,6 +58,12 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     """Adds `standing`, and `last_played_on`."""
     annotated: QuerySet[Any] = import_string(settings.BOOKING_STANDING)(bookings, today=today)
     return annotated
+
+
+def connected_schools() -> QuerySet[School]:
+    """An id alone proves nothing once the receiver has said that it does not know it."""
+    refused = import_string(settings.SCHOOL_IS_REFUSED)()
+    return School.objects.filter(~refused, signage_id__isnull=False)
 
 
 def placements_that_are(standings: Iterable[Standing], *, today: date) -> QuerySet[Placement]:

@@ -12,7 +12,6 @@ from delivery.operations.alerts import Housekeeping, review_alerts
 from delivery.outbox import destinations
 from delivery.outbox.worker import Worker, watch
 from portal.project.commands import Report, ReportingCommand
-from portal.tuning import switch_threads_sooner
 
 
 class Command(ReportingCommand):
@@ -22,7 +21,6 @@ class Command(ReportingCommand):
         parser.add_argument("--watch", action="store_true", help="Keep running until stopped.")
 
     def run(self, **options: Any) -> Report:
-        switch_threads_sooner()
         with Worker() as worker, _stopped_by_signals(worker):
             if options["watch"]:
                 watch(worker, between_batches=Housekeeping().tick)

@@ -94,6 +94,7 @@ def test_connecting_a_lost_school_brings_back_all_its_ads(admin_client):
     edit(placements[0], seconds=8)
     drain()
     assert "Refused as unknown" in admin_client.get(url_of(School)).text
+    assert admin_client.get("/admin/").context["home"]["figures"][1].value == "0"
 
     assert connect_schools([school]).sent_again == 6
 
