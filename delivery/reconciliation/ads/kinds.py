@@ -109,7 +109,10 @@ def _contract_schools(values: Values) -> str:
     return message % values
 
 
-_SEND_AGAIN = gettext_lazy("Choose “Repair”, which sends it again as a new revision.")
+_SEND_AGAIN = gettext_lazy(
+    "Choose “Repair”, which sends it again as a new revision. If the placement also has extra ads, "
+    "remove those instead: that sends it again too."
+)
 
 KINDS = (
     FindingKind(

@@ -28,6 +28,7 @@ def queue(count=1, *, subject="見本", body="見本です。"):
         ("RCPT", "554 5.7.1 <to@example.com>: Relay access denied", "relay_refused"),
         ("RCPT", "550 relay not permitted", "relay_refused"),
         ("RCPT", "553 5.7.1 <a@example.com>: Sender address rejected: not owned", "sender_refused"),
+        ("MAIL", "550 5.4.5 Daily user sending limit exceeded.", "mail_quota"),
         ("DATA", "550 5.4.5 Daily user sending limit exceeded.", "mail_quota"),
         ("DATA", "554 Message rejected: Email address is not verified.", "sender_refused"),
         ("DATA", "454 Throttling failure: Daily message quota exceeded.", "mail_quota"),
@@ -36,6 +37,8 @@ def queue(count=1, *, subject="見本", body="見本です。"):
 def test_the_servers_own_trouble_pauses_mail_and_kills_none(smtp, step, answer, reason):
     if step == "RCPT":
         smtp.refuse(TO, answer)
+    elif step == "MAIL":
+        smtp.sender_answer = answer
     else:
         smtp.data_answer = answer
     queue(3)
@@ -45,7 +48,7 @@ def test_the_servers_own_trouble_pauses_mail_and_kills_none(smtp, step, answer, 
 
     assert destinations.paused().get().reason == reason
     assert set(OutboxItem.objects.values_list("state", "attempts_used")) == {("pending", 0)}
-    smtp.refused, smtp.data_answer = {}, None
+    smtp.refused, smtp.sender_answer, smtp.data_answer = {}, None, None
     let_time_pass()
     drain()
     assert len(smtp.messages) == 3

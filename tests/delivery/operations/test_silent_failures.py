@@ -1,4 +1,4 @@
-"""What used to be only logged reaches a check, and stops doing so once it has passed."""
+"""A failure that needs a person reaches a check, and leaves it once it has passed."""
 
 import ast
 import shutil
