@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from enum import StrEnum
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from uuid import UUID, uuid5
@@ -39,6 +39,11 @@ TIME_ZONE = "Asia/Tokyo"
 UNKNOWN_ADVERTISER = "unknown_advertiser"
 
 Row = TypeVar("Row", bound=BaseModel)
+
+
+def start_of(day: date) -> datetime:
+    """Midnight in Japan."""
+    return datetime.combine(day, time.min, JAPAN)
 
 
 def site_id_for(code: str) -> UUID:

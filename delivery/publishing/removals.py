@@ -6,7 +6,7 @@ whatever stopped the item does not stop this, and any receiver of the partner AP
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -19,7 +19,7 @@ from pydantic_core import to_json
 from delivery.models import Confirmation
 from delivery.models.outbox import AttemptResult
 from delivery.outbox.outcomes import Outcome
-from delivery.protocol import JAPAN, Ad, LedgerRow, Status
+from delivery.protocol import Ad, LedgerRow, Status, start_of
 from delivery.publishing.payload import Payload, read_terms
 from delivery.publishing.results import confirmed
 from delivery.publishing.transport import Transport
@@ -98,8 +98,8 @@ def _what_stays(rows: Sequence[LedgerRow], payload: Payload) -> list[Ad]:
 def _within_period(ad: Ad, payload: Payload) -> Ad | None:
     """Its period only ever shrinks here. None if nothing of it is left."""
     assert payload.starts_on
-    start = max(ad.starts_at, datetime.combine(payload.starts_on, time.min, JAPAN))
-    ours = payload.ends_on and datetime.combine(payload.ends_on + timedelta(1), time.min, JAPAN)
+    start = max(ad.starts_at, start_of(payload.starts_on))
+    ours = payload.ends_on and start_of(payload.ends_on + timedelta(1))
     end = min(filter(None, [ad.ends_at, ours]), default=None)
     if end and end <= start:
         return None

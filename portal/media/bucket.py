@@ -1,7 +1,6 @@
 """Files in an S3 bucket, with a deadline on every call."""
 
-from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import cached_property
 from typing import Any
 
 from boto3.s3.transfer import TransferConfig
@@ -15,15 +14,6 @@ from portal.outside import CONNECT_SECONDS, deadline
 CALL_SECONDS = 15.0
 # A whole file gets more time for its size: 100 MB may take 215 seconds.
 SLOWEST_BYTES_PER_SECOND = 500_000
-
-
-def _briefly(call: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(call)
-    def limited(*arguments: Any) -> Any:
-        with deadline(CALL_SECONDS):
-            return call(*arguments)
-
-    return limited
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
@@ -45,16 +35,16 @@ class Bucket(S3Storage):  # type: ignore[misc]
         s3.meta.client.meta.events.register("before-send.s3", _ask_for_new_connection)
         return s3
 
-    exists = _briefly(S3Storage.exists)
-    size = _briefly(S3Storage.size)
-    delete = _briefly(S3Storage.delete)
-    get_modified_time = _briefly(S3Storage.get_modified_time)
+    exists = deadline(CALL_SECONDS)(S3Storage.exists)
+    size = deadline(CALL_SECONDS)(S3Storage.size)
+    delete = deadline(CALL_SECONDS)(S3Storage.delete)
+    get_modified_time = deadline(CALL_SECONDS)(S3Storage.get_modified_time)
 
     def listdir(self, name: str) -> Any:
         with deadline(20 * CALL_SECONDS):  # A year's PDFs take many requests.
             return super().listdir(name)
 
-    @_briefly
+    @deadline(CALL_SECONDS)
     def read_part(self, name: str, part: range) -> bytes:
         stored = self.bucket.Object(self._normalize_name(clean_name(name)))
         return bytes(stored.get(Range=f"bytes={part[0]}-{part[-1]}")["Body"].read())

@@ -1,6 +1,6 @@
 """What a school's screens show on a chosen day."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
@@ -16,7 +16,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from delivery.protocol import JAPAN
+from delivery.protocol import start_of
 from delivery.receiver.models import PlayCount, Site
 from delivery.receiver.screens.playlist import ads_between
 from portal.media.qr import qr_code
@@ -54,7 +54,7 @@ def preview_page(pages: admin.ModelAdmin[Site], request: HttpRequest, pk: str) -
 
 
 def _shown(school: Site, day: date) -> dict[str, Any]:
-    start = datetime.combine(day, time.min, JAPAN)
+    start = start_of(day)
     ads = ads_between(school.pk, start=start, end=start + timedelta(days=1)).select_related(
         "portal_placement__contract__advertiser"
     )

@@ -51,7 +51,7 @@ def receive(screen: Screen, batch: Batch, *, today: date) -> Answer:
             [each for each in failures if isinstance(each, Failure)],
             played={placement for day, placement in days.changed if day == today},
         )
-    _log_rejections(screen, answer)
+    _report_rejections(screen, answer)
     return answer
 
 
@@ -145,7 +145,7 @@ def _rejected(reason: Reason, detail: str) -> Result:
     return Result(status="rejected", reason=reason, detail=detail)
 
 
-def _log_rejections(screen: Screen, answer: Answer) -> None:
+def _report_rejections(screen: Screen, answer: Answer) -> None:
     results = (*answer.counts, *answer.failures)
     if reasons := Counter(str(result.reason) for result in results if result.reason):
         logger.warning("Rejected from screen %s: %s", screen.pk, dict(reasons))
