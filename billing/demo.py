@@ -23,11 +23,12 @@ from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
 from portal.models import Advertiser, Booking, Contract, Fee, Placement
 from portal.models.contracts import BillingTiming
+from portal.schools.days import open_days
 
 _BANK_FEE = 440
 
 
-_DAYS_NOT_PLAYED = range(14, 19)
+_DARK_DAYS = 3
 _PLAYS_A_DAY = 280
 
 
@@ -100,7 +101,7 @@ def _pay(advertiser: Advertiser, *, invoices: int, short_by: int, paid_on: date)
 
 
 def stage_plays(*, today: date) -> None:
-    """Everything has played until yesterday, but for five days last month at one school."""
+    """Everything has played until yesterday, but for three days last month at one school."""
     last_month = add_months(today, -1)
     billed = Placement.objects.filter(contract__billed_months__month=last_month).latest("code")
     with rebooking():
@@ -113,23 +114,19 @@ def stage_plays(*, today: date) -> None:
     Screen.objects.update(
         created_at=F("created_at") - timedelta(days=90), last_seen_at=timezone.now()
     )
-    silent = Booking.objects.get(placement=billed, school=billed.primary_school)
+    school = billed.primary_school
+    dark = open_days(school, starts_on=last_month.replace(day=10), ends_on=today)[:_DARK_DAYS]
     counts = (
         count
-        for booking in Booking.objects.live().select_related("placement")
+        for booking in Booking.objects.live().select_related("placement", "school")
         for count in _counts(booking, today=today)
-        if not (
-            booking == silent
-            and count.day < add_months(today, 0)
-            and count.day.day in _DAYS_NOT_PLAYED
-        )
+        if not (booking.school == school and count.day in dark)
     )
     PlayCount.objects.bulk_create(counts)
 
 
 def _counts(booking: Booking, *, today: date) -> list[PlayCount]:
-    placement = booking.placement
-    days = [placement.starts_on + timedelta(n) for n in range((today - placement.starts_on).days)]
+    placement, yesterday = booking.placement, today - timedelta(days=1)
     return [
         PlayCount(
             screen=screen,
@@ -139,5 +136,5 @@ def _counts(booking: Booking, *, today: date) -> list[PlayCount]:
             seconds=plays * placement.seconds,
         )
         for screen in Screen.objects.filter(school_id=booking.signage_id)
-        for day in days
+        for day in open_days(booking.school, starts_on=placement.starts_on, ends_on=yesterday)
     ]

@@ -14,6 +14,7 @@ from portal.project.postgres.cluster import NAME, PORT, cluster_at
 pytest_plugins = [
     "tests.helpers.template_database",
     "tests.helpers.quick_flush",  # After it, since it adds to its `django_db_setup`.
+    "tests.helpers.april",
     "tests.helpers.browser",
     "tests.helpers.outside_calls",
     "tests.helpers.roles",

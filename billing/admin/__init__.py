@@ -2,10 +2,12 @@ from billing.admin import (  # noqa: F401
     accounts,
     charges,
     documents,
+    findings,
     invoices,
     issuer,
     payments,
     proposals,
     sales,
     stripe,
+    term_reports,
 )

@@ -53,6 +53,7 @@ class IssuerAdmin(ClassifiedAdmin[Issuer]):
         "months_to_pay",
         "holiday_shift",
         "series",
+        "smallest_credit_yen",
     )
     empty_hint = _("No issuer yet. Add your company's details: every document shows them.")
 

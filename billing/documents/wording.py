@@ -1,5 +1,6 @@
 """How documents and their mail write parties, days and amounts. Advertisers read Japanese."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NotRequired, TypedDict
 
@@ -24,6 +25,11 @@ def day(when: date) -> str:
 
 def month(when: date) -> str:
     return f"{when.year}年{when.month}月"
+
+
+def days_of_a_month(days: Sequence[date]) -> str:
+    """4月13・14・15日"""
+    return f"{days[0].month}月{'・'.join(str(each.day) for each in sorted(set(days)))}日"
 
 
 def addressee(name: str, contact: str) -> list[str]:

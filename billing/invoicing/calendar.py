@@ -7,12 +7,12 @@ import re
 import unicodedata
 from calendar import SATURDAY
 from datetime import date, timedelta
-from functools import cache
 
 from django.utils.translation import gettext as _
 
 from billing.models import Issuer
 from billing.models.issuer import HolidayShift
+from portal.schools.days import public_holidays
 
 # A run catches up on every month before its own, so a mistyped year would bill decades at once.
 MOST_MONTHS_AHEAD = 24
@@ -61,7 +61,7 @@ def is_bank_holiday(day: date) -> bool:
     return (
         day.weekday() >= SATURDAY
         or (day.month, day.day) in _NEW_YEAR_CLOSURE
-        or day in _public_holidays(day.year)
+        or day in public_holidays(day.year)
     )
 
 
@@ -69,10 +69,3 @@ def _business_day(day: date, *, step: int) -> date:
     while is_bank_holiday(day):
         day += timedelta(days=step)
     return day
-
-
-@cache
-def _public_holidays(year: int) -> frozenset[date]:
-    import holidays
-
-    return frozenset(holidays.country_holidays("JP", years=year))

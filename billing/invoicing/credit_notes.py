@@ -41,7 +41,7 @@ def credit_invoice(
     invoice: Invoice, *, lines: Sequence[NewLine], reason: str, by: User | None, today: date
 ) -> CreditNote:
     """Give back these amounts before tax. The invoice's months stay billed."""
-    if not lines or any(line.yen <= 0 for line in lines):
+    if any(line.yen < 0 for line in lines) or not any(line.yen for line in lines):
         raise CreditRefusedError(_("Enter an amount to give back, of at least ¥1."))
     with bookkeeping():
         left = _left_to_credit(invoice)

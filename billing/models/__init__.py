@@ -4,7 +4,7 @@ from billing.models.documents import Document, DocumentFile, Line
 from billing.models.invoices import BilledMonth, CreditNote, Invoice
 from billing.models.issuer import Issuer
 from billing.models.payments import Account, Allocation, Payment, Receipt, Refund
-from billing.models.proposals import CreditProposal, MissedDay
+from billing.models.proposals import CreditProposal, DarkDay, MissedDay, Outage
 from billing.models.stripe import CheckoutSession, StripeEvent
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "CheckoutSession",
     "CreditNote",
     "CreditProposal",
+    "DarkDay",
     "Dispute",
     "DisputeMovement",
     "Document",
@@ -23,6 +24,7 @@ __all__ = [
     "Issuer",
     "Line",
     "MissedDay",
+    "Outage",
     "Payment",
     "Receipt",
     "Refund",

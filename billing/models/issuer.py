@@ -68,6 +68,12 @@ class Issuer(Record):
         blank=True,
         help_text=_("Capital letters put before the serial number. A new series starts from 1."),
     )
+    smallest_credit_yen = models.IntegerField(
+        _("smallest credit to propose (yen)"),
+        default=1,
+        db_default=1,
+        help_text=_("Before tax, for a contract and month. Less is not worth a return invoice."),
+    )
 
     class Meta:
         verbose_name = _("issuer")

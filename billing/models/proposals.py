@@ -6,7 +6,7 @@ from django.utils.translation import pgettext_lazy
 from billing.models.invoices import CreditNote
 from portal.db.rules import check, unique
 from portal.models import Contract, Placement, School
-from portal.models.base import status_constraint
+from portal.models.base import Record, status_constraint
 
 
 class ProposalStatus(models.TextChoices):
@@ -70,7 +70,9 @@ class CreditProposal(models.Model):
             ),
             check(
                 "proposal_within_fee",
-                models.Q(yen__gt=0, yen__lte=models.F("fee")),
+                # A day that was left out may be worth less than ¥1.
+                models.Q(yen__lte=models.F("fee"))
+                & (models.Q(yen__gt=0) | models.Q(yen=0, status__in=["declined", "withdrawn"])),
                 _("A credit is at least ¥1, and at most the month's fee."),
             ),
             check(
@@ -110,3 +112,33 @@ class MissedDay(models.Model):
 
     def __str__(self) -> str:
         return f"{self.placement} @ {self.school} {self.day}"
+
+
+class DarkDay(models.Model):
+    """A school day on which a school played nothing, as the last look at all contracts found."""
+
+    school = models.ForeignKey(School, models.CASCADE, verbose_name=_("school"), related_name="+")
+    day = models.DateField(_("date"))
+    is_widespread = models.BooleanField(_("most schools played nothing"))
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("day without plays")
+        default_permissions = ()
+        constraints = (unique("dark_day_once", ["day", "school"], _("This is already noted.")),)
+
+    def __str__(self) -> str:
+        return f"{self.school} {self.day}"
+
+
+class Outage(Record):
+    """Someone's word that there was school on a day when most schools played nothing."""
+
+    day = models.DateField(_("date"))
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("outage")
+        default_permissions = ()
+        constraints = (unique("outage_once", ["day"], _("This is already noted.")),)
+
+    def __str__(self) -> str:
+        return self.day.isoformat()

@@ -1,13 +1,21 @@
 """What pages show of the books. Their templates check the permissions."""
 
+from collections.abc import Iterable
+
 from django import template
 
 from billing import display
 from billing.documents.wording import yen
 from billing.invoicing.schedule import final_bill
+from billing.models import CreditProposal
 
 register = template.Library()
 register.filter(yen)
 register.filter(display.invoice_badge)
 register.simple_tag(final_bill)
 register.simple_tag(display.stripe_mode_badge)
+
+
+@register.filter
+def waiting_yen(proposals: Iterable[CreditProposal]) -> int:
+    return sum(each.yen for each in proposals if each.status == CreditProposal.Status.PROPOSED)

@@ -21,7 +21,7 @@ from delivery.mail.mailbox import mailbox_urls
 from delivery.models import Attempt, OutboxItem
 from delivery.outbox import replay as recovery
 from delivery.outbox.explain import explain
-from portal.admin.actions import ReasonForm, confirmed_action
+from portal.admin.actions import CappedPaginator, ReasonForm, confirmed_action
 from portal.admin.base import M, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.console.bulk import BulkResult
@@ -66,7 +66,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     # Another order, a full count or facets would each read every item that was ever sent.
     ordering = ("-pk",)
     sortable_by = ()
-    paginator = outbox_filters.CappedPaginator
+    paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 

@@ -1,12 +1,10 @@
 """Filtering, searching and counting the outbox without reading its finished items."""
 
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
@@ -14,23 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from delivery.models import OutboxItem
 from delivery.models.outbox import ItemState
 from delivery.outbox.explain import Kinds
-from portal.admin.actions import MAX_ROWS
 from portal.models import Booking, Placement, School
 
 _LONGEST_NUMBER = 18
-
-
-class CappedPaginator(Paginator[OutboxItem]):
-    """Counts no further than an action could go."""
-
-    @cached_property
-    def count(self) -> int:
-        items: Any = self.object_list
-        return int(items.order_by()[: MAX_ROWS + 1].count())
-
-    @property
-    def capped_at(self) -> int | None:
-        return MAX_ROWS if self.count > MAX_ROWS else None
 
 
 class StateFilter(admin.SimpleListFilter):

@@ -1,4 +1,4 @@
-"""Adds connecting to the portal's list of schools, since the portal knows nothing of delivery."""
+"""Adds connecting and mail to the schools' pages, since the portal knows nothing of delivery."""
 
 from typing import cast
 
@@ -6,13 +6,17 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import general_cause
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.connect import connect_schools, refused_as_unknown
+from delivery.schools.asking import mail_page
+from delivery.schools.screens import schools_with_silent_screens
 from portal.admin.actions import ActionFailedError, confirmed_action
 from portal.admin.fields import NumberField
+from portal.admin.filters import SchoolNeedsFilter
 from portal.admin.schools import SchoolAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, name_some
@@ -35,9 +39,20 @@ class ConnectForm(forms.Form):
     )
 
 
+class NeedsFilter(SchoolNeedsFilter):
+    options = SchoolNeedsFilter.options | {
+        "screens": (_("A screen is silent"), schools_with_silent_screens)
+    }
+
+
 @admin.register(School)
 class ConnectingSchoolAdmin(SchoolAdmin):
-    actions = ("connect", *SchoolAdmin.actions)  # type: ignore[assignment]
+    actions = ("connect", "mail_page", *SchoolAdmin.actions)  # type: ignore[assignment]
+    list_filter = (NeedsFilter, *SchoolAdmin.list_filter[1:])
+
+    def steps_for(self, school: School) -> list[str]:
+        steps = super().steps_for(school)
+        return ["connect", "mail_page", *steps] if steps else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[School]:
         return super().get_queryset(request).annotate(was_refused=refused_as_unknown())
@@ -75,3 +90,17 @@ class ConnectingSchoolAdmin(SchoolAdmin):
         done = connected.changed + connected.unchanged
         again = _("Ads that these schools lack now go out.") if connected.sent_again else ""
         return BulkResult(done, next_step=str(again))
+
+    @confirmed_action(
+        description=_("Mail the school its page of ads"),
+        explanation=_(
+            "Each contact who answers about ads gets a link to a page that needs no login. There "
+            "they agree to or refuse what waits, and can stop an ad that is running."
+        ),
+        permissions=["change"],
+    )
+    def mail_page(self, request: HttpRequest, schools: QuerySet[School]) -> BulkResult[School]:
+        result = mail_page(schools, today=timezone.localdate())
+        if result.done:
+            result.next_step = str(_("The mails are queued. The outbox shows when each has gone."))
+        return result

@@ -51,7 +51,7 @@ def refuse_real_data() -> None:
 def add_placements(count: int, *, starts_on: date) -> list[Placement]:
     """Each has an advertiser and a contract of its own. A second call adds more."""
     refuse_real_data()
-    pictures = [_picture(colour) for *_trade, colour in _TRADES]
+    pictures = [sample_picture(colour) for *_trade, colour in _TRADES]
     with rebooking():
         schools = add_schools(ceil(count / PLACEMENTS_PER_LOOP) * SCHOOLS_PER_LOOP)
     connect_schools(schools)
@@ -152,7 +152,7 @@ def _a_year_from(first_day: date) -> date:
     return (first_day + timedelta(days=366)).replace(day=1) - timedelta(days=1)
 
 
-def _picture(colour: str) -> StoredMedia:
+def sample_picture(colour: str) -> StoredMedia:
     image = Image.new("RGB", (1280, 720), colour)
     ImageDraw.Draw(image).text((640, 360), "SAMPLE", fill="white", anchor="mm", font_size=180)
     content = io.BytesIO()

@@ -20,7 +20,10 @@ from delivery.receiver.models import Ad, Screen, Site
 from delivery.reconciliation.chart import DAYS
 from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
-from portal.models import Creative, Placement
+from portal.models import Contact, Creative, Placement, School
+from portal.models.contacts import Role
+from portal.sales.swaps import plan_swap
+from portal.schools.consent import start_asking
 
 _REPAIRED_DAYS_AGO = 17
 
@@ -34,6 +37,7 @@ def stage_showcase(placements: list[Placement]) -> None:
         deliver()
     _show_unbooked_ad(of=placements[0], beside=placements[-1])
     _hang_screens()
+    _meet_schools(asking=placements[-1])
 
 
 def stage_this_morning() -> None:
@@ -54,6 +58,28 @@ def _expecting_a_refusal() -> Iterator[None]:
 def _hang_screens() -> None:
     bare = Site.objects.filter(screens=None)
     Screen.objects.bulk_create(Screen(school=site, name="昇降口（見本）") for site in bare)
+
+
+def _meet_schools(*, asking: Placement) -> None:
+    """Each has a contact, and one sees ads first, so the demo's mailbox holds its link."""
+    schools = School.objects.filter(contacts=None)
+    Contact.objects.bulk_create(
+        Contact(
+            school=school,
+            name="教頭（見本）",
+            email=f"school-{school.pk}@example.com",
+            **dict.fromkeys(Role.values, True),
+        )
+        for school in schools
+    )
+    today = timezone.localdate()
+    start_asking([asking.primary_school], keep_running=True, by=None, today=today)
+    creative = Creative.objects.get(placements=asking)
+    creative.pk, creative.title = None, "来月の差し替え（見本）"
+    creative.save()
+    assert asking.ends_on
+    day = min(today + timedelta(days=10), asking.ends_on)
+    plan_swap(Placement.objects.filter(pk=asking.pk), creative=creative, day=day, by=None)
 
 
 def _show_unbooked_ad(*, of: Placement, beside: Placement) -> None:

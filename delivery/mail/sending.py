@@ -88,7 +88,7 @@ class MailHandler(Handler):
 
     def probe(self) -> None:
         if not settings.DEMO:
-            smtp.probe(sender=_sender().address)
+            smtp.probe(sender=current_sender().address)
 
     def missing_setting(self) -> str | None:
         return None if settings.MAIL_SERVER or settings.DEMO else "EMAIL_URL"
@@ -134,7 +134,7 @@ def _is_address(text: str) -> bool:
 
 
 def _message(mail: Mail, *, message_id: str) -> EmailMessage:
-    sender = _sender()
+    sender = current_sender()
     name = _one_line(sender.name)
     address = _ascii_address(sender.address)
     message = EmailMessage(
@@ -173,7 +173,7 @@ def _summary(message: EmailMessage, mail: Mail) -> str:
     )
 
 
-def _sender() -> Sender:
+def current_sender() -> Sender:
     return import_string(settings.MAIL_SENDER)() or Sender("Keiji", f"keiji@{_own_domain()}")
 
 

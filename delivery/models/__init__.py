@@ -1,6 +1,12 @@
 from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbeat
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
-from delivery.models.publications import AdRemoval, Confirmation, LastPlay, Publication
+from delivery.models.publications import (
+    AdRemoval,
+    Confirmation,
+    LastPlay,
+    Publication,
+    RemoteScreen,
+)
 from delivery.models.reconciliation import DefaultOwner, Finding, FindingNote, Run, Sighting
 from delivery.publishing import triggers  # noqa: F401 (declares proxy models)
 
@@ -20,6 +26,7 @@ __all__ = [
     "LastPlay",
     "OutboxItem",
     "Publication",
+    "RemoteScreen",
     "Run",
     "Sighting",
 ]

@@ -115,6 +115,26 @@ class LastPlay(models.Model):
         return f"{self.placement_id} @ {self.signage_id}"
 
 
+class RemoteScreen(models.Model):
+    """A screen of a receiver on another host, under the names that the built-in one uses."""
+
+    id = models.UUIDField(_("id"), primary_key=True)
+    school_id = models.UUIDField(_("ID at the receiver"))
+    name = models.TextField(_("name"))
+    created_at = models.DateTimeField(_("added"))
+    last_seen_at = models.DateTimeField(_("last heard from"), null=True, blank=True)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+    read_at = models.DateTimeField(_("read at"))
+
+    class Meta:
+        verbose_name = _("screen")
+        verbose_name_plural = _("screens")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class AdRemoval(models.Model):
     """A person's decision to take down an ad that the receiver has and nobody booked.
 

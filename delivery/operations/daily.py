@@ -26,9 +26,10 @@ LAST_STEP = ("alerts", "delivery.operations.daily_steps.send_alerts")
 # What people call the steps. Commands and stored runs use the names in the settings.
 TITLES = {
     "end_expired": _("End what has run out"),
-    "close_schools": _("Withdraw ads from closed schools"),
+    "close_schools": _("Withdraw ads from schools that have closed or left"),
     "expire_holds": _("Cancel expired holds"),
     "swap_creatives": _("Make planned swaps"),
+    "ask_schools": _("Ask schools about waiting ads"),
     "publish_fees": _("Send new fees"),
     "deliver": _("Work through the outbox"),
     "reconcile_ads": _("Reconcile the ads"),

@@ -16,6 +16,7 @@ from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.publishing.revisions import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
+from delivery.schools import asking
 from portal.booking import sync_bookings
 from portal.console.display import name_some
 from portal.sales.contracts import end_what_has_run_out
@@ -30,9 +31,12 @@ def end_expired(day: Day) -> Done:
 
 
 def close_schools(day: Day) -> Done:
-    """A closing day arrives without any write, so no trigger has noted it."""
+    """A school's last day passes without any write, so no trigger has noted it."""
     count = sync_bookings().withdrawn
-    return Done(count, _("Bookings withdrawn at closed schools: %(count)d.") % {"count": count})
+    return Done(
+        count,
+        _("Bookings withdrawn at schools that have closed or left: %(count)d.") % {"count": count},
+    )
 
 
 def expire_holds(day: Day) -> Done:
@@ -50,6 +54,11 @@ def swap_creatives(day: Day) -> Done:
     stuck = [f"{placement}: {why}" for placement, why in swapped.skipped]
     waiting = _("Swaps that could not be made: %(swaps)s") % {"swaps": name_some(stuck)}
     return Done(swapped.count, f"{detail} {waiting}", StepStatus.ATTENTION)
+
+
+def ask_schools(day: Day) -> Done:
+    count = asking.ask_schools(today=day.today)
+    return Done(count, _("Mails to schools queued: %(count)d.") % {"count": count})
 
 
 def publish_fees(day: Day) -> Done:

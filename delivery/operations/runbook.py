@@ -66,6 +66,13 @@ ADVICE = {
         _("Bookings that wait for their school to be connected"),
         _("Run “Connect to the receiver” on those schools."),
     ),
+    "silent_screens": Cause(
+        _("A screen has been silent for three hours of a school day."),
+        _(
+            "Ring the school to check the power and the network. If it has no school, add a break. "
+            "Revoke a screen that is out of use."
+        ),
+    ),
     "open_findings": Cause(
         _("Reconciliation has open findings."),
         _(

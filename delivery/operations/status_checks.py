@@ -28,6 +28,7 @@ from delivery.outbox.explain import Kinds, outbox_url
 from delivery.outbox.handlers import load_handlers
 from delivery.publishing.standing import late_removals
 from delivery.reconciliation.base import load_reconcilers
+from delivery.schools import screens
 from portal.console.display import Tone, list_url, name_some, record_url
 from portal.console.home import Task
 from portal.models import Booking, Placement, User
@@ -149,6 +150,20 @@ def waiting_bookings() -> Reading:
     url = reverse("admin:portal_booking_changelist", query={"state": "waiting"})
     count = Booking.objects.waiting().count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
+
+
+# A screen that stays silent for a whole school day becomes a finding, which is what alerts.
+@status_check("portal.view_school", alerts=False)
+def silent_screens() -> Reading:
+    silent = screens.silent_screens(now=timezone.now())
+    schools = sorted({screen.school.name for screen in silent})
+    cause = Cause(
+        _("Screens that are silent during school hours, at %(schools)s")
+        % {"schools": name_some(schools)},
+        _("Ring the school to check the power and the network. If it has no school, add a break."),
+    )
+    url = list_url("portal_school", needs="screens")
+    return Reading.of([Concern(cause=cause, count=len(silent), url=url, tone=Tone.WARNING)])
 
 
 def held_kinds() -> set[str]:

@@ -16,6 +16,7 @@ from delivery.publishing.revisions import republish
 from delivery.publishing.transport import Transport, open_transport
 from portal.booking import rebooking
 from portal.models import Booking, Placement, School, User
+from portal.models.consents import may_show
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -62,6 +63,7 @@ def _lacking_ads(transport: Transport, *, schools: Iterable[UUID]) -> set[UUID]:
     booked = Booking.objects.live().filter(
         signage_id__in=list(schools), placement__in=Placement.objects.on_air()
     )
+    booked = booked.filter(may_show(creative="placement__creative"))
     wanted = set(booked.values_list("placement", "signage_id"))
     placements = {placement for placement, _school in wanted}
     held = transport.read_ads(sorted(placements))

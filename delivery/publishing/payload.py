@@ -18,6 +18,7 @@ from pydantic_core import to_json
 from portal.db.queries import array_of
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import asset_url
+from portal.models.consents import may_show_sql
 from portal.models.placements import ON_AIR_SQL
 from portal.tuning import BY_INDEX
 
@@ -45,14 +46,19 @@ _REVISIONS = """
     WHERE placement_id = ANY(%(ids)s::uuid[])
 """
 
+_MAY_SHOW = may_show_sql(
+    school="booking.school_id",
+    creative="(SELECT creative_id FROM portal_placement WHERE id = booking.placement_id)",
+)
 # A booking with no id has never gone out. It waits, and `Booking.objects.waiting()` shows it.
-_SCHOOLS = """
-    SELECT placement_id::text, signage_id::text, withdrawn_on IS NULL FROM portal_booking
+_SCHOOLS = f"""
+    SELECT placement_id::text, signage_id::text, withdrawn_on IS NULL AND {_MAY_SHOW}
+    FROM portal_booking booking
     WHERE placement_id = ANY(%(ids)s::uuid[]) AND signage_id IS NOT NULL
     UNION ALL
     SELECT placement_id::text, signage_id::text, false FROM delivery_adremoval
     WHERE placement_id = ANY(%(ids)s::uuid[])
-"""
+"""  # noqa: S608
 
 _FEES = """
     SELECT contract_id::text, starts_on, monthly_yen FROM portal_fee
@@ -95,7 +101,7 @@ class OnAir(NamedTuple):
 class Snapshot:
     revisions: dict[str, int]
     on_air: dict[str, OnAir]
-    # By placement: each id that it went out under or a person removed, and whether it is booked.
+    # By placement: each id that it went out under or a person removed, and whether to show it.
     schools: dict[str, dict[str, bool]]
     # By contract, oldest first.
     fees: dict[str, list[tuple[date, int]]]

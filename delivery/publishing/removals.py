@@ -24,7 +24,8 @@ from delivery.publishing.payload import Payload, read_terms
 from delivery.publishing.results import confirmed
 from delivery.publishing.transport import Transport
 from portal.media.storage import asset_path
-from portal.models import Creative
+from portal.models import Booking, Creative
+from portal.models.consents import may_show
 
 _NOTHING_CONFIRMED = {"revision": 0, "ads": 0, "seconds": 0}
 
@@ -86,11 +87,14 @@ def _what_stays(rows: Sequence[LedgerRow], payload: Payload) -> list[Ad]:
         down.update(payload.shown)
     revoked = _revoked_among({row.ad.asset_fetch_url for row in rows})
     ours = set(payload.shown)
+    unwelcome = _unwelcome_among([row.ad for row in rows])
     kept: list[Ad] = []
     for ad in (row.ad for row in rows if str(row.ad.v2_school_id) not in down):
         if str(ad.v2_school_id) not in ours:
             kept.append(ad)
-        elif ad.asset_fetch_url not in revoked and (shortened := _within_period(ad, payload)):
+        elif ad.asset_fetch_url in revoked or ad.v2_school_id in unwelcome:
+            continue
+        elif shortened := _within_period(ad, payload):
             kept.append(shortened)
     return kept
 
@@ -108,12 +112,30 @@ def _within_period(ad: Ad, payload: Payload) -> Ad | None:
 
 def _revoked_among(urls: set[str]) -> set[str]:
     """The item may be stopped in the middle of replacing a revoked creative."""
-    names = {url: url.rpartition(asset_path(""))[2] for url in urls}
+    names = {url: _file_of(url) for url in urls}
     creatives = Creative.objects.filter(file__in=names.values())
     approved = creatives.filter(status=Creative.Status.APPROVED).values("file")
     revoked = creatives.filter(status=Creative.Status.REVOKED).exclude(file__in=approved)
     files = set(revoked.values_list("file", flat=True))
     return {url for url, name in names.items() if name in files}
+
+
+def _unwelcome_among(ads: Sequence[Ad]) -> set[UUID]:
+    """The schools that hold an earlier creative of the placement, and may not show that one."""
+    files = {(ad.v2_school_id, _file_of(ad.asset_fetch_url)) for ad in ads}
+    copies = Booking.objects.live().filter(
+        placement__in={ad.portal_placement_id for ad in ads},
+        placement__confirmation__creative__isnull=False,
+    )
+    held = "placement__confirmation__creative"
+    barred = copies.alias(welcome=may_show(creative=held)).filter(welcome=False)
+    return {
+        school for school, _file in files & set(barred.values_list("signage_id", f"{held}__file"))
+    }
+
+
+def _file_of(url: str) -> str:
+    return url.rpartition(asset_path(""))[2]
 
 
 def _delivery(placement_id: str, ads: list[Ad]) -> dict[str, Any] | None:

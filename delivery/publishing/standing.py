@@ -31,6 +31,7 @@ from delivery.models.outbox import OutboxItemQuerySet, Priority
 from delivery.models.publications import AD
 from delivery.publishing.transport import NotMeasuredError, open_transport
 from portal.models import Booking, Placement, School
+from portal.models.consents import latest_answer, may_show
 from portal.models.placements import ON_AIR
 from portal.sales.standing import Standing
 
@@ -59,7 +60,8 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     )
     revoked = Q(placement__confirmation__creative__status="revoked")
     put_off = Q(placement__starts_on__gt=today, placement__confirmation__starts_on__lte=today)
-    unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off)
+    unwelcome = Q(may_show=False) | Q(may_show_held=False, placement__confirmation__creative__gt=0)
+    unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off | unwelcome)
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
     cases = {
         Standing.STILL_SHOWN: unwanted & still_plays & ~booked_again,
@@ -70,6 +72,8 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         Standing.REVOKED: Q(placement__creative__status="revoked"),
         Standing.CREATIVE: off["creative"],
         Standing.PERIOD_OVER: over,
+        Standing.REFUSED: Q(answer=False),
+        Standing.UNANSWERED: Q(may_show=False),
         Standing.PAUSED: paused,
         Standing.NOT_CONNECTED: Q(signage_id=None),
         Standing.ON_ITS_WAY: behind & Exists(_items_of("placement").in_flight()),
@@ -82,7 +86,10 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     }
     whens = (When(case, Value(standing.value)) for standing, case in cases.items())
     return bookings.alias(
-        confirmed_revision=Coalesce("placement__confirmation__revision", 0)
+        confirmed_revision=Coalesce("placement__confirmation__revision", 0),
+        answer=latest_answer(creative="placement__creative"),
+        may_show=may_show(creative="placement__creative"),
+        may_show_held=may_show(creative="placement__confirmation__creative"),
     ).annotate(
         last_played_on=Subquery(LastPlay.objects.filter(**same_ad).values("played_on")),
         standing=Case(*whens, default=Value(Standing.AT_RECEIVER.value)),

@@ -10,7 +10,17 @@ from delivery.models.publications import AD, Publication
 from delivery.outbox.enqueue import enqueue_sql
 from delivery.publishing.revisions import raise_sql
 from portal.db.rules import RESTRICT_VIOLATION, Rule, changed
-from portal.models import Advertiser, Booking, Category, Contract, Creative, Fee, Placement
+from portal.models import (
+    Advertiser,
+    Booking,
+    Category,
+    Consent,
+    Contract,
+    Creative,
+    Fee,
+    Placement,
+    School,
+)
 
 _PLACEMENT_COLUMNS = (
     "contract_id",
@@ -49,8 +59,8 @@ def _publish_updates(
     )
 
 
-def _publish_inserts(*, placement: str) -> pgtrigger.Trigger:
-    changes = f"SELECT {placement}, false, 0 FROM new_rows"  # noqa: S608
+def _publish_inserts(*, placement: str, join: str = "", urgent: str = "false") -> pgtrigger.Trigger:
+    changes = f"SELECT {placement}, {urgent}, 0 FROM new_rows{join}"  # noqa: S608
     return pgtrigger.Trigger(
         name="publish_inserts",
         level=pgtrigger.Statement,
@@ -160,6 +170,43 @@ class PublishedCreative(Creative):
                     ON held.creative_id = changed.id AND changed.status = 'revoked'
                 """,
                 urgent="true",
+            ),
+        )
+
+
+class PublishedSchool(School):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            _publish_updates(
+                "asks_first",
+                placement="booking.placement_id",
+                join="""
+                    JOIN portal_booking booking
+                    ON booking.school_id = changed.id AND booking.withdrawn_on IS NULL
+                """,
+                urgent="changed.asks_first",
+            ),
+        )
+
+
+class PublishedConsent(Consent):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = (
+            # The receiver may still show the creative for a placement whose swap has not arrived.
+            _publish_inserts(
+                placement="placement.id",
+                join="""
+                    JOIN portal_booking booking USING (school_id)
+                    JOIN portal_placement placement ON placement.id = booking.placement_id
+                    LEFT JOIN delivery_confirmation held ON held.placement_id = placement.id
+                    WHERE booking.withdrawn_on IS NULL
+                    AND new_rows.creative_id IN (placement.creative_id, held.creative_id)
+                """,
+                urgent="NOT new_rows.agreed",
             ),
         )
 

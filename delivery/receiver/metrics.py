@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from typing import Any, cast
 from uuid import UUID
 
-from django.db.models import Count, F, Model, Prefetch, Q, QuerySet, Sum
+from django.db.models import BooleanField, Count, F, Model, Prefetch, Q, QuerySet, Sum
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
@@ -51,7 +52,7 @@ def of_month(query: protocol.MetricsQuery) -> bytes:
 
 
 def plays_page(query: protocol.PlaysQuery) -> bytes:
-    """Sorted by day first, so that a page need not add up the days on either side of it."""
+    """In the order of an index, so that a page reads its own rows and no others."""
     counts = PlayCount.objects.filter(day__range=(query.first_day, query.last_day))
     if query.advertiser_id:
         counts = counts.filter(placement__contract__advertiser=query.advertiser_id)
@@ -96,11 +97,9 @@ def _reach(advertiser_id: UUID) -> list[protocol.ContractReach]:
 def _plays_after(cursor: str) -> Q:
     day_text, *ids = cursor.split(".")
     day, (placement, school) = date.fromisoformat(day_text), map(UUID, ids)
-    return Q(day__gte=day) & (
-        Q(day__gt=day)
-        | Q(placement__gt=placement)
-        | Q(placement=placement, screen__school__gt=school)
-    )
+    # As a row, which is the only form in which PostgreSQL can seek to the middle of a day.
+    from_there = RawSQL("(day, placement_id) >= (%s, %s)", [day, placement], BooleanField())
+    return Q(from_there) & ~Q(day=day, placement=placement, screen__school__lte=school)
 
 
 def _contact(screen: Screen) -> dict[str, Any]:

@@ -52,12 +52,13 @@ ADD_CONTRACT_SCHOOLS = """
 """
 
 UPSERT_PLACEMENTS = """
-    INSERT INTO receiver_placementrecord AS held (id, revision, contract_id, received_at)
-    SELECT *, statement_timestamp()
-    FROM json_to_recordset(%s) AS sent (id uuid, revision bigint, contract_id uuid)
+    INSERT INTO receiver_placementrecord AS held (id, revision, contract_id, ad_title, received_at)
+    SELECT id, revision, contract_id, coalesce(title, ''), statement_timestamp()
+    FROM json_to_recordset(%s) AS sent (id uuid, revision bigint, contract_id uuid, title text)
     ON CONFLICT (id) DO UPDATE
     SET revision = excluded.revision, received_at = excluded.received_at,
-        contract_id = coalesce(excluded.contract_id, held.contract_id)
+        contract_id = coalesce(excluded.contract_id, held.contract_id),
+        ad_title = coalesce(nullif(excluded.ad_title, ''), held.ad_title)
     WHERE excluded.revision > held.revision
 """
 
@@ -138,6 +139,7 @@ def _placements(items: Sequence[Item]) -> Iterable[Row]:
         row["revision"] = item.revision
         if item.delivery:
             row["contract_id"] = item.delivery.contract.portal_contract_id
+            row["title"] = item.ads[0].title
     return rows.values()
 
 

@@ -22,8 +22,10 @@ from delivery.outbox.causes import Cause
 from delivery.publishing.standing import late_removals
 from delivery.publishing.status import PlacementStatus
 from delivery.reconciliation.base import describe, kind_of
+from delivery.schools.asking import mails_to
+from delivery.schools.screens import SchoolScreen, screens_of
 from portal.console.display import Tone, period
-from portal.models import Placement, User
+from portal.models import Contact, Placement, School, User
 
 ITEMS_SHOWN = 20
 REMOVALS_SHOWN = 5
@@ -44,6 +46,19 @@ def placement_status(placement: Placement) -> PlacementStatus:
 def unfinished_items(placement: Placement) -> list[explain.Explained]:
     items = OutboxItem.objects.unfinished().filter(kind=AD, key=str(placement.pk))
     return explain.explain(items.order_by("-revision")[:ITEMS_SHOWN])
+
+
+@register.simple_tag
+def school_screens(school: School) -> list[SchoolScreen]:
+    return list(screens_of(School.objects.filter(pk=school.pk), now=timezone.now()))
+
+
+@register.simple_tag
+def school_asked(school: School) -> list[tuple[Contact, OutboxItem | None]]:
+    """Each contact who answers about ads, with the last mail that asked them."""
+    contacts = list(school.contacts.filter(gives_consent=True))
+    last = {item.payload["contact"]: item for item in mails_to(contacts)}
+    return [(contact, last.get(contact.pk)) for contact in contacts]
 
 
 @register.simple_tag

@@ -1,5 +1,8 @@
 from portal.admin import (  # noqa: F401
     advertisers,
+    calendars,
+    consents,
+    contacts,
     contracts,
     creatives,
     lockouts,

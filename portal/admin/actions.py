@@ -1,13 +1,14 @@
 """Bulk actions that show their exact rows first, act on only those, and account for each."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.core import signing
 from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -29,6 +30,19 @@ ROWS_FIELD = "_confirmed_rows"
 
 class ActionFailedError(Exception):
     """Nothing was done. The confirmation page comes back with this message."""
+
+
+class CappedPaginator(Paginator[Any]):
+    """For a table of millions. It counts no further than an action could go."""
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.order_by()[: MAX_ROWS + 1].count())
+
+    @property
+    def capped_at(self) -> int | None:
+        return MAX_ROWS if self.count > MAX_ROWS else None
 
 
 class RowsForm(forms.Form):
@@ -137,6 +151,11 @@ def add_refusal(form: forms.Form, error: Exception) -> None:
     form.add_error(problem.field if problem.field in form.fields else None, problem.message)
 
 
+def sign_rows(rows: Sequence[Any], fingerprint: Callable[[Any], str], *, path: str) -> str:
+    """`ROWS_FIELD`, for a post to this path. A page that shows the exact effect may carry it."""
+    return signing.dumps({str(row.pk): fingerprint(row) for row in rows}, salt=path)
+
+
 def _ids_of(rows: QuerySet[Any]) -> list[str]:
     return [str(pk) for pk in rows.values_list("pk", flat=True)[: MAX_ROWS + 1]]
 
@@ -189,9 +208,7 @@ def _ask(
         **page,
         "opts": model_admin.opts,
         "rows": shown,
-        "signed_rows": signing.dumps(
-            {str(row.pk): fingerprint(row) for row in shown}, salt=request.path
-        ),
+        "signed_rows": sign_rows(shown, fingerprint, path=request.path),
         "form": answers,
         "media": model_admin.media + answers.media,
     }

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.sales import deadlines
+from portal.schools import consent
 from portal.schools.loops import only_ours
 
 
@@ -33,11 +34,22 @@ class PlacementDeadlineFilter(_DeadlineFilter):
         "showing": (_("Showing today"), deadlines.showing),
         "hold_ending": (_("Hold about to end"), deadlines.holds_ending),
         "no_creative": (_("Starting without a creative"), deadlines.lacking_a_creative),
+        "no_answer": (_("Starting without a school's answer"), deadlines.lacking_an_answer),
+        "refused": (_("Refused by a school"), consent.placements_refused),
     }
 
 
 class ContractDeadlineFilter(_DeadlineFilter):
     options = {"ending": (_("About to end"), deadlines.contracts_ending)}
+
+
+class SchoolNeedsFilter(_DeadlineFilter):
+    title = _("needs attention")
+    parameter_name = "needs"
+    options = {
+        "answer": (_("Has ads to answer"), consent.schools_unanswered),
+        "contact": (_("No contact to ask"), consent.schools_with_nobody_to_ask),
+    }
 
 
 class OwnSchoolsFilter(admin.SimpleListFilter):
@@ -77,10 +89,20 @@ class ClosedFilter(admin.SimpleListFilter):
     parameter_name = "closed"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [("no", _("Not closed")), ("soon", _("Closing")), ("yes", _("Closed"))]
+        return [
+            ("no", _("Not closed")),
+            ("soon", _("Closing")),
+            ("yes", _("Closed")),
+            ("ended", _("Agreement ended")),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         today = timezone.localdate()
         closed = Q(closed_on__lte=today) | Q(closed_on=None, listed_as_closed=True)
-        wanted = {"no": ~closed, "soon": Q(closed_on__gt=today), "yes": closed}
+        wanted = {
+            "no": ~closed,
+            "soon": Q(closed_on__gt=today),
+            "yes": closed,
+            "ended": Q(agreement_ends_on__lt=today),
+        }
         return queryset.filter(wanted.get(self.value() or "", Q()))

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from portal.admin.actions import RowsForm, confirmed_action
+from portal.admin.actions import RowsForm, asks_before_takedown, confirmed_action
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.fields import DayField
 from portal.console.bulk import BulkResult
@@ -101,6 +101,7 @@ class PlacementSteps(ButtonAdmin[Placement]):
         ),
         form=SwapForm,
     )
+    @asks_before_takedown
     def swap_creative(
         self, request: Any, rows: QuerySet[Placement], *, creative: Creative, day: date | None
     ) -> BulkResult[Placement]:

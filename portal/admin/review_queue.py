@@ -17,7 +17,6 @@ from portal import review
 from portal.console.bulk import why_skipped
 from portal.db.queries import count_of
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.media.qr import qr_code
 from portal.media.storage import asset_path
 from portal.models import Creative, Placement, Swap
 from portal.models.placements import RUNNING
@@ -46,8 +45,6 @@ def as_on_screen(creative: Creative) -> str:
     """The file on a 16:9 screen with its caption, and what will look wrong there."""
     context = {
         "creative": creative,
-        "picture": screen(creative),
-        "qr": qr_code(creative.link_url),
         "has_bars": abs(creative.width * 9 / (creative.height * 16) - 1) > 0.02,
         "is_blurred": creative.width < SHARP_WIDTH and creative.height < SHARP_HEIGHT,
     }

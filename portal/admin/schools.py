@@ -1,28 +1,28 @@
-from datetime import date
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
-from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
-from django.contrib.admin.widgets import AutocompleteSelect
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
-from portal.admin.fields import DayField, SheetSpellings
-from portal.admin.filters import ClosedFilter, OwnSchoolsFilter
-from portal.admin.loops import warn_of_primary_schools
+from portal.admin.calendars import CalendarFilter, OpenDayInline, year_at_a_glance
+from portal.admin.consents import answer_page
+from portal.admin.contacts import ContactInline
+from portal.admin.fields import SheetSpellings
+from portal.admin.filters import ClosedFilter, OwnSchoolsFilter, SchoolNeedsFilter
+from portal.admin.school_steps import SchoolSteps
 from portal.admin.sheets import SheetAdmin
-from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
-from portal.models import Booking, CategoryBan, ClosedPeriod, Loop, LoopSchool, School, Veto
+from portal.models import Booking, CategoryBan, ClosedPeriod, Consent, School, Veto
 from portal.sales.standing import connected_schools
-from portal.schools import loops
-from portal.schools.days import close_schools
+from portal.schools.consent import ads_of
+from portal.schools.days import timetables
 from portal.schools.loops import only_ours
 
 
@@ -40,18 +40,6 @@ class ConnectedFilter(admin.SimpleListFilter):
         return keep(pk__in=connected_schools())
 
 
-class ChooseLoopForm(forms.Form):
-    loop = forms.ModelChoiceField(
-        Loop.objects.all(),
-        label=_("Loop"),
-        widget=AutocompleteSelect(LoopSchool._meta.get_field("loop"), admin.site),
-    )
-
-
-class ClosingForm(forms.Form):
-    day = DayField(label=_("First day without ads"), initial=timezone.localdate)
-
-
 class CategoryBanInline(SheetSpellings[CategoryBan], admin.TabularInline[CategoryBan, School]):
     model = CategoryBan
     extra = 0
@@ -63,21 +51,78 @@ class ClosedPeriodInline(SheetSpellings[ClosedPeriod], admin.TabularInline[Close
 
 
 @admin.register(School)
-class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
+class SchoolAdmin(SheetAdmin[School], SchoolSteps, SalesAdmin[School]):
     list_display = ("code", "name", "address", "state")
     list_display_links = ("code", "name")
-    list_filter = (ConnectedFilter, ClosedFilter, "kind", "prefecture", OwnSchoolsFilter)
+    list_filter: ClassVar[Any] = (
+        SchoolNeedsFilter,
+        ConnectedFilter,
+        "asks_first",
+        CalendarFilter,
+        ClosedFilter,
+        "kind",
+        "prefecture",
+        OwnSchoolsFilter,
+    )
     show_full_result_count = False
-    inlines = (CategoryBanInline, ClosedPeriodInline)
-    history_parts = ("bans", "vetoes", "closed_periods")
+    fields = (
+        "code",
+        "name",
+        "kind",
+        "prefecture",
+        "postal_code",
+        "address",
+        "pupils",
+        "calendar",
+        "agreement_starts_on",
+        "agreement_ends_on",
+        "rotation_seconds",
+        "note",
+        "signage_id",
+        "listed_as_closed",
+        "closed_on",
+    )
+    inlines = (ContactInline, CategoryBanInline, ClosedPeriodInline, OpenDayInline)
+    history_parts = ("contacts", "bans", "vetoes", "closed_periods", "extra_days")
     search_fields = ("code", "name", "address")
     search_help_text = _("Name, address, school code or ID at the receiver.")
-    readonly_fields = saved_fields = ("in_loops", "ads", "vetoed")
-    actions = ("add_to_loop", "take_out_of_loop", "close")
+    readonly_fields = saved_fields = ("in_loops", "ads", "answers", "vetoed")
     empty_hint = _(
         "No schools yet. Load the ministry's list with “keiji import_sheet schools FILE”, "
         "or add one here."
     )
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(partial(answer_page, self))
+        return [path("<object_id>/answer/", view, name="portal_school_answer"), *super().get_urls()]
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if context["original"]:  # Read afresh: after a refused form, it holds what was typed.
+            school = self.get_queryset(request).get(pk=context["original"].pk)
+            today, timetable = timezone.localdate(), timetables([school])[school.pk]
+            ads = ads_of(school, today=today)
+            context |= {
+                "school": school,
+                "state": self.state(school),
+                "buttons": self.buttons(request, school, self.steps_for(school)),
+                "is_school_day": timetable.is_open(today),
+                "day_name": timetable.name_of(today),
+                "showing": [ad for ad in ads if ad.is_showing or ad.is_coming_down],
+                "waiting": [ad for ad in ads if ad.waits],
+                "refused": [ad for ad in ads if ad.is_refused],
+                "has_ads": bool(ads),
+                "year": year_at_a_glance(timetable, request),
+            }
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def steps_for(self, school: School) -> list[str]:
+        """The actions that its page offers as buttons."""
+        if not school.takes_ads(on=timezone.localdate()):
+            return []
+        asking = "stop_asking" if school.asks_first else "start_asking"
+        return [asking, "end_agreement", "close"]
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # A loop's page links to its members. As a sidebar filter, this would list every loop.
@@ -101,11 +146,15 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
 
     @admin.display(description=_("state"), ordering="signage_id")
     def state(self, school: School) -> str:
-        badges = [self.connection_badge(school)]
-        if school.is_closed(on=timezone.localdate()):
+        badges, today = [self.connection_badge(school)], timezone.localdate()
+        if school.is_closed(on=today):
             badges.append(badge(_("Closed"), Tone.BAD))
+        elif not school.takes_ads(on=today):
+            badges.append(badge(_("Agreement ended"), Tone.BAD))
         elif school.closed_on:
             badges.append(badge(_("Closing"), Tone.WARNING))
+        if school.asks_first:
+            badges.append(badge(_("Sees ads first"), Tone.BUSY))
         return format_html_join(" ", "{}", zip(badges))
 
     def connection_badge(self, school: School) -> str:
@@ -119,52 +168,10 @@ class SchoolAdmin(SheetAdmin[School], SalesAdmin[School]):
     def ads(self, school: School) -> str:
         return link_to_list(Booking, school.bookings.live().count(), school=school.pk, state="live")
 
+    @admin.display(description=_("answers given"))
+    def answers(self, school: School) -> str:
+        return link_to_list(Consent, school.consents.count(), school=school.pk)
+
     @admin.display(description=_("vetoes"))
     def vetoed(self, school: School) -> str:
         return link_to_list(Veto, school.vetoes.count(), school=school.pk)
-
-    @confirmed_action(
-        description=_("Close for good"),
-        explanation=_(
-            "From that day these schools show no ads. The other schools of their loops carry on. "
-            "For a holiday, add a closed period on the school's page instead."
-        ),
-        permissions=["change"],
-        form=ClosingForm,
-    )
-    @asks_before_takedown
-    def close(
-        self, request: HttpRequest, schools: QuerySet[School], *, day: date
-    ) -> BulkResult[School]:
-        closed = close_schools(schools, on=day, today=timezone.localdate())
-        done = {school for school in schools if school.pk in closed}
-        return BulkResult.among(schools, done=done, otherwise=_("Already closed."))
-
-    def has_change_loop_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("portal.change_loop")
-
-    @confirmed_action(
-        description=_("Add to a loop"),
-        explanation=_("These schools will show the ads of every placement on the loop."),
-        permissions=["change_loop"],
-        form=ChooseLoopForm,
-    )
-    def add_to_loop(
-        self, request: HttpRequest, schools: QuerySet[School], *, loop: Loop
-    ) -> BulkResult[School]:
-        added = loops.add_to_loop(loop=loop, schools=schools, user_id=request.user.pk)
-        return BulkResult.among(schools, done=added, otherwise=_("Already in the loop."))
-
-    @confirmed_action(
-        description=_("Take out of a loop"),
-        explanation=_("These schools will stop showing the ads of the placements on the loop."),
-        permissions=["change_loop"],
-        form=ChooseLoopForm,
-    )
-    @asks_before_takedown
-    def take_out_of_loop(
-        self, request: HttpRequest, schools: QuerySet[School], *, loop: Loop
-    ) -> BulkResult[School]:
-        left = loops.take_out_of_loop(loop=loop, schools=schools)
-        warn_of_primary_schools(self, request, loop=loop, schools=left)
-        return BulkResult.among(schools, done=left, otherwise=_("Not in the loop."))

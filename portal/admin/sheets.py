@@ -35,9 +35,13 @@ class UploadForm(forms.Form):
 class SheetAdmin(BaseAdmin[M]):
     """For the models in `KINDS`. Their lists export in the columns that an import reads."""
 
+    # Its key in `KINDS`, where that is not the model's name.
+    sheet_name = ""
+    sheet_order: tuple[str, ...] = ("code",)
+
     @property
     def sheet_kind(self) -> SheetKind:
-        return KINDS[f"{self.opts.model_name}s"]
+        return KINDS[self.sheet_name or f"{self.opts.model_name}s"]
 
     def has_import_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(self.sheet_kind.permissions)
@@ -58,7 +62,7 @@ class SheetAdmin(BaseAdmin[M]):
     def export_sheet(self, listed: ChangeList) -> Sheet:
         # Without the list's annotations, which a sheet does not need.
         chosen = self.model._default_manager.filter(pk__in=listed.queryset.order_by().values("pk"))
-        return self._sheet(self.sheet_kind.rows(chosen.order_by("code")))
+        return self._sheet(self.sheet_kind.rows(chosen.order_by(*self.sheet_order)))
 
     def template_view(self, request: HttpRequest, extension: str) -> FileResponse:
         if not self.has_import_permission(request):

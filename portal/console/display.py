@@ -10,7 +10,7 @@ from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Model
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
-from django.utils.formats import get_format
+from django.utils.formats import date_format, get_format
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
@@ -62,6 +62,11 @@ def period(first: date, last: date | None) -> str:
     written = get_format("DATE_INPUT_FORMATS")[0]
     days = {"first": first.strftime(written), "last": last.strftime(written) if last else ""}
     return _("%(first)s – %(last)s") % days
+
+
+def with_weekday(day: date) -> str:
+    """4/13 (Mon), or 4/13 (月)."""
+    return date_format(day, "n/j (D)")
 
 
 def record_url(model: type[Model], pk: Any) -> str:

@@ -12,6 +12,7 @@ from portal.sheets.advertisers import ADVERTISERS
 from portal.sheets.contracts import CONTRACTS
 from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
+from portal.sheets.school_rows import BREAKS, CONTACTS
 from portal.sheets.schools import SCHOOLS
 
 if TYPE_CHECKING:
@@ -56,7 +57,17 @@ SECTIONS = (
     Section(
         "schools",
         _("Schools and loops"),
-        ("portal.school", "portal.loop", "portal.veto", "portal.booking"),
+        (
+            "portal.school",
+            "portal.contact",
+            "portal.calendar",
+            "portal.closedperiod",
+            "portal.loop",
+            "portal.consent",
+            "portal.veto",
+            "portal.booking",
+            Page(_("Term reports"), "admin:portal_school_term_reports", ("portal.view_school",)),
+        ),
     ),
     Section(
         "money",
@@ -98,6 +109,10 @@ SECTIONS = (
         _("Spreadsheets"),
         (  # In the order that lets each sheet refer to those above it.
             Page(_("Import schools"), "admin:portal_school_import", SCHOOLS.permissions),
+            Page(_("Import contacts"), "admin:portal_contact_import", CONTACTS.permissions),
+            Page(
+                _("Import closed periods"), "admin:portal_closedperiod_import", BREAKS.permissions
+            ),
             Page(_("Import loops"), "admin:portal_loop_import", LOOPS.permissions),
             Page(
                 _("Import advertisers"), "admin:portal_advertiser_import", ADVERTISERS.permissions

@@ -11,6 +11,7 @@ from portal.console.home import Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
 from portal.sales.standing import ARRIVED, connected_schools, placements_that_are
+from portal.schools import consent
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
@@ -30,6 +31,22 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             _("Placements starting without an approved creative"),
             deadlines.lacking_a_creative(today=today).count(),
             list_url("portal_placement", timing="no_creative"),
+        )
+        yield Task(
+            _("Placements starting without a school's answer"),
+            deadlines.lacking_an_answer(today=today).count(),
+            list_url("portal_placement", timing="no_answer"),
+        )
+        yield Task(
+            _("Placements that a school has refused"),
+            consent.placements_refused(today=today).count(),
+            list_url("portal_placement", timing="refused"),
+        )
+    if user.has_perm("portal.view_school"):
+        yield Task(
+            _("Schools with ads to answer and no contact to ask"),
+            consent.schools_with_nobody_to_ask(today=today).count(),
+            list_url("portal_school", needs="contact"),
         )
     if user.has_perm("portal.view_contract"):
         yield Task(

@@ -18,7 +18,13 @@ from portal.db.search import LONGEST_SEARCH, fold
 
 SHOWN = 5
 # These would only repeat what other lists find.
-REPEATS = {"portal.booking", "billing.account", "billing.document"}
+REPEATS = {
+    "portal.booking",
+    "portal.closedperiod",
+    "portal.consent",
+    "billing.account",
+    "billing.document",
+}
 
 
 @dataclass(frozen=True)

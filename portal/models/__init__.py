@@ -1,4 +1,7 @@
 from portal.models.advertisers import Advertiser, Category
+from portal.models.calendars import Break, Calendar, OpenDay
+from portal.models.consents import Consent
+from portal.models.contacts import Contact, Link
 from portal.models.contracts import Contract, Fee
 from portal.models.creatives import Creative
 from portal.models.placements import Booking, Placement, Swap
@@ -11,14 +14,20 @@ __all__ = [
     "Advertiser",
     "Backup",
     "Booking",
+    "Break",
+    "Calendar",
     "Category",
     "CategoryBan",
     "ClosedPeriod",
+    "Consent",
+    "Contact",
     "Contract",
     "Creative",
     "Fee",
+    "Link",
     "Loop",
     "LoopSchool",
+    "OpenDay",
     "Placement",
     "School",
     "Swap",

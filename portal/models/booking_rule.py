@@ -12,12 +12,17 @@ from portal.db.rules import Rule
 # and would read whole tables for each row that a trigger checks.
 _PAIRS = """
     SELECT placement.id AS placement_id, placement.code, placement.status,
-           school.id AS school_id, school.signage_id, school.closed_on,
+           school.id AS school_id, school.signage_id,
+           LEAST(school.closed_on, school.agreement_ends_on) IS NOT NULL AS is_to_stop,
            booking.id AS booking_id, booking.signage_id AS booked_signage_id,
            CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status
                 WHEN NOT pair.targeted THEN 'not_targeted'
-                WHEN COALESCE(school.closed_on <= {today}, school.listed_as_closed)
-                    THEN 'school_closed'
+                WHEN COALESCE(
+                    school.closed_on <= GREATEST({today}, placement.starts_on),
+                    school.listed_as_closed
+                ) THEN 'school_closed'
+                WHEN school.agreement_ends_on < GREATEST({today}, placement.starts_on)
+                    THEN 'agreement_ended'
                 WHEN EXISTS (
                     SELECT FROM portal_veto veto
                     WHERE veto.placement_id = placement.id AND veto.school_id = school.id
@@ -78,7 +83,7 @@ def mismatches_sql(*, scope: str, today: str = "%(today)s") -> str:
 
 def bookings_match(*, scope: str, **trigger: Any) -> Rule:
     # A cancelled or ended placement is off air whatever its bookings say, so it is exempt:
-    # no rule of ours may hold up a removal. A school with a closing day may have its booking or
+    # no rule of ours may hold up a removal. A school with a last day may have its booking or
     # not: a rule that read the clock would refuse sound writes from midnight until `daily` ran.
     mismatches = mismatches_sql(scope=scope, today="'-infinity'::date")
     return Rule(
@@ -90,7 +95,7 @@ def bookings_match(*, scope: str, **trigger: Any) -> Rule:
         ),
         offender=f"""
             SELECT code FROM ({mismatches}) mismatch
-            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR closed_on IS NULL)
+            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR NOT is_to_stop)
         """,  # noqa: S608
         timing=pgtrigger.Deferred,
         **trigger,

@@ -155,6 +155,7 @@ class Placement(CodedRecord):
 class WithdrawalReason(models.TextChoices):
     NOT_TARGETED = "not_targeted", _("The school is no longer in the loop or the primary school")
     SCHOOL_CLOSED = "school_closed", _("The school has closed")
+    AGREEMENT_ENDED = "agreement_ended", _("The school's agreement has ended")
     VETOED = "vetoed", _("The school vetoed this placement")
     CATEGORY_BANNED = "category_banned", _("The school bans the advertiser's category")
     CANCELLED = "cancelled", _("The placement was cancelled")

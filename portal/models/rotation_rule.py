@@ -31,12 +31,16 @@ _STRETCHES = """
     WITH booked AS MATERIALIZED (
         SELECT school_id, placement_id, withdrawn_on FROM portal_booking
         WHERE school_id = ANY({schools})
+    ), stopping AS MATERIALIZED (
+        SELECT id AS school_id, LEAST(closed_on, agreement_ends_on + 1, 'infinity') AS stops_on
+        FROM portal_school WHERE id = ANY({schools})
     ), claim AS (
         SELECT school_id, code, seconds, GREATEST(starts_on, {today}) AS starts_on,
-               COALESCE(ends_on + 1, 'infinity') AS stops_on,
+               LEAST(ends_on + 1, stops_on) AS stops_on,
                CASE WHEN status = 'held' THEN held_until END AS held_until
-        FROM booked JOIN portal_placement placement ON placement.id = booked.placement_id
-        WHERE withdrawn_on IS NULL AND COALESCE(ends_on, 'infinity') >= {today}
+        FROM booked JOIN stopping USING (school_id)
+        JOIN portal_placement placement ON placement.id = booked.placement_id
+        WHERE withdrawn_on IS NULL AND LEAST(ends_on + 1, stops_on) > GREATEST(starts_on, {today})
         AND (status = 'confirmed' OR status = 'held' AND (held_until < {today}) IS NOT TRUE)
     ), stretch AS (
         SELECT school_id, day AS starts_on, lead(day) OVER days AS stops_on,
@@ -245,13 +249,16 @@ def checks_new_bookings() -> pgtrigger.Trigger:
 
 
 def checks_smaller_rotation() -> pgtrigger.Trigger:
+    """Also a later last day, which makes days count that did not."""
     return _note(
         column="school_id",
         rows="VALUES (NEW.id)",
         operation=pgtrigger.Update,
         condition=pgtrigger.Condition(
-            "NEW.rotation_seconds IS NOT NULL"
-            " AND (NEW.rotation_seconds >= OLD.rotation_seconds) IS NOT TRUE"
+            "NEW.rotation_seconds IS NOT NULL AND ("
+            " (NEW.rotation_seconds >= OLD.rotation_seconds) IS NOT TRUE"
+            " OR LEAST(NEW.closed_on, NEW.agreement_ends_on + 1, 'infinity')"
+            " > LEAST(OLD.closed_on, OLD.agreement_ends_on + 1, 'infinity'))"
         ),
     )
 

@@ -9,6 +9,7 @@ from portal.db.rules import check, unique
 from portal.models.advertisers import Category
 from portal.models.base import Record, period_constraint, with_history
 from portal.models.booking_rule import moves_placements, moves_schools
+from portal.models.calendars import days_plausible
 from portal.models.placements import Placement
 from portal.models.schools import School
 
@@ -78,7 +79,7 @@ class Veto(Record):
 
 @with_history()
 class ClosedPeriod(Record):
-    """Days without pupils, such as a holiday. Ads stay booked. Periods may overlap."""
+    """One school's own days without pupils. Ads stay booked. Periods may overlap."""
 
     school = models.ForeignKey(
         School, models.CASCADE, verbose_name=_("school"), related_name="closed_periods"
@@ -93,11 +94,7 @@ class ClosedPeriod(Record):
         ordering = ("starts_on",)
         constraints = (
             period_constraint("closed_period"),
-            check(
-                "closed_period_years_plausible",
-                models.Q(starts_on__gte="2000-01-01", ends_on__lte="2099-12-31"),
-                _("Dates must be between 2000 and 2099."),
-            ),
+            days_plausible("closed_period", "starts_on", "ends_on"),
         )
         triggers = (takes_sales_lock(),)
 

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pgtrigger
 from django.db import models
@@ -9,6 +9,7 @@ from portal.db.rules import changed, check, unique
 from portal.db.search import folded
 from portal.models.base import CodedRecord, Record, code_constraints, with_history
 from portal.models.booking_rule import moves_schools
+from portal.models.calendars import Calendar
 from portal.models.rotation_rule import checks_smaller_rotation
 
 LONGEST_ROTATION = 3600
@@ -70,6 +71,35 @@ class School(Record):
         blank=True,
         help_text=_("How many seconds of ads one turn of this school's rotation can hold."),
     )
+    calendar = models.ForeignKey(
+        Calendar,
+        models.PROTECT,
+        verbose_name=_("school calendar"),
+        null=True,
+        blank=True,
+        related_name="schools",
+        help_text=_("Leave empty for the standard calendar."),
+    )
+    pupils = models.IntegerField(_("pupils"), null=True, blank=True)
+    agreement_starts_on = models.DateField(
+        _("agreement's first day"),
+        null=True,
+        blank=True,
+        help_text=_("For the record. Ads start once the school is booked and connected."),
+    )
+    agreement_ends_on = models.DateField(
+        _("agreement's last day"),
+        null=True,
+        blank=True,
+        help_text=_("The school shows no ads after this day. Leave empty while it renews itself."),
+    )
+    # No form sets it, since turning it on must ask about the ads that are running.
+    asks_first = models.BooleanField(
+        _("sees each ad first"), default=False, db_default=False, editable=False
+    )
+    note = models.TextField(
+        _("note"), blank=True, db_default="", default="", help_text=_("Only staff see this.")
+    )
 
     folded_code = folded("code")
     folded_name = folded("name")
@@ -103,6 +133,21 @@ class School(Record):
             ),
             check("school_name_given", ~models.Q(name=""), _("A school needs a name.")),
             check(
+                "school_pupils_not_negative",
+                models.Q(pupils__gte=0),
+                _("The number of pupils cannot be negative."),
+            ),
+            check(
+                "school_agreement_in_order",
+                models.Q(agreement_ends_on__gte=models.F("agreement_starts_on")),
+                _("The agreement's last day cannot be before its first."),
+            ),
+            check(
+                "school_agreement_end_plausible",
+                models.Q(agreement_ends_on__range=("2000-01-01", "2099-12-31")),
+                _("Dates must be between 2000 and 2099. Leave the last day empty for no end."),
+            ),
+            check(
                 "school_prefecture_known",
                 models.Q(prefecture__range=(1, 47)),
                 _("A prefecture's number is from 1 to 47."),
@@ -114,7 +159,9 @@ class School(Record):
             *moves_schools(
                 "ARRAY[NEW.id]",
                 operation=pgtrigger.Update,
-                condition=changed("signage_id", "listed_as_closed", "closed_on"),
+                condition=changed(
+                    "signage_id", "listed_as_closed", "closed_on", "agreement_ends_on"
+                ),
             ),
         )
 
@@ -124,6 +171,15 @@ class School(Record):
 
     def is_closed(self, *, on: date) -> bool:
         return self.closed_on <= on if self.closed_on else self.listed_as_closed
+
+    @property
+    def stops_on(self) -> date:
+        """The first day without ads, by closing or by the end of the agreement."""
+        after = self.agreement_ends_on and self.agreement_ends_on + timedelta(days=1)
+        return min(self.closed_on or date.max, after or date.max)
+
+    def takes_ads(self, *, on: date) -> bool:
+        return on < self.stops_on and not self.is_closed(on=on)
 
 
 @with_history()

@@ -15,7 +15,7 @@ SHORTEST_SECRET = 8
 
 # What follows each of these is a credential. deploy/nginx.conf hides the same addresses.
 _CREDENTIALS = re.compile(
-    r"(?P<address>/screen/|/billing/pay/|/password_reset/[\w-]+/)[\w-]{16,}"
+    r"(?P<address>/screen/|/link/|/billing/pay/|/password_reset/[\w-]+/)[\w-]{16,}"
     # PostgreSQL quotes the row or the key that it refused. A row's text may hold line breaks.
     r"|(?P<row>Failing row contains )(?:(?s:\(.{0,4000}?\)\.)$|.*)"
     r"|(?P<key>Key \(\w*token\)=).*",

@@ -64,6 +64,8 @@ OUTBOX_HANDLERS = [
     "delivery.publishing.handler.AdHandler",
     "delivery.mail.sending.PlainMailHandler",
     "delivery.mail.password_reset.ResetMailHandler",
+    "delivery.mail.links.NewLinkHandler",
+    "delivery.schools.asking.ConsentMailHandler",
     "delivery.reconciliation.digests.DigestHandler",
     "delivery.operations.alert_handlers.AlertMailHandler",
     "delivery.operations.alert_handlers.SlackHandler",
@@ -71,6 +73,7 @@ OUTBOX_HANDLERS = [
     "billing.mail.handlers.DocumentMailHandler",
     "billing.mail.handlers.ReminderHandler",
     "billing.plays.reports.mail.ReportMailHandler",
+    "billing.plays.term_reports.mail.TermReportHandler",
     "billing.stripe.events.EventHandler",
     "billing.stripe.refunds.RefundHandler",
 ]
@@ -86,6 +89,7 @@ DAILY_STEPS = {
     "close_schools": "delivery.operations.daily_steps.close_schools",
     "expire_holds": "delivery.operations.daily_steps.expire_holds",
     "swap_creatives": "delivery.operations.daily_steps.swap_creatives",
+    "ask_schools": "delivery.operations.daily_steps.ask_schools",
     "publish_fees": "delivery.operations.daily_steps.publish_fees",
     "deliver": "delivery.operations.daily_steps.deliver",
     "reconcile_ads": "delivery.operations.daily_steps.reconcile_ads",
@@ -96,9 +100,11 @@ DAILY_STEPS = {
     "digests": "delivery.operations.daily_steps.digests",
     "prune": "delivery.operations.daily_steps.prune",
 }
-# What a check or a badge needs from another system. The worker asks every ten minutes.
+# What Keiji needs from another system, or from a school. The worker asks every ten minutes.
 OUTSIDE_QUESTIONS = [
     "delivery.publishing.standing.note_plays",
+    "delivery.schools.screens.note_screens",
+    "delivery.schools.asking.ask_schools_meanwhile",
     "billing.stripe.undelivered.note_undelivered_events",
 ]
 BACKUP_LATE_AFTER_HOURS = _env.read("BACKUP_LATE_AFTER_HOURS", parse.hours, 26)
@@ -110,6 +116,7 @@ STATUS_CHECKS = [
     "delivery.operations.status_checks.oldest_due_seconds",
     "delivery.operations.status_checks.waiting_for_settings",
     "delivery.operations.status_checks.waiting_bookings",
+    "delivery.operations.status_checks.silent_screens",
     "delivery.operations.status_checks.open_findings",
     "delivery.operations.status_checks.failed_reconciliations",
     "delivery.operations.status_checks.daily_age_seconds",

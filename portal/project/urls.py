@@ -9,6 +9,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.media.views")),
     path("", include("delivery.operations.health")),
+    path("", include("delivery.schools.consent_page")),
+    path("", include("billing.plays.term_reports.page")),
     path("language", set_language, name="set_language"),
     path("admin/codes/", admin.site.admin_view(code_page), name="one_time_codes"),
     path("admin/password_reset/", include("delivery.mail.password_reset")),

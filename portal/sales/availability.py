@@ -43,7 +43,7 @@ def next_month(day: date) -> date:
 def school_rooms(
     schools: Collection[School], *, months: Sequence[date], today: date
 ) -> dict[int, Rooms]:
-    """By school id, then by the month's first day. Past days and closed schools do not count."""
+    """By school id, then by the month's first day. Only days that can still be sold count."""
     values = {"schools": [school.pk for school in schools], "months": list(months), "today": today}
     with connection.cursor() as cursor:
         cursor.execute(_PEAKS, values)  # type: ignore[arg-type]
@@ -52,7 +52,7 @@ def school_rooms(
         school.pk: {
             month: Room(school, peaks.get((school.pk, month), 0))
             for month in months
-            if not school.is_closed(on=max(month, today))
+            if school.takes_ads(on=max(month, today))
         }
         for school in schools
     }

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from portal.models import Contract, Creative, Placement
 from portal.sales.standing import SHOWING, placements_that_are
+from portal.schools.consent import placements_unanswered
 
 HOLD_DAYS = 7
 CREATIVE_DAYS = 14
@@ -24,6 +25,11 @@ def lacking_a_creative(*, today: date) -> QuerySet[Placement]:
         status=Placement.Status.CONFIRMED,
         starts_on__lte=today + timedelta(CREATIVE_DAYS),
     ).exclude(creative__status=Creative.Status.APPROVED)
+
+
+def lacking_an_answer(*, today: date) -> QuerySet[Placement]:
+    """Starting or swapping soon, or started, and some school has still to answer."""
+    return placements_unanswered(today=today, needed_by=today + timedelta(CREATIVE_DAYS))
 
 
 def contracts_ending(*, today: date) -> QuerySet[Contract]:

@@ -32,6 +32,8 @@ class Standing(TextChoices):
     NO_CREATIVE = "no_creative", _("No creative")
     REVOKED = "revoked", _("Creative revoked")
     CREATIVE = "creative", _("Creative not approved")
+    REFUSED = "refused", _("Refused by the school")
+    UNANSWERED = "unanswered", _("Waiting for the school's answer")
     PAUSED = "paused", _("Advertiser paused")
     ON_ITS_WAY = "on_its_way", _("On its way")
     STARTS_LATER = "starts_later", _("Starts later")

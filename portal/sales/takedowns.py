@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.db.locks import selling
+from portal.models.consents import may_show_sql
 from portal.models.placements import ON_AIR_SQL
 
 # The placement, the school, and whether the first day has come.
@@ -30,15 +31,26 @@ _PLACEMENTS_OF = {
             SELECT id FROM portal_contract WHERE advertiser_id = ANY ({changed})
         ))
     """,
+    "school": "SELECT placement_id FROM portal_booking WHERE school_id = ANY ({changed})",
 }
 _LATEST_EVENT = "(SELECT COALESCE(max(pgh_id), 0) FROM portal_{table}event)"
 _CHANGED = "ARRAY(SELECT pgh_obj_id FROM portal_{table}event WHERE pgh_id > %({table})s)"
-_LATEST_EVENTS = "SELECT " + ", ".join(_LATEST_EVENT.format(table=each) for each in _PLACEMENTS_OF)
+_LATEST_EVENTS = "SELECT " + ", ".join(  # noqa: S608
+    [
+        *(_LATEST_EVENT.format(table=each) for each in _PLACEMENTS_OF),
+        "(SELECT COALESCE(max(id), 0) FROM portal_consent)",
+    ]
+)
 
-# Every placement that may have lost an ad. Bookings keep no history, but are dated when withdrawn.
+# Every placement that may have lost an ad. Bookings keep no history, but are dated when withdrawn,
+# and schools' answers are only ever added.
 _TOUCHED = [
     *(sql.format(changed=_CHANGED.format(table=table)) for table, sql in _PLACEMENTS_OF.items()),
     "SELECT placement_id FROM portal_booking WHERE withdrawn_on >= %(today)s",
+    """
+    SELECT id FROM portal_placement
+    WHERE creative_id = ANY (ARRAY(SELECT creative_id FROM portal_consent WHERE id > %(consent)s))
+    """,
 ]
 _NOTE_TOUCHED = f"""
     SELECT set_config('keiji.touched', ARRAY({" UNION ".join(_TOUCHED)})::text, true) IS NOT NULL
@@ -58,6 +70,7 @@ _DUE = f"""
         WHERE placement.id = touched.id
         AND booking.withdrawn_on IS NULL AND booking.signage_id IS NOT NULL
         AND {ON_AIR_SQL} AND advertiser.status = 'active'
+        AND {may_show_sql(school="booking.school_id", creative="creative.id")}
         AND (placement.ends_on IS NULL OR placement.ends_on >= %(today)s)
         OFFSET 0
     ) due
@@ -118,7 +131,7 @@ def listing_takedowns() -> Iterator[list[Takedown]]:
         before = f"due_{uuid.uuid4().hex}"
         cursor.execute(f"DECLARE {before} NO SCROLL CURSOR FOR {_DUE}", {"today": today})
         cursor.execute(_LATEST_EVENTS)
-        latest = dict(zip(_PLACEMENTS_OF, cursor.fetchone(), strict=True))
+        latest = dict(zip([*_PLACEMENTS_OF, "consent"], cursor.fetchone(), strict=True))
         yield ads
         cursor.execute(_NOTE_TOUCHED, latest | {"today": today})
         cursor.execute(f"FETCH ALL FROM {before}")

@@ -19,6 +19,7 @@ from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
 from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
 from portal.sheets.saving import Progress, save_or_explain
+from portal.sheets.school_rows import BREAKS, CONTACTS
 from portal.sheets.schools import SCHOOLS
 from portal.sheets.table import Entry
 
@@ -27,6 +28,8 @@ MOST_TRIES = 20
 # In the order in which they depend on each other.
 KINDS = {
     "schools": SCHOOLS,
+    "contacts": CONTACTS,
+    "breaks": BREAKS,
     "loops": LOOPS,
     "advertisers": ADVERTISERS,
     "contracts": CONTRACTS,

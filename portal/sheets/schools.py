@@ -8,11 +8,11 @@ from django.db.models import Count, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from portal.models import Booking, School, User
+from portal.models import Booking, Calendar, School, User
 from portal.models.schools import PREFECTURES
 from portal.sheets import cells, columns
 from portal.sheets.kind import Change, ImportResult, SheetKind
-from portal.sheets.records import is_same, permissions_for
+from portal.sheets.records import Index, is_same, named_in, permissions_for
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 
@@ -35,7 +35,7 @@ _KIND_NAMES = {
 }
 
 
-def _code(text: str) -> str:
+def school_code(text: str) -> str:
     # The check digit is not tested: the ministry lists some 200 codes that fail it.
     if not re.fullmatch(r"[A-Za-z0-9]{13}", text):
         raise cells.refusal(_("“%(value)s” is not a school code of 13 letters and digits."), text)
@@ -76,7 +76,7 @@ _CLOSED = cells.Choice(
     example="1(本), 2(分), 9(廃)",
 )
 _COLUMNS = (
-    _column("code", "学校コード", "School code", "コード", parse=_code, required=True),
+    _column("code", "学校コード", "School code", "コード", parse=school_code, required=True),
     _column("name", "学校名", "School name", "名称", required=True),
     _column(
         "prefecture",
@@ -102,6 +102,15 @@ _COLUMNS = (
         empty=None,
     ),
     columns.number(School, "rotation_seconds", "販売秒数", "Seconds for sale", "秒数", unit="秒"),
+    columns.number(School, "pupils", "生徒数", "Pupils", "在籍者数", "Students", unit="人"),
+    columns.day("agreement_starts_on", "設置契約の開始日", "Agreement's first day", "契約開始日"),
+    columns.day("agreement_ends_on", "設置契約の終了日", "Agreement's last day", "契約終了日"),
+    Column(
+        field="calendar",
+        headings=("学校カレンダー", "School calendar", "カレンダー", "Calendar"),
+        hint=lambda: _("The calendar's name. Leave empty for the standard calendar."),
+    ),
+    columns.note(School),
 )
 # Never signage_id: no sheet can connect a school, or cut one off.
 _FIELDS = [column.field for column in _COLUMNS]
@@ -124,9 +133,9 @@ def _check_postal_code(entry: Entry, remarks: Remarks) -> None:
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     known = School.objects.filter(code__in=[entry.values["code"] for entry in entries])
-    stored: dict[str, dict[str, Any]] = {
-        row["code"]: row for row in known.values(*_FIELDS, "signage_id")
-    }
+    stored = {row["code"]: row for row in _values(known)}
+    names = named_in(entries, "calendar") | {row["calendar"] for row in stored.values()}
+    calendars = Index(Calendar.objects.all(), names, by="name")
     live = Booking.objects.live().filter(school__in=known)
     booked = dict(live.values_list("school__code").annotate(Count("pk")))
     writes = []
@@ -148,10 +157,23 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             for field, new in entry.values.items()
             if not (old and is_same(new, stored=old[field]))
         }
-        writes.append(School(**kept | given, created_by_id=by.pk if by else None))
+        values = kept | given
+        try:
+            values["calendar"] = (
+                calendars(cells.tidy(name)) if (name := values.get("calendar")) else None
+            )
+        except cells.BadCellError as error:
+            outcome.error(str(error), entry.place_of("calendar"))
+        else:
+            writes.append(School(**values, created_by_id=by.pk if by else None))
     School.objects.bulk_create(
         writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
     )
+
+
+def _values(schools: QuerySet[School]) -> Iterator[dict[str, Any]]:
+    for row in schools.values(*_FIELDS, "signage_id", "calendar__name").iterator():
+        yield row | {"calendar": row["calendar__name"] or ""}
 
 
 def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
@@ -191,7 +213,7 @@ def _labelled(school: dict[str, Any]) -> dict[str, object]:
 
 
 def _rows(schools: QuerySet[School]) -> Iterator[dict[str, object]]:
-    return map(_labelled, schools.values(*_FIELDS).iterator())
+    return map(_labelled, _values(schools))
 
 
 SCHOOLS = SheetKind(

@@ -11,6 +11,8 @@ from django.utils.translation import gettext as _
 from portal.console import display
 from portal.console.home import home_of
 from portal.console.menu import current_entry
+from portal.media.qr import qr_code
+from portal.media.storage import asset_path
 from portal.models import Placement, User
 from portal.sales.placements import left_out_of
 from portal.sales.standing import summary_badges, tally
@@ -21,7 +23,10 @@ register.filter(display.status_badge)
 register.filter(display.name_some)
 register.filter(display.relative_time)
 register.filter(display.link_to)
-register.filter(display.name_some)
+register.filter(display.period)
+register.filter(display.with_weekday)
+register.filter(asset_path)
+register.filter(qr_code)
 register.simple_tag(current_entry)
 register.simple_tag(left_out_of)
 

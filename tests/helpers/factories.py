@@ -70,6 +70,30 @@ class SchoolFactory(DjangoModelFactory):
             Site.objects.create(id=self.signage_id, code=self.code, name=self.name)
 
 
+class ContactFactory(DjangoModelFactory):
+    """A school's, who answers about ads and gets reports."""
+
+    class Meta:
+        model = models.Contact
+
+    school = factory.SubFactory(SchoolFactory)
+    name = "教頭（見本）"
+    email = factory.Sequence(lambda n: f"school-{n}@example.com")
+    gives_consent = gets_reports = True
+
+
+class ConsentFactory(DjangoModelFactory):
+    """Give it a school and a creative."""
+
+    class Meta:
+        model = models.Consent
+
+    agreed = True
+    channel = "staff"
+    answered_by = "教頭（見本）"
+    advertiser_name = factory.SelfAttribute("creative.advertiser.name")
+
+
 class LoopFactory(SalesFactory):
     """`schools=[...]` gives it members."""
 

@@ -34,7 +34,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.server.down:
             answer = None
-        elif time.monotonic() < self.server.hollow_until:
+        elif self.body and time.monotonic() < self.server.hollow_until:
             answer = self.hollow_answer()
         elif b'"placement_id"' in self.body and (fault := self.server.next_fault()):
             self.server.on_fault(fault)

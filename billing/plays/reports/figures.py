@@ -10,7 +10,11 @@ from django.db.models import F, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
+from billing.documents.wording import days_of_a_month
 from billing.invoicing.calendar import last_day
+from billing.models import CreditProposal
+from billing.plays.underdelivery.deciding import days_by_school
+from billing.plays.underdelivery.proposing import undone_by_voiding
 from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Advertiser, Booking, Contract, Placement, School
@@ -32,6 +36,14 @@ class Day(BaseModel):
     plays: int
 
 
+class CreditLine(BaseModel):
+    """A return invoice for days not played. `yen` is before tax."""
+
+    number: str
+    yen: int
+    days: list[str]
+
+
 class Report(BaseModel):
     """Plain data, so that a mail can keep the figures that it was queued with."""
 
@@ -43,6 +55,7 @@ class Report(BaseModel):
     # Up to the day of reading. A day still to come is not a day without plays.
     days: list[Day] | None = None
     unmeasured_because: str = ""
+    credits: list[CreditLine] = []
 
     @property
     def is_partial(self) -> bool:
@@ -78,6 +91,7 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
         read_at=now,
         contracts=_contract_lines(metrics, month),
         schools=_school_lines([*played, *zeros], unwatched),
+        credits=_credit_lines(advertiser, month),
     )
     if played or zeros or not unwatched:
         report.totals = _sum(played)
@@ -137,6 +151,27 @@ def _contract_lines(metrics: Metrics, month: date) -> list[ContractLine]:
             code=code, targeted=reach[pk].target_school_count, live=reach[pk].live_school_count
         )
         for pk, code in running.order_by("code").values_list("pk", "code")
+    ]
+
+
+def _credit_lines(advertiser: Advertiser, month: date) -> list[CreditLine]:
+    """Those issued in the month too, since the report of their own may have gone before them."""
+    approved = CreditProposal.objects.filter(
+        Q(month=month) | Q(credit_note__issued_on__range=(month, last_day(month))),
+        contract__advertiser=advertiser,
+        status=CreditProposal.Status.APPROVED,
+    )
+    standing = approved.exclude(pk__in=undone_by_voiding(approved)).select_related("credit_note")
+    return [
+        CreditLine(
+            number=str(proposal.credit_note),
+            yen=proposal.yen,
+            days=[
+                f"{school.name} {days_of_a_month(days)}"
+                for school, days in days_by_school(proposal).items()
+            ],
+        )
+        for proposal in standing.order_by("pk")
     ]
 
 

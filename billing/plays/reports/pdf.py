@@ -1,10 +1,13 @@
 """The report on A4, in Japanese, as advertisers always read."""
 
+from collections.abc import Mapping
+from datetime import datetime
+
 from django.utils import timezone
 
 from billing.documents.pdf import font
 from billing.documents.pdf.pages import ACCENT, LEFT, QUIET, WIDTH, Column, Pages, line_height
-from billing.documents.wording import addressee, day, month, recipient_party
+from billing.documents.wording import addressee, day, month, recipient_party, yen
 from billing.invoicing.calendar import last_day
 from billing.models import Issuer
 from billing.plays.reports.figures import Report, SchoolLine, ceiling
@@ -25,6 +28,11 @@ _SCHOOL_COLUMNS = (
     Column("再生回数", 28, "R"),
     Column("再生秒数", 32, "R"),
 )
+_CREDIT_COLUMNS = (
+    Column("返還請求書", 34),
+    Column("放映できなかった学校と日", 104),
+    Column("減額（税抜）", 32, "R"),
+)
 
 
 def file_name(report: Report) -> str:
@@ -37,28 +45,41 @@ def render(report: Report, advertiser: Advertiser) -> bytes:
     issuer = Issuer.objects.values_list("name", flat=True).first() or ""
     recipient = addressee(recipient_party(advertiser)["name"], "")[0]
     pages = Pages(footer=title, spell_out=True)
-    _heading(pages, report, recipient=recipient, issuer=issuer)
+    period = f"対象月　{month(report.month)}{'（途中経過）' if report.is_partial else ''}"
+    heading(
+        pages,
+        title=TITLE,
+        period=period,
+        read_at=report.read_at,
+        recipient=recipient,
+        issuer=issuer,
+    )
     _totals(pages, report)
-    _section(pages, "日別の再生回数", needs=_CHART_HEIGHT + 10)
+    section(pages, "日別の再生回数", needs=_CHART_HEIGHT + 10)
     _chart(pages, report)
     if report.contracts:
-        _section(pages, "ご契約")
+        section(pages, "ご契約")
         rows = [(each.code, f"{each.targeted:,}", f"{each.live:,}") for each in report.contracts]
         pages.table(_CONTRACT_COLUMNS, rows)
     if report.schools:
-        _section(pages, "学校別の実績")
+        section(pages, "学校別の実績")
         pages.table(_SCHOOL_COLUMNS, [_cells(school) for school in report.schools])
+    if report.credits:
+        section(pages, "未放映分の減額")
+        rows = [(each.number, "\n".join(each.days), yen(each.yen)) for each in report.credits]
+        pages.table(_CREDIT_COLUMNS, rows)
     _notes(pages, report, names=[recipient, issuer, *(each.name for each in report.schools)])
     return pages.to_pdf(title=title, author=issuer, made_at=report.read_at)
 
 
-def _heading(pages: Pages, report: Report, *, recipient: str, issuer: str) -> None:
-    read_at = timezone.localtime(report.read_at)
-    period = f"{month(report.month)}{'（途中経過）' if report.is_partial else ''}"
+def heading(
+    pages: Pages, *, title: str, period: str, read_at: datetime, recipient: str, issuer: str
+) -> None:
+    read_at = timezone.localtime(read_at)
     top = pages.y
-    pages.text(f"対象月　{period}\n集計　{day(read_at)} {read_at:%H:%M}", align="R")
+    pages.text(f"{period}\n集計　{day(read_at)} {read_at:%H:%M}", align="R")
     pages.y = top - 2
-    pages.text(TITLE, size=24, colour=ACCENT)
+    pages.text(title, size=24, colour=ACCENT)
     pages.y += 2
     pages.rule(strong=True)
     top = pages.y = pages.y + 6
@@ -70,14 +91,18 @@ def _heading(pages: Pages, report: Report, *, recipient: str, issuer: str) -> No
 
 def _totals(pages: Pages, report: Report) -> None:
     totals = report.totals
-    tiles = {
-        "再生回数": totals and f"{totals.plays:,} 回",
-        "再生秒数": totals and f"{totals.seconds:,} 秒",
-        "放映した学校": totals and f"{report.schools_played:,} 校",
+    figures = {
+        "再生回数": f"{totals.plays:,} 回" if totals else None,
+        "再生秒数": f"{totals.seconds:,} 秒" if totals else None,
+        "放映した学校": f"{report.schools_played:,} 校" if totals else None,
     }
+    tiles(pages, figures)
+
+
+def tiles(pages: Pages, figures: Mapping[str, str | None]) -> None:
     top, gap, height = pages.y, 4, 20
-    width = (WIDTH - 2 * gap) / len(tiles)
-    for index, (label, figure) in enumerate(tiles.items()):
+    width = (WIDTH - 2 * gap) / len(figures)
+    for index, (label, figure) in enumerate(figures.items()):
         x, pages.y = LEFT + index * (width + gap), top
         pages.block(height, x=x, width=width)
         pages.y += 3
@@ -86,10 +111,10 @@ def _totals(pages: Pages, report: Report) -> None:
     pages.y = top + height
 
 
-def _section(pages: Pages, heading: str, *, needs: float = 20) -> None:
+def section(pages: Pages, title: str, *, needs: float = 20) -> None:
     pages.y += 7
     pages.make_room(line_height(11) + 2 + needs)
-    pages.text(heading, size=11, colour=ACCENT)
+    pages.text(title, size=11, colour=ACCENT)
     pages.y += 2
 
 
@@ -127,8 +152,8 @@ def _cells(school: SchoolLine) -> tuple[str, ...]:
 
 def _notes(pages: Pages, report: Report, *, names: list[str]) -> None:
     notes = [
-        "再生回数と再生秒数は、各画面が実際に表示した記録の合計です（日本時間）。",
-        "通信が途切れていた画面の記録は、後日加算されることがあります。",
+        "再生回数と再生秒数は、各モニターが実際に表示した記録の合計です（日本時間）。",
+        "通信が途切れていたモニターの記録は、後日加算されることがあります。",
     ]
     if report.contracts:
         notes.append("対象校数はこれまでに配信した学校の数、掲載中の校数は集計時点の数です。")

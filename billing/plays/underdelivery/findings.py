@@ -1,53 +1,83 @@
-"""What a run over the plays can find, and how it words each finding."""
+"""What a run over the plays can find, and how it words each. One cause is one finding."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
+from itertools import groupby
+from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from billing.models import CreditProposal
-from billing.plays.underdelivery.compare import PlayedMonth, SchoolDay
-from billing.plays.underdelivery.proposing import decided_days
+from billing.plays.underdelivery.compare import SchoolDay, Shortfall
+from billing.plays.underdelivery.proposing import decided_days, owed_by_contract
+from delivery.models import Finding
 from delivery.protocol import ScreenContact
 from delivery.reconciliation.base import FindingKind, Observation, Values
-from portal.console.display import list_url, record_url
+from portal.console.display import list_url, name_some, record_url, with_weekday
 from portal.models import Placement, School
-from portal.schools.days import open_days
+from portal.schools.days import timetables
 
 SUBJECT = "plays"
 
 SILENT_SCREEN = "silent_screen"
+DARK_SCHOOL = "dark_school"
+MOST_SCHOOLS_DARK = "most_schools_dark"
 NOT_PLAYED = "not_played"
 WILL_NOT_PLAY = "will_not_play"
 CREDITED_BUT_PLAYED = "credited_but_played"
-
 
 _DAY = timedelta(days=1)
 
 Status = CreditProposal.Status
 
 
+def dates_in(values: Values) -> list[date]:
+    return [date.fromisoformat(day) for day in values.get("dates", ())]
+
+
+def _words(values: Values) -> Values:
+    """A list stands for several names. Older findings hold one, and their days as text."""
+    words = {
+        key: name_some(each) if isinstance(each, list) else each for key, each in values.items()
+    }
+    if days := dates_in(values):
+        words |= {"days": name_some([with_weekday(day) for day in days])}
+    return words
+
+
 def _silent(values: Values) -> str:
     if values["last_heard"] is None:
-        return _("“%(screen)s” at %(school)s has never been heard from.") % values
-    return _("“%(screen)s” at %(school)s was last heard from at %(last_heard)s.") % values
+        return _("“%(screen)s” at %(school)s has never been heard from.") % _words(values)
+    return _("“%(screen)s” at %(school)s was last heard from at %(last_heard)s.") % _words(values)
+
+
+def _dark_school(values: Values) -> str:
+    message = _("%(school)s played nothing on %(days)s. Ads affected: %(count)d.")
+    return message % {**_words(values), "count": len(values["placement"])}
+
+
+def _most_schools_dark(values: Values) -> str:
+    message = _("%(count)d schools played nothing on %(days)s. Was it a holiday?")
+    return message % {**_words(values), "count": len(values["school"])}
 
 
 def _not_played(values: Values) -> str:
     message = _("%(placement)s was not played at %(school)s on these days of %(month)s: %(days)s.")
-    return message % values
+    return message % _words(values)
 
 
 def _will_not_play(values: Values) -> str:
-    return _("“%(screen)s” at %(school)s could not play %(placement)s: %(detail)s") % values
+    return _("“%(screen)s” at %(school)s could not play %(placement)s: %(detail)s") % _words(values)
 
 
 def _credited_but_played(values: Values) -> str:
     message = _("%(placement)s did play at %(school)s on credited days of %(month)s: %(days)s.")
-    return message % values
+    return message % _words(values)
 
 
 KINDS = (
@@ -60,12 +90,31 @@ KINDS = (
         describe=_silent,
     ),
     FindingKind(
+        name=DARK_SCHOOL,
+        permission="delivery.accept_finding",
+        title=gettext_lazy("A school played nothing"),
+        next_step=gettext_lazy(
+            "Ring the school. If it had no school on those days, say so here. If its screens were "
+            "only offline, wait for their counts. Otherwise have accounting decide on the credits."
+        ),
+        describe=_dark_school,
+    ),
+    FindingKind(
+        name=MOST_SCHOOLS_DARK,
+        permission="delivery.accept_finding",
+        title=gettext_lazy("Most schools played nothing"),
+        next_step=gettext_lazy(
+            "Say here whether there was school. No credit is proposed for these days until you do."
+        ),
+        describe=_most_schools_dark,
+    ),
+    FindingKind(
         name=NOT_PLAYED,
         permission="billing.decide_creditproposal",
         title=gettext_lazy("Booked and not played"),
         next_step=gettext_lazy(
-            "If the screen is only offline, wait for its counts. If the school was shut, enter "
-            "a closed period. Otherwise have accounting decide on the proposed credit."
+            "The schools played other ads. See on the placement's page that this one has reached "
+            "them, and have accounting decide on the proposed credit."
         ),
         describe=_not_played,
     ),
@@ -89,68 +138,144 @@ KINDS = (
 )
 
 
-def observe_days(compared: PlayedMonth) -> Iterator[Observation]:
-    credited = decided_days(compared.month, Status.APPROVED)
-    undecided = compared.missed - credited - decided_days(compared.month, Status.DECLINED)
-    yield from _by_booking(NOT_PLAYED, undecided, compared)
-    yield from _by_booking(CREDITED_BUT_PLAYED, credited & compared.played, compared)
+class Causes:
+    """The missed days of some months, each under the one thing that explains it."""
+
+    def __init__(self, shortfalls: Sequence[Shortfall]) -> None:
+        self._holidays: list[SchoolDay] = []
+        self._dark: dict[int, list[SchoolDay]] = defaultdict(list)
+        self._alone: dict[tuple[UUID, date], list[SchoolDay]] = defaultdict(list)
+        self._credited: dict[tuple[int, date], list[SchoolDay]] = defaultdict(list)
+        self._lit_days = {day for each in shortfalls for day in _ordinary_days(each)}
+        # By school, the last dark day that a finding or a waiting credit already speaks of.
+        self.told_until: dict[int, date] = {}
+        for shortfall in shortfalls:
+            self._sort(shortfall)
+        groups = [
+            self._holidays,
+            *self._dark.values(),
+            *self._alone.values(),
+            *self._credited.values(),
+        ]
+        placements = Placement.objects.filter(pk__in={d.placement_id for g in groups for d in g})
+        self._placements = placements.select_related("contract").in_bulk()
+        self._schools = School.objects.in_bulk({d.school_id for g in groups for d in g})
+
+    def _sort(self, shortfall: Shortfall) -> None:
+        month, contracts = shortfall.month, shortfall.contracts
+        credited = decided_days(month, Status.APPROVED, contracts=contracts)
+        decided = credited | decided_days(month, Status.DECLINED, contracts=contracts)
+        owed = {each for credit in owed_by_contract(shortfall).values() for each in credit.days}
+        # Or a house ad, which earns no credit, would keep a dark day open for ever.
+        settled = {(s, day) for _p, s, day in decided} - {(s, day) for _p, s, day in owed}
+        in_doubt = shortfall.maybe_holidays()
+        for each in shortfall.all_missed():
+            pair = (each.school_id, each.day)
+            if pair not in shortfall.dark:
+                if each not in decided:
+                    self._alone[each.placement_id, month].append(each)
+            elif pair not in settled:
+                self.told_until[each.school_id] = max(
+                    each.day, self.told_until.get(each.school_id, each.day)
+                )
+                if pair in in_doubt:
+                    self._holidays.append(each)
+                elif not shortfall.dark[pair]:
+                    self._dark[each.school_id].append(each)
+        for each in credited & shortfall.late:
+            self._credited[each.school_id, month].append(each)
+
+    def observations(self, *, unplayable: Collection[UUID] = ()) -> Iterator[Observation]:
+        """`unplayable` are the placements whose file has a finding of its own."""
+        for days in self._stretches():
+            values = self._values(days)
+            del values["placement"]
+            yield Observation(MOST_SCHOOLS_DARK, values["dates"][0], values)
+        for school, days in self._dark.items():
+            link = record_url(School, school)
+            yield Observation(
+                DARK_SCHOOL, self._schools[school].code, self._values(days), link=link
+            )
+        for (pk, month), days in self._alone.items():
+            if pk not in unplayable:
+                advertiser = self._placements[pk].contract.advertiser_id
+                values = self._values(days) | {"month": f"{month:%Y-%m}"}
+                key, link = f"{pk}:{month:%Y-%m}", record_url(Placement, pk)
+                yield Observation(NOT_PLAYED, key, values, advertiser, link)
+        for (school, month), days in self._credited.items():
+            values = self._values(days) | {"month": f"{month:%Y-%m}"}
+            key = f"{self._schools[school].code}:{month:%Y-%m}"
+            link = list_url("billing_creditproposal", school=school, status__exact="approved")
+            yield Observation(CREDITED_BUT_PLAYED, key, values, link=link)
+
+    def _stretches(self) -> Iterator[list[SchoolDay]]:
+        """Days with no ordinary school day between them, such as a summer that nobody entered."""
+        in_order = sorted(self._holidays, key=lambda each: each.day)
+        days = {each.day for each in in_order}
+        before = {day: sum(lit < day for lit in self._lit_days) for day in days}
+        for _count, stretch in groupby(in_order, key=lambda each: before[each.day]):
+            yield list(stretch)
+
+    def _values(self, days: Sequence[SchoolDay]) -> dict[str, Any]:
+        return {
+            "school": sorted(self._schools[pk].name for pk in {each.school_id for each in days}),
+            "placement": sorted({self._placements[each.placement_id].code for each in days}),
+            "dates": sorted({each.day.isoformat() for each in days}),
+        }
 
 
-def observe_screens(screens: Sequence[ScreenContact], *, today: date) -> Iterator[Observation]:
+def _ordinary_days(shortfall: Shortfall) -> set[date]:
+    """Those on which most schools played. A few always leave their screens on."""
+    most = max(map(len, shortfall.lit.values()), default=0)
+    doubted = {day for (_school, day), wide in shortfall.dark.items() if wide}
+    return {day for day, schools in shortfall.lit.items() if 2 * len(schools) > most} - doubted
+
+
+def observe_screens(
+    screens: Sequence[ScreenContact], *, today: date, told_until: dict[int, date] | None = None
+) -> Iterator[Observation]:
     in_use = [screen for screen in screens if screen.revoked_at is None]
     ours = School.objects.filter(signage_id__in={screen.school_id for screen in in_use})
-    schools = {school.signage_id: school for school in ours.prefetch_related("closed_periods")}
-    faulty = {fault.placement_id for screen in in_use for fault in screen.faults}
-    placements = Placement.objects.on_air().select_related("contract").in_bulk(faulty)
+    schools = {school.signage_id: school for school in ours if school.takes_ads(on=today)}
+    days = timetables(schools.values())
+    silent, faulty = defaultdict(list), defaultdict(list)
     for screen in in_use:
-        if (school := schools.get(screen.school_id)) is None or school.is_closed(on=today):
+        if (school := schools.get(screen.school_id)) is None:
             continue
-        if _is_silent(screen, school, today=today):
-            yield _silence(screen, school)
+        since = timezone.localdate(screen.last_heard_at or screen.created_at)
+        # For a whole school day: nights and holidays do not count.
+        missed = days[school.pk].open_days(since + _DAY, today - _DAY)
+        if missed and (told_until or {}).get(school.pk, date.min) < missed[-1]:
+            silent[school].append(screen)
         for fault in screen.faults:
-            if fault.placement_id in placements:
-                yield _fault(screen, school, placements[fault.placement_id], fault.detail)
+            faulty[fault.placement_id].append((screen.name, school.name, fault.detail))
+    yield from (_silence(school, its_screens) for school, its_screens in silent.items())
+    for placement in Placement.objects.on_air().select_related("contract").filter(pk__in=faulty):
+        names, at, details = (sorted(set(each)) for each in zip(*faulty[placement.pk], strict=True))
+        values = {"screen": names, "school": at, "placement": placement.code, "detail": details}
+        advertiser, link = placement.contract.advertiser_id, record_url(Placement, placement.pk)
+        yield Observation(WILL_NOT_PLAY, str(placement.pk), values, advertiser, link)
 
 
-def _is_silent(screen: ScreenContact, school: School, *, today: date) -> bool:
-    """For a whole day on which the school was open. Nights and holidays do not count."""
-    since = timezone.localdate(screen.last_heard_at or screen.created_at)
-    return bool(open_days(school, starts_on=since + _DAY, ends_on=today - _DAY))
+def _silence(school: School, screens: Sequence[ScreenContact]) -> Observation:
+    """Under its first screen's id, and with one name as text, so that an older finding lives on."""
+    last = max((screen.last_heard_at for screen in screens if screen.last_heard_at), default=None)
+    values = {
+        "screen": ", ".join(sorted(screen.name for screen in screens)),
+        "school": school.name,
+        "last_heard": last and f"{timezone.localtime(last):%Y-%m-%d %H:%M}",
+    }
+    key = str(min(screen.id for screen in screens))
+    return Observation(SILENT_SCREEN, key, values, link=record_url(School, school.pk))
 
 
-def _silence(screen: ScreenContact, school: School) -> Observation:
-    heard = screen.last_heard_at and f"{timezone.localtime(screen.last_heard_at):%Y-%m-%d %H:%M}"
-    values = {"screen": screen.name, "school": school.name, "last_heard": heard}
-    link = record_url(School, school.pk)
-    return Observation(SILENT_SCREEN, str(screen.id), values, link=link)
-
-
-def _fault(screen: ScreenContact, school: School, placement: Placement, detail: str) -> Observation:
-    values = {"screen": screen.name, "school": school.name, "placement": placement.code}
-    return Observation(
-        WILL_NOT_PLAY,
-        f"{placement.pk}:{screen.id}",
-        values | {"detail": detail},
-        placement.contract.advertiser_id,
-        record_url(Placement, placement.pk),
-    )
-
-
-def _by_booking(
-    kind: str, days: Iterable[SchoolDay], compared: PlayedMonth
-) -> Iterator[Observation]:
-    bookings = {(s.booking.placement_id, s.booking.school_id): s.booking for s in compared.sold}
-    grouped = defaultdict(list)
-    for each in sorted(days):
-        grouped[each.placement_id, each.school_id].append(str(each.day.day))
-    month = f"{compared.month:%Y-%m}"
-    for pair, numbers in grouped.items():
-        placement, school = bookings[pair].placement, bookings[pair].school
-        values = {"placement": placement.code, "school": school.name, "month": month}
-        yield Observation(
-            kind,
-            f"{placement.pk}:{school.code}:{month}",
-            values | {"days": ", ".join(numbers)},
-            placement.contract.advertiser_id,
-            list_url("billing_creditproposal", q=placement.contract_id),
-        )
+def as_accepted(observations: Iterable[Observation]) -> list[Observation]:
+    """Days that are settled or grow old drop out, which must not reopen what was accepted."""
+    accepted = Finding.objects.filter(subject=SUBJECT, state=Finding.State.ACCEPTED)
+    earlier = {(each.kind, each.key): each.values for each in accepted}
+    kept = []
+    for each in observations:
+        was = earlier.get((each.kind, each.key), {})
+        shrunk = "dates" in was and set(each.values["dates"]) <= set(was["dates"])
+        kept.append(replace(each, values=was) if shrunk else each)
+    return kept

@@ -1,26 +1,33 @@
 """The reconciler of plays, as runs and reports know it."""
 
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date, timedelta
+from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from billing.invoicing.calendar import add_months
+from billing.invoicing.calendar import add_months, months_between
 from billing.models import CreditProposal
-from billing.plays.underdelivery.compare import PlayedMonth, compare_month, reading_plays
-from billing.plays.underdelivery.findings import (
-    KINDS,
-    NOT_PLAYED,
-    SUBJECT,
-    observe_days,
-    observe_screens,
+from billing.plays.underdelivery import findings
+from billing.plays.underdelivery.compare import (
+    Shortfall,
+    find_shortfall,
+    reading_plays,
+    watched_spans,
 )
+from billing.plays.underdelivery.findings import KINDS, SUBJECT
 from billing.plays.underdelivery.proposing import propose_credits, undone_by_voiding
 from delivery.models import Finding, Run
+from delivery.protocol import ScreenContact
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
+from portal.db.locks import bookkeeping
+
+Status = CreditProposal.Status
 
 # A screen that was offline may still send the counts of days that have been credited.
 _WATCHED_AFTER_CREDIT = timedelta(days=90)
@@ -43,21 +50,24 @@ class PlayReconciler(Reconciler):
 
     def compare(self, progress: Progress) -> Comparison:
         today = timezone.localdate()
-        compared_months = []
         try:
             with reading_plays() as transport:
                 screens = transport.read_screens()
-                for month in _months_to_read(today):
-                    compared_months.append(
-                        compare_month(transport, month, screens=screens, today=today)
+                watched = watched_spans(screens)
+                shortfalls = [
+                    find_shortfall(
+                        transport,
+                        month,
+                        watched=watched,
+                        today=today,
+                        contracts=only,
+                        progress=progress,
                     )
-                    progress(len(compared_months[-1].sold))
+                    for month, only in _months_to_read(today)
+                ]
         except NotMeasuredError:
             return _NOT_MEASURED
-        found = _compared(compared_months)
-        return replace(
-            found, observations=[*observe_screens(screens, today=today), *found.observations]
-        )
+        return _compared(shortfalls, screens, today=today)
 
     def has_sides(self, run: Run) -> bool:
         return bool(run.figures["measured"])
@@ -74,48 +84,64 @@ class PlayReconciler(Reconciler):
         return message % (words | {"since": run.figures["since"]})
 
 
-def _months_to_read(today: date) -> list[date]:
-    """This month and the last, and any earlier one still to settle or lately credited."""
-    proposals = CreditProposal.objects.all()
-    waiting = proposals.filter(status=CreditProposal.Status.PROPOSED)
-    credited = proposals.filter(
-        status=CreditProposal.Status.APPROVED,
-        decided_at__date__gte=today - _WATCHED_AFTER_CREDIT,
+def _months_to_read(today: date) -> list[tuple[date, set[UUID] | None]]:
+    """Each month, with the only contracts that need it, or None for all.
+
+    All are read since the month before the last run, and where a holiday is still in question.
+    """
+    last = Run.objects.filter(subject=SUBJECT, figures__measured=True).first()
+    last_day = min(timezone.localdate(last.started_at), today) if last else today
+    first = min(last_day.replace(day=1), add_months(today, -1))
+    whole = {add_months(first, n) for n in range(months_between(first, today) + 1)}
+    asking = Finding.objects.open().filter(subject=SUBJECT, kind=findings.MOST_SCHOOLS_DARK)
+    whole |= {day.replace(day=1) for each in asking for day in findings.dates_in(each.values)}
+    proposals = CreditProposal.objects.exclude(month__in=whole)
+    unsettled = proposals.filter(
+        Q(status=Status.PROPOSED)
+        | Q(status=Status.APPROVED, decided_at__date__gte=today - _WATCHED_AFTER_CREDIT)
+        | Q(status=Status.WITHDRAWN, decided_at__date__gte=last_day)
+        | Q(pk__in=undone_by_voiding(proposals))
     )
-    findings = Finding.objects.unresolved().filter(subject=SUBJECT, kind=NOT_PLAYED)
-    return sorted(
-        {add_months(today, -1), add_months(today, 0)}
-        | set(waiting.values_list("month", flat=True))
-        | set(credited.values_list("month", flat=True))
-        | set(undone_by_voiding(proposals).values_list("month", flat=True))
-        | {
-            date.fromisoformat(f"{values['month']}-01")
-            for values in findings.values_list("values", flat=True)
-        }
-    )
+    some = defaultdict(set)
+    for month, contract in unsettled.values_list("month", "contract"):
+        some[month].add(contract)
+    return [(month, some.get(month)) for month in sorted(whole | some.keys())]
 
 
-def _compared(compared_months: list[PlayedMonth]) -> Comparison:
-    def propose() -> None:
-        for compared in compared_months:
-            propose_credits(compared)
+def _compared(
+    shortfalls: list[Shortfall], screens: Sequence[ScreenContact], *, today: date
+) -> Comparison:
+    def record() -> None:
+        with bookkeeping():
+            for shortfall in shortfalls:
+                shortfall.store_dark_days()
+                propose_credits(shortfall)
 
-    played = sum(len(compared.played) for compared in compared_months)
-    missed = sum(len(compared.missed) for compared in compared_months)
-    shown = {day.placement_id for compared in compared_months for day in compared.played}
-    short = {day.placement_id for compared in compared_months for day in compared.missed}
-    months = {f"{compared.month:%Y-%m}" for compared in compared_months}
+    causes = findings.Causes(shortfalls)
+    of_screens = list(findings.observe_screens(screens, today=today, told_until=causes.told_until))
+    unplayable = {UUID(each.key) for each in of_screens if each.kind == findings.WILL_NOT_PLAY}
+    whole = [each for each in shortfalls if each.contracts is None]
+    played = sum(each.played for each in whole)
+    missed = sum(len(days) for each in whole for days in each.missed.values())
+    shown = {placement for each in whole for placement in each.placements_played}
+    short = {day.placement_id for each in whole for day in each.all_missed()}
+    months = {f"{each.month:%Y-%m}" for each in whole}
     return Comparison(
         ours=Tally(len(shown | short), played + missed),
         theirs=Tally(len(shown), played),
-        observations=[each for compared in compared_months for each in observe_days(compared)],
+        observations=findings.as_accepted(
+            [*of_screens, *causes.observations(unplayable=unplayable)]
+        ),
         figures={
             "measured": True,
-            "since": compared_months[0].month,
+            "since": whole[0].month,
             "played": played,
             "missed": missed,
-            "without_screen": sum(compared.without_screen for compared in compared_months),
+            "without_screen": sum(each.without_screen for each in whole),
         },
-        unjudged=lambda finding: finding.values.get("month") not in {None, *months},
-        record=propose,
+        # No counts undo it, so it waits for a person however old it grows.
+        unjudged=lambda finding: (
+            finding.kind == findings.CREDITED_BUT_PLAYED and finding.values["month"] not in months
+        ),
+        record=record,
     )

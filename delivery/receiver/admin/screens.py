@@ -2,19 +2,20 @@
 
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib import admin
 from django.db import transaction
-from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.admin.preview import preview_link
-from delivery.receiver.models import PlayCount, Screen, UnplayableFile
-from portal.admin.actions import confirmed_action
+from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
+from portal.admin.actions import CappedPaginator, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.console.bulk import BulkResult
@@ -27,6 +28,7 @@ from portal.console.display import (
     record_url,
     relative_time,
 )
+from portal.db.search import fold, ignoring_width
 
 # Well above the five minutes by which a screen's last contact may lag.
 OFFLINE_AFTER = timedelta(minutes=15)
@@ -162,17 +164,45 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
         return format_html_join("", "<div>{}<br>{} ({})</div>", lines) or NOTHING
 
 
+def _ids_named(model: Any, word: str, texts: list[str], ids: list[str]) -> list[UUID]:
+    try:
+        lookups: dict[str, object] = dict.fromkeys(["pk", *ids], UUID(word))
+    except ValueError:
+        lookups = {ignoring_width(name): word for name in texts}
+    return list(model.objects.filter(Q(**lookups, _connector=Q.OR)).values_list("pk", flat=True))
+
+
 @admin.register(PlayCount)
 class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
-    list_display = ("day", "screen", "advertiser", "plays", "seconds", "placement")
+    list_display = ("day", "screen", "advertiser", "ad", "plays", "seconds")
     fields = list_display
     list_select_related = ("screen__school", "placement__contract__advertiser")
     list_filter = ("day",)
-    search_fields = ("screen__school__name", "placement__contract__advertiser__name")
-    related_id_fields = ("screen", "screen__school", "placement")
-    ordering = ("-day", "-id")
+    search_fields = ("screen__school__name",)  # Only so that the list has its box.
+    search_help_text = _("A school, a screen, an advertiser, an ad's title or an ID.")
+    # Another order, a full count or facets would each read millions of rows.
+    ordering = ("-day", "-placement_id", "-id")
+    sortable_by = ()
+    paginator = CappedPaginator
     show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
     empty_hint = _("No screen has sent a count yet.")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[PlayCount], search_term: str
+    ) -> tuple[QuerySet[PlayCount], bool]:
+        """Each word is looked for among the screens and the placements, never in the counts."""
+        for word in fold(search_term).split():
+            screens = _ids_named(Screen, word, ["name", "school__name", "school__code"], ["school"])
+            placements = _ids_named(
+                PlacementRecord, word, ["ad_title", "contract__advertiser__name"], []
+            )
+            queryset = queryset.filter(Q(screen__in=screens) | Q(placement__in=placements))
+        return queryset, False
+
+    @admin.display(description=_("ad"))
+    def ad(self, count: PlayCount) -> str:
+        return link_to(count.placement)
 
     @admin.display(description=_("advertiser"))
     def advertiser(self, count: PlayCount) -> str:

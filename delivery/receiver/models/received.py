@@ -143,6 +143,8 @@ class PlacementRecord(models.Model):
         verbose_name=_("contract"),
     )
     received_at = models.DateTimeField(_("received"))
+    # Its latest ad's, so that counts still have a name after the ad has gone.
+    ad_title = models.CharField(_("title"), max_length=60, blank=True, default="", db_default="")
 
     class Meta:
         verbose_name = _("received placement")
@@ -156,7 +158,7 @@ class PlacementRecord(models.Model):
         )
 
     def __str__(self) -> str:
-        return str(self.id)
+        return self.ad_title or str(self.id)
 
 
 class Ad(models.Model):

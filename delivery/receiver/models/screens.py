@@ -99,7 +99,7 @@ class PlayCount(models.Model):
         default_permissions = ("view",)
         indexes = (
             models.Index(fields=["placement", "day"], name="receiver_plays_for_reports"),
-            models.Index(fields=["day"], name="receiver_plays_for_reconciling"),
+            models.Index(fields=["day", "placement"], name="receiver_plays_in_pages"),
         )
         constraints = (
             models.UniqueConstraint(
@@ -117,7 +117,7 @@ class PlayCount(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.placement_id} / {self.day}"
+        return f"{self.placement} / {self.day}"
 
 
 class UnplayableFileQuerySet(models.QuerySet["UnplayableFile"]):

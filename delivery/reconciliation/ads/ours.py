@@ -15,10 +15,19 @@ from django.db import connection
 _OVERDUE = "24 hours"
 _ROWS_PER_FETCH = 1000
 
+# Of a `booking` of a `sold` placement: its school has not refused the ad, nor has yet to agree.
+_WELCOME = """(
+    SELECT CASE WHEN count(answer.id) = 0 THEN NOT bool_or(asks_first)
+        ELSE (array_agg(agreed ORDER BY answer.id DESC))[1] END
+    FROM portal_school school LEFT JOIN portal_consent answer
+        ON answer.school_id = school.id AND answer.creative_id = sold.creative_id
+    WHERE school.id = booking.school_id
+)"""
+
 _READ = f"""
     WITH sold AS NOT MATERIALIZED (
         SELECT placement.id, placement.code, placement.contract_id, placement.starts_on,
-            placement.ends_on, placement.seconds, placement.display_order,
+            placement.ends_on, placement.seconds, placement.display_order, placement.creative_id,
             contract.advertiser_id, advertiser.status AS advertiser_status,
             creative.media_type, creative.file, creative.title, creative.caption, creative.link_url,
             placement.status = 'confirmed' AND contract.status = 'active'
@@ -40,7 +49,7 @@ _READ = f"""
             ON confirmed.placement_id = sold.id AND confirmed.revision >= issued.revision
         JOIN portal_booking booking
             ON booking.placement_id = sold.id AND booking.withdrawn_on IS NULL
-        WHERE sold.on_air AND (%(all)s OR sold.contract_id = ANY (ARRAY(
+        WHERE sold.on_air AND {_WELCOME} AND (%(all)s OR sold.contract_id = ANY (ARRAY(
             SELECT contract_id FROM portal_placement WHERE id = ANY (%(ids)s::uuid[])
         )))
         GROUP BY sold.contract_id
@@ -64,9 +73,9 @@ _READ = f"""
             array_agg(school_id ORDER BY id) FILTER (WHERE due AND NOT connected) AS waiting,
             array_agg(signage_id ORDER BY id) FILTER (WHERE NOT due AND connected) AS former
         FROM (
-            SELECT id, school_id, signage_id, sold.on_air AND withdrawn_on IS NULL AS due,
-                signage_id IS NOT NULL AS connected
-            FROM portal_booking WHERE placement_id = known.id
+            SELECT id, school_id, signage_id, signage_id IS NOT NULL AS connected,
+                sold.on_air AND withdrawn_on IS NULL AND {_WELCOME} AS due
+            FROM portal_booking booking WHERE placement_id = known.id OFFSET 0
         ) booking
     ) booked
     LEFT JOIN LATERAL (

@@ -177,9 +177,10 @@ NAMES: dict[str, dict[str, str]] = {
     "billing.books_lock": {"BOOKS_LOCK_KEY": f"{_WRAPPERS}.BOOKS_LOCK_KEY"},
     "billing.dark_days.observations": {"observe_days": f"{_WRAPPERS}.observe_days"},
     "billing.dark_days.proposing": {"propose_credits": f"{_WRAPPERS}.propose_credits"},
+    "billing.dark_days.sold": {"sold_in": f"{_WRAPPERS}.sold_in"},
     "billing.dark_days.survey": {
         "Survey": "billing.plays.underdelivery.compare.PlayedMonth",
-        "survey_month": "billing.plays.underdelivery.compare.compare_month",
+        "survey_month": f"{_WRAPPERS}.survey_month",
     },
     "billing.mailing": {"send_again": f"{_WRAPPERS}.send_again"},
     "billing.payments": {"book_payment": "billing.ledger.payments.post_payment"},
@@ -209,6 +210,7 @@ NAMES: dict[str, dict[str, str]] = {
         "book_session": "billing.stripe.posting.post_session",
     },
     "billing.templatetags.cards": {"stripe_mode_badge": "billing.display.stripe_mode_badge"},
+    "delivery.admin.outbox_filters": {"CappedPaginator": "portal.admin.actions.CappedPaginator"},
     "delivery.home": {"tasks": "delivery.operations.status_checks.home_tasks"},
     "delivery.measures": {"MAX_ROWS": "delivery.protocol.MAX_PAGE_ROWS"},
     "delivery.monitoring.lookout": {"Lookout": "delivery.operations.alerts.Housekeeping"},
@@ -255,6 +257,10 @@ NAMES: dict[str, dict[str, str]] = {
     "delivery.runbook.restoring": {"STEPS": "delivery.operations.runbook.RESTORE_STEPS"},
     "portal.access.names": {"install": "portal.console.library_words.name_library_records"},
     "portal.admin.actions": {"Outcome": f"{_WRAPPERS}.CountedResult"},
+    "portal.admin.schools": {
+        "ChooseLoopForm": "portal.admin.school_steps.ChooseLoopForm",
+        "ClosingForm": "portal.admin.school_steps.ClosingForm",
+    },
     "portal.console.home": {"list_url": "portal.console.display.list_url"},
     "portal.media": {
         "StoredMedia": "portal.media.storage.StoredMedia",

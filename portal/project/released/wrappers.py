@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import wraps
 from typing import Any
 from uuid import UUID
 
 from billing.documents.pdf import store
 from billing.mail import queueing
-from billing.plays.underdelivery import findings as play_findings
 from billing.plays.underdelivery import proposing
-from billing.plays.underdelivery.compare import PlayedMonth
+from billing.plays.underdelivery.compare import PlayedMonth, Shortfall, compare_part, watched_spans
+from billing.plays.underdelivery.findings import Causes
+from billing.plays.underdelivery.sold import Sold, SoldMonth
 from delivery.models import Finding
 from delivery.outbox.outcomes import Outcome
+from delivery.protocol import ScreenContact
 from delivery.publishing.payload import Payload
 from delivery.publishing.results import other_ads
 from delivery.publishing.transport import Transport
@@ -21,6 +24,7 @@ from delivery.reconciliation.ads import removals
 from delivery.reconciliation.base import Observation
 from portal.console.bulk import BulkResult
 from portal.db.locks import Lock
+from portal.models import Contract
 from portal.sales import placements, swaps
 
 SALES_LOCK_KEY = Lock.SALES.value
@@ -74,12 +78,36 @@ def miscount(placement_id: str, *, payload: Payload, transport: Transport) -> Ou
     return None if len(rows) == payload.ads else other_ads(payload, rows)
 
 
+def sold_in(month: date, *, contract_id: UUID | None = None) -> Iterator[Sold]:
+    for part in SoldMonth(month, contracts=[contract_id] if contract_id else None).in_parts():
+        yield from part
+
+
+def survey_month(
+    transport: Transport,
+    month: date,
+    *,
+    screens: Sequence[ScreenContact],
+    today: date,
+    contract: Contract | None = None,
+) -> PlayedMonth:
+    sold = list(sold_in(month, contract_id=contract.pk if contract else None))
+    return compare_part(transport, month, sold, watched=watched_spans(screens), today=today)
+
+
+def _shortfall_of(survey: PlayedMonth, contract_id: UUID | None = None) -> Shortfall:
+    shortfall = Shortfall(survey.month, [contract_id] if contract_id else None)
+    shortfall.add(survey)
+    shortfall.find_dark_days()
+    return shortfall
+
+
 def observe_days(survey: PlayedMonth) -> Iterator[Observation]:
-    return play_findings.observe_days(survey)
+    return Causes([_shortfall_of(survey)]).observations()
 
 
 def propose_credits(survey: PlayedMonth, *, contract_id: UUID | None = None) -> None:
-    proposing.propose_credits(survey, contract_id=contract_id)
+    proposing.propose_credits(_shortfall_of(survey, contract_id))
 
 
 swap_now = _returning(_counted, swaps.swap_now)

@@ -181,6 +181,6 @@ def test_the_demo_opens_on_paid_and_overdue_invoices(transactional_db):
     assert "overdue" in statuses
     assert Run.objects.filter(subject="payments").count() == 30
     assert Run.objects.filter(subject="payments").latest("started_at").open_count == 3
-    assert [each.missed for each in CreditProposal.objects.all()] == [5]
+    assert [each.missed for each in CreditProposal.objects.all()] == [3]
     checks = command("status")[1]["checks"]
     assert {"daily_age_seconds", "failed_daily_steps"} <= {c["name"] for c in checks if c["ok"]}

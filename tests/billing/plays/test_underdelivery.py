@@ -1,101 +1,29 @@
-"""April 2026 has 30 days. A contract at ¥30,000 runs at three schools, and it is now May."""
+"""Proposing and approving credits, for the month in `tests.helpers.april`."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date
 
 import pytest
-import time_machine
 from django.db import IntegrityError, transaction
 from django.urls import reverse
-from django.utils import timezone
 
 from billing.invoicing.credit_notes import CreditRefusedError, void_invoice
-from billing.invoicing.run import issue_month
 from billing.ledger.payments import allocate, post_payment
 from billing.models import CreditNote, CreditProposal, Invoice, MissedDay
-from billing.plays.underdelivery.deciding import approve, decline
+from billing.plays.underdelivery.deciding import decline
 from delivery.models import Finding
 from delivery.receiver.models import Ad as ReceivedAd
-from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
+from delivery.receiver.models import Screen, UnplayableFile
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.runs import headline, reconcile
 from portal.booking import rebooking
 from portal.models import ClosedPeriod, Veto
-from tests.helpers.billing_factories import billable_contract
+from tests.helpers.april import APRIL, TODAY, approve_it, april, noon, open_kinds, proposed, waiting
 from tests.helpers.delivering import command, drain, edit
 from tests.helpers.factories import CreativeFactory, placement_on_loop
+from tests.helpers.pages import url_of
 from tests.helpers.partner import Reply
 
-APRIL, TODAY = date(2026, 4, 1), date(2026, 5, 1)
 LIST = "admin:billing_creditproposal_changelist"
-
-
-def april(day):
-    return APRIL + timedelta(day - 1)
-
-
-def noon(day):
-    return timezone.make_aware(datetime.combine(day, time(12)))
-
-
-class Month:
-    def __init__(self, clock):
-        self.clock = clock
-        self.contract = billable_contract()
-        self.placement = placement_on_loop(contract=self.contract)
-        self.schools = list(self.placement.loop.schools.order_by("code"))
-        self.screens = [
-            Screen.objects.create(school_id=each.signage_id, name="Hall", last_seen_at=noon(TODAY))
-            for each in self.schools
-        ]
-        self.record = PlacementRecord.objects.create(
-            id=self.placement.pk, revision=1, received_at=timezone.now()
-        )
-        clock.move_to(noon(TODAY))
-
-    def play(self, *, dark=()):
-        """Every screen on every day, but for the first screen's dark days."""
-        PlayCount.objects.all().delete()
-        PlayCount.objects.bulk_create(
-            PlayCount(screen=screen, placement=self.record, day=april(day), plays=9, seconds=63)
-            for screen in self.screens
-            for day in range(1, 31)
-            if screen != self.screens[0] or day not in dark
-        )
-
-    def bill(self):
-        issue_month(APRIL, by=None, today=TODAY)
-
-    def change(self, record, *, on, **values):
-        """History goes by the database's clock, so its entry is dated afterwards."""
-        with rebooking():
-            edit(record, **values)
-        events = record.pgh_event_model.objects.filter(pgh_obj_id=record.pk)
-        events.filter(pk=events.latest("pgh_id").pk).update(pgh_created_at=noon(april(on)))
-
-
-@pytest.fixture
-def month(db):
-    with time_machine.travel(noon(april(-5)), tick=True) as clock:
-        yield Month(clock)
-
-
-def waiting():
-    proposals = CreditProposal.objects.filter(status="proposed")
-    return list(proposals.values_list("missed", "booked", "yen"))
-
-
-def proposed():
-    run = reconcile("plays")
-    assert run.error == ""
-    return waiting()
-
-
-def open_kinds():
-    return sorted(Finding.objects.open().values_list("kind", flat=True))
-
-
-def approve_it():
-    return approve(CreditProposal.objects.get(status="proposed"), by=None, today=TODAY)
 
 
 def test_a_dark_screen_gives_a_finding_a_credit_and_on_approval_a_return_invoice(
@@ -108,15 +36,16 @@ def test_a_dark_screen_gives_a_finding_a_credit_and_on_approval_a_return_invoice
     status, report = command("reconcile_plays")
 
     assert (status, report["ours"]["total"], report["theirs"]["total"]) == (3, 90, 83)
-    assert open_kinds() == ["not_played", "silent_screen"]
-    assert "24, 25, 26, 27, 28, 29, 30" in describe(Finding.objects.get(kind="not_played"))
+    assert open_kinds() == ["dark_school"]
+    assert "4/24 (Fri), 4/25 (Sat)" in describe(Finding.objects.get())
     assert waiting() == [(7, 90, 2333)]
 
     client, proposal = role_client("accounting"), CreditProposal.objects.get()
     assert "Proposed credits to decide" in client.get(reverse("admin:index")).text
-    assert proposal.contract.code in client.get(Finding.objects.get(kind="not_played").link).text
+    credits_url = client.get(url_of(Finding.objects.get())).context["credits_url"]
+    assert proposal.contract.code in client.get(credits_url).text
     page = client.get(reverse("admin:billing_creditproposal_change", args=[proposal.pk]))
-    assert "4/24, 4/25" in page.text
+    assert "4/24 (Fri), 4/25 (Sat)" in page.text
     assert f"/{proposal.pk}/do/approve/" in page.text
     chosen = {"action": "approve", "_selected_action": proposal.pk}
     rows = client.post(reverse(LIST), chosen).context["signed_rows"]
@@ -212,7 +141,7 @@ def test_a_credit_waits_for_its_invoice_and_is_owed_again_if_that_is_voided(mont
     month.bill()
     void_invoice(approve_it().original, reason="Wrong name", by=None, today=TODAY)
     assert proposed() == [(1, 90, 333)]
-    assert open_kinds() == ["not_played"]
+    assert open_kinds() == ["dark_school"]
 
 
 def test_declined_days_are_not_proposed_again(month):
@@ -227,7 +156,7 @@ def test_closed_days_are_neither_booked_nor_missed_nor_silent(month):
     month.play(dark=range(20, 31))
     edit(month.screens[0], last_seen_at=noon(april(20)))
     assert proposed() == [(1, 80, 375)]
-    assert open_kinds() == ["not_played"]
+    assert open_kinds() == ["dark_school"]
 
 
 def test_paused_days_stay_billed(month):
@@ -266,6 +195,7 @@ def test_an_old_proposal_is_still_withdrawn_by_late_counts(month):
     month.play(dark=[10])
     proposed()
     month.clock.move_to(noon(date(2026, 8, 1)))
+    assert proposed() == [(1, 90, 333)]  # It catches up on the months since the last run.
     month.play()
     proposed()
     assert CreditProposal.objects.get(month=APRIL).status == "withdrawn"
@@ -284,7 +214,7 @@ def test_plays_that_cannot_be_read_change_nothing_and_stop_approval(partner, mon
     assert headline(run).startswith("Not measured") == (answer == 404)
     with pytest.raises(CreditRefusedError, match="receiver"):
         approve_it()
-    assert (waiting(), open_kinds()) == ([(1, 90, 333)], ["not_played"])
+    assert (waiting(), open_kinds()) == ([(1, 90, 333)], ["dark_school"])
 
 
 def test_a_file_that_will_not_play_is_a_finding_until_it_plays(transactional_db):

@@ -4,6 +4,10 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 from delivery.receiver.models import Screen
+from portal.booking import rebooking
+from tests.helpers.delivering import drain, edit
+from tests.helpers.factories import PlacementFactory
+from tests.helpers.play_counts import played
 from tests.helpers.screens import add_screen, failure, poll, send, tally
 from tests.helpers.wire import MAY, deliver, make_item
 
@@ -78,3 +82,28 @@ def test_the_preview_shows_an_ad_on_its_days_only(screen, schools, admin_client,
     page = admin_client.get(f"/admin/receiver/site/{schools[0]}/preview/", {"day": day})
 
     assert words in page.text
+
+
+def test_counts_are_found_by_any_name_and_keep_their_ads_title(transactional_db, admin_client):
+    placement, other = PlacementFactory(creative__title="工場見学"), PlacementFactory()
+    drain()
+    for each in (placement, other):
+        played(each.pk, each.primary_school.signage_id, "2026-04-01", 5)
+    with rebooking():
+        edit(placement, status="cancelled")
+    drain()
+
+    def found(term):
+        page = admin_client.get("/admin/receiver/playcount/", {"q": term})
+        return [str(count.placement) for count in page.context["cl"].result_list]
+
+    school, advertiser = placement.primary_school, placement.contract.advertiser
+    for term in (
+        "工場",
+        school.name,
+        f"{school.code} {advertiser.name}",
+        placement.pk,
+        school.signage_id,
+    ):
+        assert found(term) == ["工場見学"]
+    assert found(f"工場 {other.primary_school.name}") == []

@@ -18,7 +18,7 @@ from delivery.receiver.models import Ad, PlayCount, Screen
 from delivery.reconciliation.runs import reconcile
 from portal.admin.buttons import ButtonAdmin
 from portal.booking import rebooking
-from portal.models import Veto
+from portal.models import Calendar, Veto
 from tests.helpers import factories, who_may
 from tests.helpers.billing_factories import issued_invoice
 from tests.helpers.delivering import drain
@@ -81,6 +81,11 @@ def records(transactional_db, stripe, admin_user, settings):
         Veto.objects.create(
             placement=placement, school=placement.loop.schools.last(), reason="Sample"
         )
+    school = placement.primary_school
+    factories.ContactFactory(school=school)
+    factories.ConsentFactory(school=school, creative=placement.creative)
+    school.closed_periods.create(starts_on=today, ends_on=today)
+    calendar = Calendar.objects.create(name="Sample")
     draft = factories.CreativeFactory(status="draft")
     factories.CategoryFactory()
     payment = paid_by_card(stripe, issued_invoice())
@@ -115,6 +120,7 @@ def records(transactional_db, stripe, admin_user, settings):
     models = [*admin.site._registry, apps.get_model("delivery.attempt")]
     found = {label(model): model.objects.first() for model in models} | {
         "portal.creative": draft,
+        "portal.calendar": calendar,
         "billing.invoice": unpaid,
         "billing.payment": transfer,
         "auth.group": Group.objects.create(name="Sample"),

@@ -65,14 +65,20 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
         "closed_periods-TOTAL_FORMS": 1,
         "closed_periods-0-starts_on": day,
         "closed_periods-0-ends_on": day,
+        "contacts-TOTAL_FORMS": 1,
+        "contacts-0-name": "見本",
+        "extra_days-TOTAL_FORMS": 1,
+        "extra_days-0-day": day,
     }
+    summer = {"breaks-0-name": "夏休み", "breaks-0-starts_on": day, "breaks-0-ends_on": day}
+    add(models.Calendar, name="見本", **summer)
     submit(client, url_of(models.School.objects.get()), **rows)
 
     not_granted = set() if is_superuser else {Membership, UserPermission}
     # Uploads, and the swaps that need one, have tests of their own.
     for model in set(AUDITED) - {models.Creative, models.Swap} - not_granted:
         assert model.pgh_event_model.objects.latest("pk").pgh_context.metadata["user"] == person.pk
-        assert model in UNSIGNED or model.objects.get().created_by == person
+        assert model in UNSIGNED or model.objects.latest("pk").created_by == person
 
 
 @pytest.mark.parametrize(
@@ -95,6 +101,10 @@ def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, 
             school.vetoes.create(placement=placement, reason="見本")
             school.bans.create(category=placement.contract.advertiser.category)
             school.closed_periods.create(starts_on="2026-08-01", ends_on="2026-08-31")
+        factories.ContactFactory(school=school)
+        calendar = models.Calendar.objects.create(name="見本")
+        calendar.breaks.create(name="夏休み", starts_on="2026-08-01", ends_on="2026-08-31")
+        calendar.extra_days.create(day="2026-08-20")
 
     for model in AUDITED:
         assert model.pgh_event_model.objects.exists(), model

@@ -6,10 +6,10 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from portal.models import Advertiser, Contract, Creative, Placement
+from portal.models import Advertiser, Contract, Creative, Placement, School
 from portal.sales import takedowns
 from portal.sales.takedowns import listing_takedowns
-from tests.helpers.factories import PlacementFactory
+from tests.helpers.factories import ConsentFactory, PlacementFactory
 
 pytestmark = pytest.mark.django_db
 
@@ -22,6 +22,10 @@ CAUSES = {
     ),
     "creative": lambda ad: Creative.objects.filter(pk=ad.creative_id).update(
         status="revoked", review_reason="見本"
+    ),
+    "school": lambda ad: School.objects.filter(pk=ad.primary_school_id).update(asks_first=True),
+    "consent": lambda ad: ConsentFactory(
+        school=ad.primary_school, creative=ad.creative, agreed=False
     ),
     "booking": lambda ad: ad.bookings.update(
         withdrawn_on=timezone.localdate(), withdrawn_because="vetoed"

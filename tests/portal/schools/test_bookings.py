@@ -133,10 +133,10 @@ def test_a_save_rebooks_what_was_touched_even_by_plain_sql_and_leaves_nothing_ov
 
 
 def test_open_days_leave_out_overlapping_holidays_and_all_from_the_closing_day():
-    school = factories.SchoolFactory(closed_on=date(2027, 8, 9))
+    school = factories.SchoolFactory(closed_on=date(2027, 8, 12))
     school.closed_periods.create(starts_on="2027-07-21", ends_on="2027-08-03")
     school.closed_periods.create(starts_on="2027-08-02", ends_on="2027-08-05")
 
     days = open_days(school, starts_on=date(2027, 8, 1), ends_on=date(2027, 8, 31))
 
-    assert [day.day for day in days] == [6, 7, 8]
+    assert [day.day for day in days] == [6, 9, 10]

@@ -97,7 +97,7 @@ def test_queries_grow_with_chunks_and_not_with_rows():
     School.objects.update(name="旧名")
     assert len(statements(many(CHUNK_ROWS))) == one_row
     School.objects.update(name="旧名")
-    assert len(statements(many(CHUNK_ROWS + 1))) == one_row + 3
+    assert len(statements(many(CHUNK_ROWS + 1))) == one_row + 4
 
 
 def run(*arguments):

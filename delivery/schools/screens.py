@@ -1,0 +1,109 @@
+"""Each school's screens, and which are silent while it has school.
+
+No page or check may ask another host, so the worker keeps a copy of a remote receiver's list.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from delivery.models import RemoteScreen
+from delivery.protocol import start_of
+from delivery.publishing.transport import NotMeasuredError, open_transport
+from delivery.receiver.models import Screen
+from portal.models import School
+from portal.schools.days import Timetable, each_day, timetables
+
+# A screen is on for at least these hours of a school day, or for the first half on a half day.
+SCHOOL_BEGINS, SCHOOL_ENDS = timedelta(hours=9), timedelta(hours=15)
+SILENT_AFTER = timedelta(hours=3)
+ONLINE_WITHIN = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class SchoolScreen:
+    """One in use, as it stood at `known_at`."""
+
+    record: Screen | RemoteScreen
+    school: School
+    known_at: datetime
+    days: Timetable
+
+    @property
+    def is_online(self) -> bool:
+        heard = self.record.last_seen_at
+        return heard is not None and self.known_at - heard < ONLINE_WITHIN
+
+    @property
+    def is_silent(self) -> bool:
+        """It stays so through the night, until it is heard from."""
+        since = self.record.last_seen_at or self.record.created_at
+        return any(
+            min(self.known_at, start_of(day) + SCHOOL_ENDS)
+            - max(since, start_of(day) + SCHOOL_BEGINS)
+            > SILENT_AFTER
+            and self.days.is_open(day)
+            for day in each_day(timezone.localdate(since), timezone.localdate(self.known_at))
+        )
+
+
+def _in_use() -> QuerySet[Any]:
+    return (RemoteScreen if settings.SIGNAGE_URL else Screen).objects.filter(revoked_at=None)
+
+
+def screens_of(schools: QuerySet[School], *, now: datetime) -> Iterator[SchoolScreen]:
+    connected = {each.signage_id: each for each in schools.filter(signage_id__isnull=False)}
+    records = list(_in_use().filter(school_id__in=connected).order_by("name"))
+    days = timetables(connected.values()) if records else {}
+    for record in records:
+        school = connected[record.school_id]
+        yield SchoolScreen(record, school, getattr(record, "read_at", now), days[school.pk])
+
+
+def silent_screens(*, now: datetime) -> list[SchoolScreen]:
+    unheard = _in_use().exclude(last_seen_at__gt=now - SILENT_AFTER)
+    schools = School.objects.filter(signage_id__in=unheard.values("school_id"))
+    today = timezone.localdate(now)
+    return [
+        screen
+        for screen in screens_of(schools, now=now)
+        if screen.school.takes_ads(on=today) and screen.is_silent
+    ]
+
+
+def schools_with_silent_screens(*, today: date) -> QuerySet[School]:
+    silent = silent_screens(now=timezone.now())
+    return School.objects.filter(pk__in={screen.school.pk for screen in silent})
+
+
+def note_screens(*, today: date) -> None:
+    if not settings.SIGNAGE_URL:
+        return
+    read_at = timezone.now()
+    try:
+        with open_transport() as transport:
+            screens = transport.read_screens()
+    except NotMeasuredError:  # It lists no screens, so none is ever called silent.
+        screens = []
+    copies = (
+        RemoteScreen(
+            **screen.model_dump(exclude={"faults", "last_heard_at"}),
+            last_seen_at=screen.last_heard_at,
+            read_at=read_at,
+        )
+        for screen in screens
+    )
+    with transaction.atomic():
+        RemoteScreen.objects.exclude(pk__in=[screen.id for screen in screens]).delete()
+        RemoteScreen.objects.bulk_create(
+            copies,
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["school_id", "name", "last_seen_at", "revoked_at", "read_at"],
+        )
