@@ -1,11 +1,12 @@
 """Adds the answers about dark days to findings, since delivery knows nothing of credits."""
 
+from datetime import date
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -15,14 +16,27 @@ from delivery.admin.findings import FindingAdmin
 from delivery.models import Finding, Run
 from delivery.reconciliation.resolving import fingerprint
 from delivery.reconciliation.runs import reconcile
-from portal.admin.actions import confirmed_action, sign_rows
+from portal.admin.actions import RowsForm, confirmed_action, sign_rows
 from portal.console.bulk import BulkResult
-from portal.console.display import link_to_list, list_url
-from portal.models import ClosedPeriod, School
+from portal.console.display import list_url, with_weekday
+from portal.models import School
 
 admin.site.unregister(Finding)
 
 _ANSWERS = {DARK_SCHOOL: ["no_school"], MOST_SCHOOLS_DARK: ["no_school", "was_school"]}
+
+
+class NoSchoolForm(RowsForm):
+    days = forms.TypedMultipleChoiceField(
+        label=_("Days without school"),
+        widget=forms.CheckboxSelectMultiple({"class": "days"}),
+        coerce=date.fromisoformat,
+    )
+
+    def fit_to(self, rows: QuerySet[Finding]) -> None:
+        days = sorted({day for finding in rows for day in dates_in(finding.values)})
+        field: Any = self.fields["days"]
+        field.choices = [(day.isoformat(), with_weekday(day)) for day in days]
 
 
 @admin.register(Finding)
@@ -55,21 +69,19 @@ class PlayFindingAdmin(FindingAdmin):
     @confirmed_action(
         description=_("There was no school"),
         explanation=_(
-            "Each of these schools gets closed periods for the days on which it played nothing, "
-            "and no credit is proposed for them."
+            "Each of these schools gets closed periods for the ticked days on which it played "
+            "nothing, and no credit is proposed for them."
         ),
         permissions=["accept", "add_break"],
+        form=NoSchoolForm,
         fingerprint=fingerprint,
     )
     def no_school(
-        self, request: Any, findings: QuerySet[Finding], *, seen: set[str]
+        self, request: Any, findings: QuerySet[Finding], *, days: list[date], seen: set[str]
     ) -> BulkResult[Finding]:
-        result = holidays.say_no_school(findings, seen=seen, by=request.user)
-        undo = format_html(
-            gettext("If that was a mistake, delete the new {periods}."),
-            periods=link_to_list(ClosedPeriod, _("closed periods"), q=gettext("No school")),
+        return _compare_again(
+            request, holidays.say_no_school(findings, on=days, seen=seen, by=request.user)
         )
-        return _compare_again(request, result, then=undo)
 
     @confirmed_action(
         description=_("There was school: propose credits"),
@@ -80,11 +92,10 @@ class PlayFindingAdmin(FindingAdmin):
     def was_school(
         self, request: Any, findings: QuerySet[Finding], *, seen: set[str]
     ) -> BulkResult[Finding]:
-        result = holidays.say_outage(findings, seen=seen, by=request.user)
-        return _compare_again(request, result, then=gettext("Home counts the credits that wait."))
+        return _compare_again(request, holidays.say_outage(findings, seen=seen, by=request.user))
 
 
-def _compare_again(request: Any, result: BulkResult[Finding], *, then: str) -> BulkResult[Finding]:
+def _compare_again(request: Any, result: BulkResult[Finding]) -> BulkResult[Finding]:
     """Only a run closes a finding and withdraws its credits, so one follows at once."""
     if result.done:
         run = reconcile(SUBJECT, user=request.user)
@@ -92,6 +103,6 @@ def _compare_again(request: Any, result: BulkResult[Finding], *, then: str) -> B
             "Your answer is kept, but the plays could not be compared again. The finding and the "
             "credits follow at the next reconciliation."
         )
-        has_looked = run.status != Run.Status.FAILED and run.figures["measured"]
-        result.next_step = then if has_looked else later
+        if run.status == Run.Status.FAILED or not run.figures["measured"]:
+            result.next_step = later
     return result

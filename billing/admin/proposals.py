@@ -1,6 +1,7 @@
 """Proposed credits, as accounting decides on them: one at a time, or many."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
@@ -51,6 +52,25 @@ def _discounts(contract: Any, month: Any) -> QuerySet[Line]:
 def _as_shown(proposal: Any) -> str:
     """An invoice that is issued meanwhile may bring a discount that nobody has seen."""
     return f"{proposal.pk} {proposal.discount}"
+
+
+class StatusFilter(admin.SimpleListFilter):
+    """Each reworking leaves a withdrawn one behind, so those show only when asked for."""
+
+    title = _("status")
+    parameter_name = "status__exact"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return Status.choices
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        usual, *others = super().choices(changelist)
+        yield from (usual | {"display": _("All but the withdrawn")}, *others)
+
+    def queryset(self, request: HttpRequest, queryset: Rows) -> Rows:
+        if status := self.value():
+            return queryset.filter(status=status)
+        return queryset if request.GET.get("q") else queryset.exclude(status=Status.WITHDRAWN)
 
 
 class SchoolFilter(admin.SimpleListFilter):
@@ -107,7 +127,7 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
         "document",
     )
     list_select_related = ("contract__advertiser", "credit_note")
-    list_filter = ("status", SchoolFilter)
+    list_filter = (StatusFilter, SchoolFilter)
     search_fields = ("contract__code", "contract__advertiser__code", "contract__advertiser__name")
     related_id_fields = ("contract_id", "contract__advertiser_id")
     fields = readonly_fields = (
@@ -178,7 +198,8 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
         description=_("Leave out some days"),
         permissions=["decide"],
         explanation=_(
-            "The ticked days are declined, and the rest are proposed anew for you to approve."
+            "The ticked days are declined. The rest are proposed anew for you to approve, unless "
+            "they come to less than the smallest credit to propose."
         ),
         form=LeaveOutForm,
     )

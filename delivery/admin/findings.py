@@ -261,6 +261,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             for name, states in _OFFERED_WHILE.items()
             if finding.state in states
             and (name != "repair" or kind_of(finding).repairable)
+            and (name != "accept" or kind_of(finding).acceptable)
             and (name != "remove_extra_ads" or finding.kind == EXTRA)
         )
         return self.buttons(request, finding, offered)

@@ -97,7 +97,7 @@ def _notice(request: HttpRequest, what: str, status: HTTPStatus, **context: Any)
 def _queue_new_link(expired: Link, *, page: str) -> None:
     """At most one an hour, so that whoever holds an old link cannot flood the contact."""
     Contact.objects.select_for_update(no_key=True).get(pk=expired.contact_id)
-    key = f"{expired.contact_id}.{expired.pk}.{timezone.now():%Y%m%d%H}"
+    key = f"{expired.contact_id}.{expired.role}.{timezone.now():%Y%m%d%H}"
     if not OutboxItem.objects.filter(kind=NEW_LINK, key=key).exists():
         enqueue_mail(kind=NEW_LINK, key=key, payload={"link": expired.pk, "page": page})
 

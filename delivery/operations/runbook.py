@@ -206,8 +206,9 @@ RESTORE_STEPS = (
         "with --series, give the issuer a number series that has never been used."
     ),
     _(
-        "Repeat any later change of access: users who were disabled, passwords that were changed "
-        "and screens' addresses that were replaced."
+        "Repeat any later change of access: users who were disabled, passwords that were changed, "
+        "screens' addresses that were replaced and links that were revoked. Record again any ad "
+        "that a school has since refused."
     ),
     _(
         "Run “keiji reconcile_ads”, without --repair. Extra and different ads at the receiver are "

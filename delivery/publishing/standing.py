@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import (
+    BigIntegerField,
     BooleanField,
     Case,
     Exists,
@@ -63,6 +64,9 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     unwelcome = Q(may_show=False) | Q(may_show_held=False, placement__confirmation__creative__gt=0)
     unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off | unwelcome)
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
+    begun = ~Q(placement__confirmation__starts_on__gt=today)
+    on_screens = held & begun & ~Q(placement__confirmation__ends_on__lt=today)
+    its_creative = Coalesce("placement__confirmation__creative", "placement__creative")
     cases = {
         Standing.STILL_SHOWN: unwanted & still_plays & ~booked_again,
         Standing.WITHDRAWN: withdrawn,
@@ -92,6 +96,10 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         may_show_held=may_show(creative="placement__confirmation__creative"),
     ).annotate(
         last_played_on=Subquery(LastPlay.objects.filter(**same_ad).values("played_on")),
+        playing_creative=Case(
+            When(on_screens & Q(placement__confirmation__paused=False), its_creative),
+            output_field=BigIntegerField(),
+        ),
         standing=Case(*whens, default=Value(Standing.AT_RECEIVER.value)),
     )
 

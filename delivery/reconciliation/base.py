@@ -40,6 +40,8 @@ class FindingKind:
     repairable: bool = False
     # False for what only `open_finding` reports: no run can see it gone, so a person accepts it.
     closed_by_runs: bool = True
+    # False where it asks a question, which accepting would bury unanswered.
+    acceptable: bool = True
     # What its next step takes, where that is not its reconciler's `permission`.
     permission: str | None = None
 

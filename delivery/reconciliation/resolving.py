@@ -42,9 +42,16 @@ def accept(
     `seen` holds the fingerprints of what the person was shown; anything else is skipped.
     """
 
+    reconcilers = load_reconcilers()
+
     def change(finding: Finding) -> str | None:
         if finding.state != State.OPEN:
             return _("It is not open.")
+        reconciler = reconcilers.get(finding.subject)
+        if reconciler and not (kind := reconciler.kind(finding.kind)).acceptable:
+            return _("It needs an answer on its page. %(next_step)s") % {
+                "next_step": kind.next_step
+            }
         if seen is not None and fingerprint(finding) not in seen:
             return _("It changed after you were shown it. Look at it again.")
         finding.state, finding.accept_reason = State.ACCEPTED, reason

@@ -20,6 +20,7 @@ from delivery.models import OutboxItem
 from delivery.models.outbox import CLAIMABLE, OutboxItemQuerySet
 from delivery.outbox import outcomes
 from delivery.outbox.outcomes import Outcome
+from portal.access.links import LIFETIME
 from portal.console.bulk import BulkResult
 from portal.models import Contact, School
 from portal.models.contacts import Role
@@ -44,7 +45,7 @@ def ask_schools(*, today: date, quiet: timedelta = timedelta(0)) -> int:
         for contact in contacts:
             assert contact.school_id
             ads, earlier = waiting[contact.school_id], mails[contact.pk]
-            theirs = [item for item in earlier if item.payload["to"] == contact.email]
+            theirs = _in_force(contact, earlier)
             if _is_due(ads, theirs, days[contact.school_id], today=today, quiet_since=now - quiet):
                 _queue(contact, ads, earlier)
                 queued += 1
@@ -93,6 +94,12 @@ def _mails_by_contact(contacts: Iterable[Contact]) -> dict[int, list[OutboxItem]
     return mails
 
 
+def _in_force(contact: Contact, mails: Sequence[OutboxItem]) -> list[OutboxItem]:
+    """One whose link has expired, or that went to an earlier address, asks nothing any more."""
+    since = timezone.now() - LIFETIME
+    return [m for m in mails if m.payload["to"] == contact.email and _queued_at(m) > since]
+
+
 def _is_due(
     ads: set[int],
     mails: Sequence[OutboxItem],
@@ -132,8 +139,7 @@ def _queue(
     *,
     on_request: bool = False,
 ) -> None:
-    theirs = (item for item in earlier if item.payload["to"] == contact.email)
-    asked = {ad for item in theirs for ad in item.payload["creatives"]}
+    asked = {ad for item in _in_force(contact, earlier) for ad in item.payload["creatives"]}
     payload = {
         "contact": contact.pk,
         "to": contact.email,

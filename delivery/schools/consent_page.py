@@ -8,11 +8,11 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 from django.utils.http import urlencode
+from django.utils.text import capfirst
 from django.utils.translation import get_language
 
 from delivery.mail.links import behind_link
 from delivery.mail.sending import current_sender
-from portal.console.bulk import why_skipped
 from portal.db.queries import storable_text
 from portal.models import Contact, School
 from portal.models.contacts import Role
@@ -41,9 +41,8 @@ def ads_page(request: HttpRequest, contact: Contact) -> HttpResponse:
     )
     answered = [str(creative) for creative in seen]
     if result.skipped:
-        return _page(
-            request, contact.school, answered=answered, problems=why_skipped(result.skipped)
-        )
+        problems = [f"{capfirst(ad)}: {why}" for ad, why in result.skipped]
+        return _page(request, contact.school, answered=answered, problems=problems)
     query = urlencode({"lang": get_language(), "answered": " ".join(answered)})
     return HttpResponseRedirect(f"{request.path}?{query}", status=HTTPStatus.SEE_OTHER)
 
@@ -54,13 +53,16 @@ def _page(
     """What it says of the ads just answered is read back, like the rest."""
     ads = consent.ads_of(school, today=timezone.localdate())
     waiting = [ad for ad in ads if ad.waits]
-    just = [ad for ad in ads if ad.answer and str(ad.creative.pk) in answered]
+    latest = {str(each.creative_id): each for each in school.consents.order_by("pk")}
+    just = [latest[creative] for creative in answered if creative in latest]
+    coming_down = {ad.creative.pk for ad in ads if ad.is_coming_down}
     context = {
         "school": school,
         "sender": current_sender(),
         "problems": problems,
-        "just_agreed": [ad.creative.advertiser.name for ad in just if not ad.is_refused],
-        "just_refused": [ad for ad in just if ad.is_refused],
+        "just_agreed": [each.advertiser_name for each in just if each.agreed],
+        "just_refused": [each for each in just if not each.agreed],
+        "coming_down": coming_down,
         "waiting": waiting,
         "all_waiting": " ".join(ad.as_seen for ad in waiting),
         "running": [ad for ad in ads if not (ad.waits or ad.is_refused)],

@@ -114,13 +114,18 @@ def answer_page(
         else:
             report(pages, request, result)
             return HttpResponseRedirect(record_url(School, school.pk))
+    ads = sorted(consent.ads_of(school, today=today), key=lambda ad: not ad.waits)
+    waiting = [ad.as_seen for ad in ads if ad.waits]
     context = {
         **pages.admin_site.each_context(request),
         "title": _("Record an answer from %(school)s") % {"school": school.name},
         "opts": pages.opts,
         "school": school,
-        "ads": sorted(consent.ads_of(school, today=today), key=lambda ad: not ad.waits),
-        "ticked": request.POST.getlist("ad"),
+        "ads": ads,
+        "waiting": waiting,
+        "ticked": waiting
+        if "all" in request.GET and not form.is_bound
+        else request.POST.getlist("ad"),
         "form": form,
     }
     return TemplateResponse(request, "admin/portal/school/answer.html", context)

@@ -49,6 +49,7 @@ class SchoolNeedsFilter(_DeadlineFilter):
     options = {
         "answer": (_("Has ads to answer"), consent.schools_unanswered),
         "contact": (_("No contact to ask"), consent.schools_with_nobody_to_ask),
+        "agreement": (_("Agreement about to end"), deadlines.agreements_ending),
     }
 
 

@@ -17,7 +17,8 @@ from portal.admin.fields import DayField, TextField
 from portal.admin.loops import warn_of_primary_schools
 from portal.console.bulk import BulkResult
 from portal.console.display import name_some
-from portal.models import Calendar, Loop, LoopSchool, School
+from portal.models import Calendar, Loop, LoopSchool, Placement, School
+from portal.models.calendars import check_break_length
 from portal.schools import consent, days, loops
 
 Schools = QuerySet[School]
@@ -45,6 +46,7 @@ class BreakForm(forms.Form):
         first, last = self.cleaned_data.get("starts_on"), self.cleaned_data.get("ends_on")
         if first and last and last < first:
             self.add_error("ends_on", _("The last day cannot be before the first day."))
+        check_break_length(first, last)
 
 
 class AskingForm(forms.Form):
@@ -181,7 +183,16 @@ class SchoolSteps(ButtonAdmin[School]):
     def end_agreement(
         self, request: HttpRequest, schools: Schools, *, last_day: date
     ) -> BulkResult[School]:
-        return days.end_agreements(schools, last_day=last_day, today=timezone.localdate())
+        result = days.end_agreements(schools, last_day=last_day, today=timezone.localdate())
+        losing = Placement.objects.filter(
+            bookings__school__in=result.done, bookings__withdrawn_on=None
+        ).exclude(ends_on__lte=last_day)
+        if placements := list(losing.distinct()):
+            result.next_step = _(
+                "These placements run beyond that day, and lose a school at the same price: "
+                "%(placements)s"
+            ) % {"placements": name_some(placements)}
+        return result
 
     @confirmed_action(
         description=_("Close for good"),

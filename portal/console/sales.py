@@ -48,6 +48,12 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             consent.schools_with_nobody_to_ask(today=today).count(),
             list_url("portal_school", needs="contact"),
         )
+        yield Task(
+            _("Schools whose agreement ends within %(days)d days")
+            % {"days": deadlines.AGREEMENT_DAYS},
+            deadlines.agreements_ending(today=today).count(),
+            list_url("portal_school", needs="agreement"),
+        )
     if user.has_perm("portal.view_contract"):
         yield Task(
             _("Contracts that end within %(days)d days, not renewed")

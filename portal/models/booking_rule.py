@@ -13,7 +13,7 @@ from portal.db.rules import Rule
 _PAIRS = """
     SELECT placement.id AS placement_id, placement.code, placement.status,
            school.id AS school_id, school.signage_id,
-           LEAST(school.closed_on, school.agreement_ends_on) IS NOT NULL AS is_to_stop,
+           school.closed_on, school.agreement_ends_on,
            booking.id AS booking_id, booking.signage_id AS booked_signage_id,
            CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status
                 WHEN NOT pair.targeted THEN 'not_targeted'
@@ -83,8 +83,8 @@ def mismatches_sql(*, scope: str, today: str = "%(today)s") -> str:
 
 def bookings_match(*, scope: str, **trigger: Any) -> Rule:
     # A cancelled or ended placement is off air whatever its bookings say, so it is exempt:
-    # no rule of ours may hold up a removal. A school with a last day may have its booking or
-    # not: a rule that read the clock would refuse sound writes from midnight until `daily` ran.
+    # no rule of ours may hold up a removal. A school that is about to stop may have its booking or
+    # not: a rule that knew the hour would refuse sound writes from midnight until `daily` ran.
     mismatches = mismatches_sql(scope=scope, today="'-infinity'::date")
     return Rule(
         name="bookings_match_targets",
@@ -95,7 +95,12 @@ def bookings_match(*, scope: str, **trigger: Any) -> Rule:
         ),
         offender=f"""
             SELECT code FROM ({mismatches}) mismatch
-            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR NOT is_to_stop)
+            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (
+                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (
+                    SELECT max(withdrawn_on) FROM portal_booking
+                    WHERE school_id = mismatch.school_id
+                ))
+            ) IS NOT TRUE)
         """,  # noqa: S608
         timing=pgtrigger.Deferred,
         **trigger,

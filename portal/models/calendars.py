@@ -1,6 +1,9 @@
 """The calendars that schools share. `portal.schools.days` works out the school days from them."""
 
+from datetime import date
+
 import pgtrigger
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -9,6 +12,19 @@ from portal.models.base import Record, period_constraint, with_history
 
 # In the order of `date.weekday()`.
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# A summer has some 45 days. A mistyped year would silence every check of plays.
+LONGEST_BREAK_DAYS = 100
+
+
+def check_break_length(starts_on: date | None, ends_on: date | None) -> None:
+    if starts_on and ends_on and (days := (ends_on - starts_on).days + 1) > LONGEST_BREAK_DAYS:
+        raise ValidationError(
+            _(
+                "This break lasts %(days)d days, so check the year. A school that is really shut "
+                "for so long takes a closed period on its own page."
+            ),
+            params={"days": days},
+        )
 
 
 def days_plausible(table: str, first: str, last: str) -> models.CheckConstraint:
@@ -81,6 +97,9 @@ class Break(Record):
 
     def __str__(self) -> str:
         return f"{self.name} {self.starts_on} – {self.ends_on}"
+
+    def clean(self) -> None:
+        check_break_length(self.starts_on, self.ends_on)
 
 
 @with_history()

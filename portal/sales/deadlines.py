@@ -4,13 +4,15 @@ from datetime import date, timedelta
 
 from django.db.models import Q, QuerySet
 
-from portal.models import Contract, Creative, Placement
+from portal.models import Booking, Contract, Creative, Placement, School
 from portal.sales.standing import SHOWING, placements_that_are
 from portal.schools.consent import placements_unanswered
 
 HOLD_DAYS = 7
 CREATIVE_DAYS = 14
 CONTRACT_DAYS = 60
+# So that a school's 31 March shows when January's renewals are made.
+AGREEMENT_DAYS = 90
 
 
 def holds_ending(*, today: date) -> QuerySet[Placement]:
@@ -36,6 +38,14 @@ def contracts_ending(*, today: date) -> QuerySet[Contract]:
     """Those that no one has renewed."""
     return Contract.objects.filter(
         status=Contract.Status.ACTIVE, ends_on__lte=today + timedelta(CONTRACT_DAYS), renewal=None
+    )
+
+
+def agreements_ending(*, today: date) -> QuerySet[School]:
+    """Of schools that have ads, which come down after the last day."""
+    return School.objects.filter(
+        agreement_ends_on__range=(today, today + timedelta(AGREEMENT_DAYS)),
+        pk__in=Booking.objects.live().values("school"),
     )
 
 

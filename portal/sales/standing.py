@@ -57,7 +57,7 @@ _TONES = {
 
 
 def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
-    """Adds `standing`, and `last_played_on`."""
+    """Adds `standing`, `last_played_on`, and `playing_creative`, which lags behind a swap."""
     annotated: QuerySet[Any] = import_string(settings.BOOKING_STANDING)(bookings, today=today)
     return annotated
 

@@ -6,9 +6,10 @@ Nothing is stored for a request: an ad waits for as long as it is booked and has
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
+from django.apps import apps
 from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -117,23 +118,45 @@ def schools_with_nobody_to_ask(*, today: date) -> QuerySet[School]:
 def ads_of(school: School, *, today: date) -> list[SchoolAd]:
     """What is needed soonest comes first."""
     bookings, swaps = (rows.filter(school=school.pk) for rows in _to_be_shown(today=today))
-    standings = with_standing(school.bookings.live(), today=today).values_list("pk", "standing")
-    standing_of = dict(standings)
+    live = with_standing(school.bookings.live(), today=today).select_related("placement").in_bulk()
     rows = [*bookings.select_related("placement"), *swaps.select_related("placement")]
-    creatives = Creative.objects.select_related("advertiser").in_bulk({row.shown for row in rows})
+    planned = [(row.placement_id, row.due_on) for row in rows if isinstance(row, Swap)]
+    wanted = {row.shown for row in rows}
+    playing = {each.playing_creative for each in live.values()} - {None}
+    creatives = Creative.objects.select_related("advertiser").in_bulk(wanted | playing)
     answers = {each.creative_id: each for each in school.consents.order_by("pk")}
     ads: dict[int, SchoolAd] = {}
-    for row in sorted(rows, key=lambda row: (row.needed_on, row.shown)):
-        ends_on = row.placement.ends_on
-        first = SchoolAd(
-            creatives[row.shown], row.needed_on, ends_on, answers.get(row.shown), school.asks_first
-        )
-        ad = ads.setdefault(row.shown, first)
+
+    def listed(creative: int, placement: Placement, first_day: date) -> SchoolAd:
+        is_asked, ends_on = school.asks_first and creative in wanted, placement.ends_on
+        if is_asked and creative not in answers:
+            first_day = max(first_day, today)
+        replaced_on = [day for pk, day in planned if pk == placement.pk and day > first_day]
+        ends_on = min(replaced_on) - timedelta(days=1) if replaced_on else ends_on
+        first = SchoolAd(creatives[creative], first_day, ends_on, answers.get(creative), is_asked)
+        ad = ads.setdefault(creative, first)
         ad.last_day = ad.last_day and ends_on and max(ad.last_day, ends_on)
-        ad.placements.append(row.placement)
-        if isinstance(row, Booking):
-            ad.standings.add(standing_of.get(row.pk, ""))
+        ad.placements.append(placement)
+        return ad
+
+    for row in sorted(rows, key=lambda row: (row.needed_on, row.shown)):
+        ad = listed(row.shown, row.placement, row.needed_on)
+        if not isinstance(row, Swap) and (booking := live.get(row.pk)):
+            if booking.playing_creative in (None, row.shown):
+                ad.standings.add(booking.standing)
+            else:  # A swap has not arrived, so the school still sees the one before.
+                before = listed(booking.playing_creative, row.placement, row.needed_on)
+                is_unwanted = booking.standing == Standing.STILL_SHOWN
+                before.standings.add(booking.standing if is_unwanted else Standing.AT_RECEIVER)
     return list(ads.values())
+
+
+def _ever_offered(school: School) -> QuerySet[Creative]:
+    """What a page that was left open may still show."""
+    placements = school.bookings.values("placement")
+    past = apps.get_model("portal", "PlacementEvent").objects.filter(pgh_obj_id__in=placements)
+    answered = school.consents.values("creative")
+    return Creative.objects.filter(Q(pk__in=past.values("creative_id")) | Q(pk__in=answered))
 
 
 def read_seen(values: Iterable[str]) -> dict[int, int]:
@@ -167,21 +190,24 @@ def record_answer(
     }
     with selling():
         current = School.objects.get(pk=school.pk)
-        ads = {ad.creative.pk: ad for ad in ads_of(current, today=today)}
+        creatives = {ad.creative.pk: ad.creative for ad in ads_of(current, today=today)}
+        if not agreed:  # It may come back, under an earlier yes.
+            creatives |= _ever_offered(current).in_bulk(seen)
+        earlier = {each.creative_id: each for each in current.consents.order_by("pk")}
         answers = []
         for creative_id, answer_seen in seen.items():
-            if (ad := ads.get(creative_id)) is None:
+            if (creative := creatives.get(creative_id)) is None:
                 gone = _("It is no longer to be shown at this school, so no answer is needed.")
                 result.add(_("an ad"), obstacle=gone)
                 continue
-            name = ad.creative.advertiser.name
-            if ad.answer and ad.answer.agreed == agreed:
+            name, answer = creative.advertiser.name, earlier.get(creative_id)
+            if answer and answer.agreed == agreed:
                 result.done.append(name)
-            elif agreed and ad.answer and ad.answer.pk != answer_seen:
+            elif agreed and answer and answer.pk != answer_seen:
                 result.add(name, obstacle=_("It was refused after this page was opened."))
             else:
                 result.done.append(name)
-                answers.append(Consent(creative=ad.creative, advertiser_name=name, **given))
+                answers.append(Consent(creative=creative, advertiser_name=name, **given))
         Consent.objects.bulk_create(answers)
     return result
 
@@ -189,21 +215,16 @@ def record_answer(
 def start_asking(
     schools: Iterable[School], *, keep_running: bool, by: User | None, today: date
 ) -> BulkResult[School]:
-    """`keep_running` counts the ads that are on air today as agreed. All others are asked about."""
+    """`keep_running` counts the ads on its screens today as agreed. All others are asked about."""
     chosen = list(schools)
     with selling():
         starting = set(School.objects.filter(pk__in=[s.pk for s in chosen], asks_first=False))
-        on_air = Placement.objects.on_air().filter(starts_on__lte=today).exclude(ends_on__lt=today)
-        running = Booking.objects.live().filter(
-            school__in=starting if keep_running else (),
-            placement__in=on_air,
-            signage_id__isnull=False,
-        )
-        kept = running.alias(answer=latest_answer(creative="placement__creative")).filter(
-            answer=None
-        )
-        pairs = kept.values_list(
-            "school", "placement__creative", "placement__creative__advertiser__name"
+        running = Booking.objects.live().filter(school__in=starting if keep_running else ())
+        pairs = (
+            with_standing(running, today=today)
+            .alias(kept=latest_answer(creative="playing_creative"))
+            .filter(playing_creative__isnull=False, kept=None)
+            .values_list("school", "playing_creative", "placement__contract__advertiser__name")
         )
         Consent.objects.bulk_create(
             Consent(

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
+from django.apps import apps
 from django.db.models import Q
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -115,6 +116,18 @@ def open_days(school: School, *, starts_on: date, ends_on: date) -> list[date]:
     Being listed as closed with no day takes none away, since it says nothing of the past.
     """
     return timetables([school], since=starts_on)[school.pk].open_days(starts_on, ends_on)
+
+
+def spans_reopened(*, since: datetime) -> set[tuple[date, date]]:
+    """Where days may have gained school: breaks since changed or deleted, and new extra days."""
+    extra = apps.get_model("portal", "OpenDayEvent").objects.filter(pgh_created_at__gte=since)
+    spans = {(day, day) for day in extra.values_list("day", flat=True)}
+    for name in ("BreakEvent", "ClosedPeriodEvent"):
+        events = apps.get_model("portal", name).objects
+        changed = events.filter(pgh_created_at__gte=since).exclude(pgh_label="insert")
+        every_state = events.filter(pgh_obj_id__in=changed.values("pgh_obj_id"))
+        spans.update(every_state.values_list("starts_on", "ends_on"))
+    return spans
 
 
 def add_break(

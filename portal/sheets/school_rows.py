@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import ClosedPeriod, Contact, School, User
+from portal.models.calendars import check_break_length
 from portal.models.contacts import Role
 from portal.sheets import cells, columns
 from portal.sheets.kind import Change, ImportResult, SheetKind
@@ -33,7 +35,7 @@ _SCHOOL = (
     Column(
         field="school_name",
         headings=("学校名", "School name"),
-        hint=lambda: _("Only for you to read. The code says which school it is."),
+        hint=lambda: _("The code says which school it is. A name that differs is pointed out."),
     ),
 )
 _TICKED = cells.Choice(
@@ -133,6 +135,7 @@ def _save(
             continue
         if any(each.required and each.field not in values for each in own):
             continue  # Already reported.
+        _query_slips(row, school, outcome)
         record = match(held[school.pk], row, entry.rows)
         if record is None:
             record = model(school=school, created_by=by, **values)
@@ -151,6 +154,18 @@ def _save(
         given.setdefault(id(record), row)
     model.objects.bulk_update(changed, [column.field for column in own])
     model.objects.bulk_create(added)
+
+
+def _query_slips(row: Entry, school: School, remarks: Remarks) -> None:
+    """A school's name may be shortened or out of date, but must not be another school's."""
+    if (name := row.values.get("school_name")) and not is_same(name, stored=school.name):
+        say = remarks.error if School.objects.filter(name=name).exists() else remarks.warn
+        words = {"code": school.code, "school": school.name, "name": name}
+        say(_("%(code)s is %(school)s, and not %(name)s.") % words, row.place_of("school_name"))
+    try:
+        check_break_length(row.values.get("starts_on"), row.values.get("ends_on"))
+    except ValidationError as error:
+        remarks.warn(error.messages[0], row.place_of("ends_on"))
 
 
 def _say_repeated(row: Entry, earlier: Entry, remarks: Remarks) -> None:

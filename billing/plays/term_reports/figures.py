@@ -11,6 +11,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from billing.invoicing.calendar import last_day
+from billing.plays.underdelivery.sold import SoldMonth
 from delivery.protocol import DayPlayed, ScreenContact
 from delivery.publishing.transport import open_transport
 from portal.models import Advertiser, Booking, School
@@ -47,15 +48,13 @@ class TermReport(BaseModel):
     starts_on: date
     ends_on: date
     read_at: datetime
-    # Those that were over, and on which the school had a screen.
+    # Those that were over, and on which the school had a screen and an ad to show.
     school_days: int = 0
     days_without_plays: list[date] = []
     ads: list[AdLine] = []
     screens: list[ScreenLine] = []
-
-    @property
-    def is_partial(self) -> bool:
-        return timezone.localdate(self.read_at) <= self.ends_on
+    # Some of its school days were still to come.
+    is_partial: bool = False
 
     @property
     def days_played(self) -> int:
@@ -104,15 +103,24 @@ def read_term_reports(
                 lit[pk] |= days
                 ads[pk].append(_ad_line(advertiser, played, days))
     days_of = timetables(schools, since=term.starts_on)
+    last = min(term.ends_on, timezone.localdate(now) - _DAY)
+    opened = {pk: timetable.open_days(term.starts_on, last) for pk, timetable in days_of.items()}
+    unlit = {
+        (pk, day)
+        for pk, days in opened.items()
+        for day in days
+        if day not in lit[pk] and _had_screen(screens[pk], day)
+    }
+    dark = _with_an_ad_due(unlit, bookings)
     reports = {}
     for school in schools:
         own = [screen for screen in screens[school.pk] if _hung_during(screen, term)]
-        opened = days_of[school.pk].open_days(term[0], min(term[1], timezone.localdate(now) - _DAY))
-        watched = [day for day in opened if day in lit[school.pk] or _had_screen(own, day)]
+        watched = [d for d in opened[school.pk] if d in lit[school.pk] or (school.pk, d) in dark]
         reports[school] = TermReport(
             school=school.name,
             **term._asdict(),
             read_at=now,
+            is_partial=bool(days_of[school.pk].open_days(max(last + _DAY, term[0]), term[1])),
             school_days=len(watched),
             days_without_plays=[day for day in watched if day not in lit[school.pk]],
             ads=sorted(ads[school.pk], key=lambda ad: (-ad.days, ad.advertiser)),
@@ -136,6 +144,19 @@ def _bookings(term: Term) -> QuerySet[Booking]:
         booked_on__lte=term.ends_on,
         signage_id__isnull=False,
     )
+
+
+def _with_an_ad_due(
+    days: set[tuple[int, date]], bookings: QuerySet[Booking]
+) -> set[tuple[int, date]]:
+    """Of these schools' days. One with nothing to show says nothing of the screens."""
+    due = set()
+    for month in {day.replace(day=1) for _school, day in days}:
+        schools = {school for school, day in days if day.replace(day=1) == month}
+        booked = bookings.filter(school__in=schools).values_list("placement__contract", flat=True)
+        for part in SoldMonth(month, contracts=set(booked)).in_parts():
+            due |= days & {(sold.booking.school_id, day) for sold in part for day in sold.on_air}
+    return due
 
 
 def _by_school(

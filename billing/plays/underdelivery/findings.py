@@ -107,6 +107,7 @@ KINDS = (
             "Say here whether there was school. No credit is proposed for these days until you do."
         ),
         describe=_most_schools_dark,
+        acceptable=False,
     ),
     FindingKind(
         name=NOT_PLAYED,

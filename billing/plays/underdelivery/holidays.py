@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import date, timedelta
 from itertools import groupby
 
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from billing.models import DarkDay, Outage
@@ -12,18 +13,21 @@ from billing.plays.underdelivery.findings import DARK_SCHOOL, MOST_SCHOOLS_DARK,
 from delivery.models import Finding, FindingNote
 from delivery.reconciliation.resolving import fingerprint
 from portal.console.bulk import BulkResult
+from portal.console.display import link_to_list, name_some, with_weekday
 from portal.db.locks import changing_findings, selling
 from portal.models import ClosedPeriod, OpenDay, School, User
 from portal.schools.days import timetables
 
 
 def say_no_school(
-    findings: Iterable[Finding], *, seen: Collection[str], by: User
+    findings: Iterable[Finding], *, on: Collection[date], seen: Collection[str], by: User
 ) -> BulkResult[Finding]:
     """Each dark school gets closed periods for its own dark days. The others are left alone."""
+    added: list[ClosedPeriod] = []
+    removed: list[str] = []
 
     def close(finding: Finding) -> None:
-        dark = DarkDay.objects.filter(day__in=dates_in(finding.values))
+        dark = DarkDay.objects.filter(day__in=set(dates_in(finding.values)) & set(on))
         if finding.kind == DARK_SCHOOL:
             dark = dark.filter(school__code=finding.key)
         days = defaultdict(list)
@@ -33,7 +37,9 @@ def say_no_school(
         periods: list[ClosedPeriod] = []
         for school, its_days in days.items():
             still_open = [day for day in its_days if opened[school].is_open(day)]
-            OpenDay.objects.filter(school=school, day__in=still_open).delete()
+            extra_days = OpenDay.objects.filter(school=school, day__in=still_open)
+            removed.extend(f"{each.school} {each}" for each in extra_days)
+            extra_days.delete()
             periods += (
                 ClosedPeriod(
                     school_id=school,
@@ -44,11 +50,20 @@ def say_no_school(
                 )
                 for first, last in _runs(still_open)
             )
-        ClosedPeriod.objects.bulk_create(periods)
+        added.extend(ClosedPeriod.objects.bulk_create(periods))
 
     with selling():
-        kinds, note = (DARK_SCHOOL, MOST_SCHOOLS_DARK), _("There was no school on these days.")
-        return _answer(findings, close, kinds=kinds, note=note, seen=seen, by=by)
+        kinds, named = (DARK_SCHOOL, MOST_SCHOOLS_DARK), name_some([with_weekday(d) for d in on])
+        note = _("There was no school on %(days)s.") % {"days": named}
+        result = _answer(findings, close, kinds=kinds, note=note, seen=seen, by=by)
+    if added:
+        undo = _("If that was a mistake, delete the new {periods}.")
+        if removed:
+            undo += " " + _("Then add these extra school days again, which were removed: {days}")
+        new = {"id__gte": added[0].pk, "id__lte": added[-1].pk}
+        periods = link_to_list(ClosedPeriod, _("closed periods"), **new)
+        result.next_step = format_html(undo, periods=periods, days=name_some(removed))
+    return result
 
 
 def say_outage(
@@ -59,7 +74,12 @@ def say_outage(
         Outage.objects.bulk_create(days, ignore_conflicts=True)
 
     note = _("There was school, so credits are proposed.")
-    return _answer(findings, confirm, kinds=[MOST_SCHOOLS_DARK], note=note, seen=seen, by=by)
+    result = _answer(findings, confirm, kinds=[MOST_SCHOOLS_DARK], note=note, seen=seen, by=by)
+    if result.done:
+        result.next_step = _(
+            "Home counts the credits that wait. Sums too small to send are left out."
+        )
+    return result
 
 
 def _answer(

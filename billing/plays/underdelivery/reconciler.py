@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Q
@@ -26,6 +26,7 @@ from delivery.protocol import ScreenContact
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
 from portal.db.locks import bookkeeping
+from portal.schools.days import spans_reopened
 
 Status = CreditProposal.Status
 
@@ -87,7 +88,8 @@ class PlayReconciler(Reconciler):
 def _months_to_read(today: date) -> list[tuple[date, set[UUID] | None]]:
     """Each month, with the only contracts that need it, or None for all.
 
-    All are read since the month before the last run, and where a holiday is still in question.
+    All are read since the month before the last run, where a holiday is still in question, and
+    where a day has become a school day.
     """
     last = Run.objects.filter(subject=SUBJECT, figures__measured=True).first()
     last_day = min(timezone.localdate(last.started_at), today) if last else today
@@ -95,6 +97,11 @@ def _months_to_read(today: date) -> list[tuple[date, set[UUID] | None]]:
     whole = {add_months(first, n) for n in range(months_between(first, today) + 1)}
     asking = Finding.objects.open().filter(subject=SUBJECT, kind=findings.MOST_SCHOOLS_DARK)
     whole |= {day.replace(day=1) for each in asking for day in findings.dates_in(each.values)}
+    if last:
+        whole |= _months_with_new_school_days(since=last.started_at, before=first)
+    if last and "dark_days" not in last.figures:  # An older release noted none.
+        waiting = CreditProposal.objects.filter(status=Status.PROPOSED)
+        whole |= set(waiting.values_list("month", flat=True))
     proposals = CreditProposal.objects.exclude(month__in=whole)
     unsettled = proposals.filter(
         Q(status=Status.PROPOSED)
@@ -106,6 +113,15 @@ def _months_to_read(today: date) -> list[tuple[date, set[UUID] | None]]:
     for month, contract in unsettled.values_list("month", "contract"):
         some[month].add(contract)
     return [(month, some.get(month)) for month in sorted(whole | some.keys())]
+
+
+def _months_with_new_school_days(*, since: datetime, before: date) -> set[date]:
+    """Of the earlier months, only those that some run has read."""
+    first_run = Run.objects.filter(subject=SUBJECT, figures__measured=True).earliest("started_at")
+    oldest = add_months(timezone.localdate(first_run.started_at), -1)
+    spans = spans_reopened(since=since)
+    months = (add_months(oldest, n) for n in range(months_between(oldest, before)))
+    return {m for m in months if any(first.replace(day=1) <= m <= last for first, last in spans)}
 
 
 def _compared(
@@ -137,6 +153,7 @@ def _compared(
             "since": whole[0].month,
             "played": played,
             "missed": missed,
+            "dark_days": sum(len(each.dark) for each in whole),
             "without_screen": sum(each.without_screen for each in whole),
         },
         # No counts undo it, so it waits for a person however old it grows.

@@ -1,5 +1,6 @@
 """Screens, their addresses and their counts."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -29,6 +30,7 @@ from portal.console.display import (
     relative_time,
 )
 from portal.db.search import fold, ignoring_width
+from portal.sheets import cells
 
 # Well above the five minutes by which a screen's last contact may lag.
 OFFLINE_AFTER = timedelta(minutes=15)
@@ -179,7 +181,7 @@ class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
     list_select_related = ("screen__school", "placement__contract__advertiser")
     list_filter = ("day",)
     search_fields = ("screen__school__name",)  # Only so that the list has its box.
-    search_help_text = _("A school, a screen, an advertiser, an ad's title or an ID.")
+    search_help_text = _("A school, a screen, an advertiser, an ad's title, a day or an ID.")
     # Another order, a full count or facets would each read millions of rows.
     ordering = ("-day", "-placement_id", "-id")
     sortable_by = ()
@@ -193,6 +195,10 @@ class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
     ) -> tuple[QuerySet[PlayCount], bool]:
         """Each word is looked for among the screens and the placements, never in the counts."""
         for word in fold(search_term).split():
+            with suppress(cells.BadCellError):
+                if not word.isdecimal():
+                    queryset = queryset.filter(day=cells.day(word))
+                    continue
             screens = _ids_named(Screen, word, ["name", "school__name", "school__code"], ["school"])
             placements = _ids_named(
                 PlacementRecord, word, ["ad_title", "contract__advertiser__name"], []

@@ -16,6 +16,7 @@ _OVERDUE = "24 hours"
 _ROWS_PER_FETCH = 1000
 
 # Of a `booking` of a `sold` placement: its school has not refused the ad, nor has yet to agree.
+# Written apart from the sender's rule, so that a fault in that one shows as a difference.
 _WELCOME = """(
     SELECT CASE WHEN count(answer.id) = 0 THEN NOT bool_or(asks_first)
         ELSE (array_agg(agreed ORDER BY answer.id DESC))[1] END

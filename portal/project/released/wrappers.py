@@ -11,7 +11,7 @@ from billing.documents.pdf import store
 from billing.mail import queueing
 from billing.plays.underdelivery import proposing
 from billing.plays.underdelivery.compare import PlayedMonth, Shortfall, compare_part, watched_spans
-from billing.plays.underdelivery.findings import Causes
+from billing.plays.underdelivery.findings import CREDITED_BUT_PLAYED, NOT_PLAYED
 from billing.plays.underdelivery.sold import Sold, SoldMonth
 from delivery.models import Finding
 from delivery.outbox.outcomes import Outcome
@@ -23,6 +23,7 @@ from delivery.reconciliation import resolving
 from delivery.reconciliation.ads import removals
 from delivery.reconciliation.base import Observation
 from portal.console.bulk import BulkResult
+from portal.console.display import list_url
 from portal.db.locks import Lock
 from portal.models import Contract
 from portal.sales import placements, swaps
@@ -95,19 +96,30 @@ def survey_month(
     return compare_part(transport, month, sold, watched=watched_spans(screens), today=today)
 
 
-def _shortfall_of(survey: PlayedMonth, contract_id: UUID | None = None) -> Shortfall:
-    shortfall = Shortfall(survey.month, [contract_id] if contract_id else None)
-    shortfall.add(survey)
-    shortfall.find_dark_days()
-    return shortfall
-
-
 def observe_days(survey: PlayedMonth) -> Iterator[Observation]:
-    return Causes([_shortfall_of(survey)]).observations()
+    """One for each booking, as released. A run now gives one for each cause."""
+    credited = proposing.decided_days(survey.month, "approved")
+    undecided = survey.missed - credited - proposing.decided_days(survey.month, "declined")
+    for kind, days in ((NOT_PLAYED, undecided), (CREDITED_BUT_PLAYED, credited & survey.played)):
+        for sold in survey.sold:
+            placement, school = sold.booking.placement, sold.booking.school
+            month = f"{survey.month:%Y-%m}"
+            if own := [str(d.day) for d in sold.on_air if (placement.pk, school.pk, d) in days]:
+                values = {"placement": placement.code, "school": school.name, "month": month}
+                yield Observation(
+                    kind,
+                    f"{placement.pk}:{school.code}:{month}",
+                    values | {"days": ", ".join(own)},
+                    placement.contract.advertiser_id,
+                    list_url("billing_creditproposal", q=placement.contract_id),
+                )
 
 
 def propose_credits(survey: PlayedMonth, *, contract_id: UUID | None = None) -> None:
-    proposing.propose_credits(_shortfall_of(survey, contract_id))
+    shortfall = Shortfall(survey.month, [contract_id] if contract_id else None)
+    shortfall.add(survey)
+    shortfall.find_dark_days()
+    proposing.propose_credits(shortfall)
 
 
 swap_now = _returning(_counted, swaps.swap_now)

@@ -7,13 +7,13 @@ from django.utils import timezone
 
 from benchmarks.company import build
 from billing.invoicing.run import issue_month
-from billing.models import CreditNote, CreditProposal, MissedDay
-from delivery.models import Finding
+from billing.models import CreditNote, CreditProposal, DarkDay, MissedDay
+from delivery.models import Finding, Run
 from delivery.receiver.models import Ad, PlayCount, Screen, UnplayableFile
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.resolving import accept
 from delivery.reconciliation.runs import reconcile
-from portal.models import Break, ClosedPeriod
+from portal.models import Break, ClosedPeriod, OpenDay
 from tests.helpers.april import APRIL, april, noon, open_kinds
 from tests.helpers.factories import UserFactory
 from tests.helpers.pages import messages_of, run_action, url_of
@@ -43,11 +43,12 @@ def waiting():
     return CreditProposal.objects.filter(status="proposed")
 
 
-def answer(client, label):
+def answer(client, label, days=None):
     """One click, on the finding's own page."""
     page = client.get(url_of(Finding.objects.open().get()))
     [(url, rows)] = [(url, rows) for url, text, rows in page.context["answers"] if text == label]
-    return lambda: messages_of(client.post(url, {"_confirmed_rows": rows}, follow=True))
+    sent = {"_confirmed_rows": rows, "days": days or page.context["dark_days"]}
+    return lambda: messages_of(client.post(url, sent, follow=True))
 
 
 def test_april_golden_week_and_summer_give_no_finding_and_no_credit(company, look_on):
@@ -184,3 +185,51 @@ def test_an_old_proposal_reads_only_its_own_contract(company, look_on, partner):
     assert (of_april.count("placement_id"), str(placement.pk) in of_april) == (1, True)
     assert not [each for each in asked if "first_day=2026-05-01" in each]
     assert waiting().count() == 1
+
+
+def test_the_holiday_question_cannot_be_accepted_away(company, look_on):
+    company.play(APRIL, april(14), dark=dark(company.schools, [april(13)]))
+    look_on(april(15))
+    [(_finding, why)] = accept(Finding.objects.all(), by=UserFactory(), reason="Known").skipped
+    assert "whether there was school" in why
+
+
+def test_deleting_a_break_in_an_old_month_brings_its_credits_back(company, look_on):
+    school = company.schools[0]
+    company.play(APRIL, date(2026, 6, 3), dark=dark([school], [april(28)]))
+    ClosedPeriod.objects.create(school=school, starts_on=april(28), ends_on=april(28))
+    assert look_on(date(2026, 5, 1)) == look_on(date(2026, 6, 2)) == []
+    ClosedPeriod.objects.all().delete()
+    assert (look_on(date(2026, 6, 4)), waiting().count()) == (["dark_school"], 10)
+
+
+def test_no_school_says_how_to_undo_exactly_what_it_did(company, look_on, role_client):
+    school = company.schools[0]
+    ClosedPeriod.objects.create(school=school, name="No school", starts_on=APRIL, ends_on=APRIL)
+    OpenDay.objects.create(school=school, name="Sports day", day=april(11))
+    company.play(APRIL, april(14), dark=dark([school], [april(11)]))
+    look_on(april(15))
+    sales = role_client("sales")
+    said = answer(sales, "There was no school")()[-1]
+    new = ClosedPeriod.objects.get(starts_on=april(11))
+    assert "Sports day 2026-04-11" in said
+    listed = sales.get(f"/admin/portal/closedperiod/?id__gte={new.pk}&id__lte={new.pk}")
+    assert f"id__gte={new.pk}" in said
+    assert list(listed.context["cl"].result_list) == [new]
+
+
+def test_the_first_run_after_an_upgrade_groups_the_old_months_too(company, look_on):
+    company.play(APRIL, date(2026, 6, 1), dark=dark(company.schools[:1], [april(13)]))
+    look_on(date(2026, 5, 1))
+    look_on(date(2026, 6, 1))
+    DarkDay.objects.all().delete()
+    Run.objects.update(figures={"measured": True})
+    assert look_on(date(2026, 6, 2)) == ["dark_school"]
+
+
+def test_only_the_ticked_days_had_no_school(company, look_on, role_client):
+    company.play(APRIL, april(14), dark=dark(company.schools[:1], [april(10), april(13)]))
+    look_on(april(15))
+    answer(role_client("sales"), "There was no school", [april(10)])()
+    assert open_kinds() == ["dark_school"]
+    assert set(MissedDay.objects.values_list("day", flat=True)) == {april(13)}

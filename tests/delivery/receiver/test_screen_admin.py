@@ -100,6 +100,7 @@ def test_counts_are_found_by_any_name_and_keep_their_ads_title(transactional_db,
     school, advertiser = placement.primary_school, placement.contract.advertiser
     for term in (
         "工場",
+        "2026/4/1 工場",
         school.name,
         f"{school.code} {advertiser.name}",
         placement.pk,

@@ -86,3 +86,14 @@ def test_a_school_that_does_not_ask_first_can_be_sent_its_page_and_stop_an_ad(
     answer(link_in(mail), asked.creative, "refuse")
     drain()
     assert not asked.placement.confirmation.schools
+
+
+def test_an_ad_is_asked_about_anew_once_the_links_to_it_have_expired(asked, time_machine):
+    for day in (timezone.localdate() + timedelta(n) for n in range(1, 25)):
+        time_machine.move_to(noon(day))
+        ask_schools(today=day)
+        drain()
+    edit(asked.placement.contract, ends_on=None)
+    edit(asked.placement, ends_on=None)
+    time_machine.move_to(noon(day + timedelta(61)))
+    assert ask_schools(today=timezone.localdate()) == 1

@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from delivery.publishing.standing import late_removals
 from delivery.reconciliation.runs import reconcile
-from portal.models import Consent, Placement
+from portal.models import Consent, LoopSchool, Placement
 from portal.sales.contracts import renew, usual_terms
 from portal.sales.standing import tally
 from portal.sales.swaps import make_due_swaps, plan_swap, swap_now
+from portal.schools.consent import start_asking
 from tests.helpers.delivering import drain, edit, ids_of, shown_at
-from tests.helpers.factories import ConsentFactory, CreativeFactory, PlacementFactory
+from tests.helpers.factories import ConsentFactory, CreativeFactory, PlacementFactory, SchoolFactory
 from tests.helpers.links import answer, form_for, visitor
 from tests.helpers.pages import choose, confirm, messages_of, run_action, url_of
 from tests.helpers.partner import rejected, rejecting
@@ -213,3 +214,55 @@ def test_sales_sees_what_is_unanswered_before_its_first_day_and_what_is_refused(
     assert "Placements that a school has refused" in home
     page = client.get(url_of(asked.school)).context
     assert (len(page["waiting"]), len(page["refused"]), page["showing"]) == (2, 1, [])
+
+
+def test_the_page_shows_and_stops_the_creative_that_a_stuck_swap_left_playing(asked, partner):
+    new = CreativeFactory(advertiser=asked.creative.advertiser)
+    for creative in (asked.creative, new):
+        ConsentFactory(school=asked.school, creative=creative)
+    drain()
+    partner.script = rejecting(
+        lambda item: new.file.name in str(item) and rejected(item, "invalid_item", retryable=False)
+    )
+    swap_now(Placement.objects.all(), creative=new)
+    drain()
+
+    answer(asked.link, asked.creative, "refuse")
+    drain()
+    assert shown_at(asked.placement) == ids_of([asked.other])
+
+
+def test_a_stop_counts_though_the_creative_was_swapped_away_meanwhile(asked):
+    answer(asked.link, asked.creative, "agree")
+    form = form_for(asked.link, asked.creative)
+    swap_now(
+        Placement.objects.all(), creative=CreativeFactory(advertiser=asked.creative.advertiser)
+    )
+    drain()
+
+    page = visitor().post(asked.link, form | {"answer": "refuse"}, follow=True)
+    swap_now(Placement.objects.all(), creative=asked.creative)
+    drain()
+    assert "Your refusal is recorded" in page.text
+    assert shown_at(asked.placement) == ids_of([asked.other])
+
+
+def test_an_ad_that_a_pause_kept_off_the_screens_is_not_kept_as_running(asked):
+    edit(asked.creative.advertiser, status="paused")
+    drain()
+    start_asking([asked.other], keep_running=True, by=None, today=timezone.localdate())
+    assert not Consent.objects.exists()
+
+
+def test_an_agreement_with_a_distant_end_does_not_lift_the_rule_of_bookings(asked):
+    school = SchoolFactory(agreement_ends_on=date(2099, 3, 31))
+    with pytest.raises(IntegrityError, match="bookings_match_targets"), transaction.atomic():
+        LoopSchool.objects.create(loop=asked.placement.loop, school=school)
+
+
+def test_home_counts_an_agreement_that_is_about_to_end(asked, role_client):
+    edit(asked.other, agreement_ends_on=timezone.localdate() + timedelta(89))
+    sales = role_client("sales")
+    assert "agreement ends within 90 days" in sales.get("/admin/").text
+    listed = sales.get("/admin/portal/school/?needs=agreement").context["cl"]
+    assert list(listed.result_list) == [asked.other]

@@ -61,6 +61,8 @@ def test_many_schools_get_a_break_in_one_step_and_a_wrong_one_is_corrected(role_
         "cannot be before"
         in run_action(client, "add_break", schools, **SUMMER | {"ends_on": "2025/8/31"}).text
     )
+    wrong_year = SUMMER | {"ends_on": "2027/8/31"}
+    assert "check the year" in run_action(client, "add_break", schools, **wrong_year).text
     run_action(client, "add_break", schools[:2], **SUMMER | {"ends_on": "2026/8/13"})
 
     done, again = (messages_of(run_action(client, "add_break", schools, **SUMMER))[0] for _ in "12")

@@ -122,3 +122,11 @@ def test_each_export_imports_as_unchanged(school, admin_client, extension):
     for kind, model in (("schools", School), ("contacts", Contact), ("breaks", ClosedPeriod)):
         sheet = admin_client.get(f"{url_of(model)}export.{extension}").getvalue()
         assert counts(import_sheet(KINDS[kind], io.BytesIO(sheet))) == (0, 0, model.objects.count())
+
+
+def test_another_schools_name_is_refused_and_a_short_name_or_a_long_break_is_queried():
+    SchoolFactory(name="別の高校")
+    headings = f"{BREAKS},学校名"
+    assert load("breaks", headings, f"{CODE},夏休み,2026/7/21,2026/8/31,別の高校").errors
+    queried = load("breaks", headings, f"{CODE},夏休み,2026/7/21,2027/8/31,見本高")
+    assert (queried.errors, len(queried.warnings)) == ([], 2)
