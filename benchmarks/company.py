@@ -1,8 +1,8 @@
 """The usual company, for benchmarks and for trying things by hand. All of it is sample data.
 
 120 high schools with two screens each, a third of which see ads first, and 200 advertisers on 20
-schools each for the school year. Import it after `django.setup()`, or fill the database that
-`keiji` uses:
+schools each for the school year, 24 of them through two agencies. Import it after
+`django.setup()`, or fill the database that `keiji` uses:
 
     KEIJI_HOME=/tmp/company .venv/bin/keiji shell -c "from benchmarks.company import *; fill()"
 """
@@ -31,7 +31,10 @@ from portal.tuning import replan_after_bulk_write
 
 SCHOOLS, ADVERTISERS, SCHOOLS_PER_LOOP = 120, 200, 20
 STAFF = ("sales1", "sales2", "sales3", "review", "accounting", "operations")
-YEARLY_YEN = 500_000
+YEARLY_YEN, MONTHLY_YEN = 500_000, 45_678
+CLIENTS_PER_AGENCY = 12
+AT_MONTH_END = {"closing_day": 31, "payment_month": 1, "payment_day": 31}
+ON_THE_TWENTIETH = {"closing_day": 20, "payment_month": 2, "payment_day": 10}
 
 _PLAY = """
     INSERT INTO receiver_playcount (screen_id, placement_id, day, plays, seconds, tallies)
@@ -175,6 +178,9 @@ def _sell(count: int, schools: list[models.School], first_day: date) -> list[mod
             for school in group
         )
         advertisers = models.Advertiser.objects.bulk_create(map(_advertiser, range(1, count + 1)))
+        agencies = models.Advertiser.objects.bulk_create(map(_agency, range(1, count // 100 + 1)))
+        in_arrears = [each for n, each in enumerate(advertisers) if n % 10 >= 3]
+        agency_of = dict(zip(in_arrears, agencies * CLIENTS_PER_AGENCY, strict=False))
         contracts = models.Contract.objects.bulk_create(
             models.Contract(
                 code=f"{CODE_PREFIX}C{n + 1:04}",
@@ -182,13 +188,17 @@ def _sell(count: int, schools: list[models.School], first_day: date) -> list[mod
                 status="active",
                 billing_cycle=12 if n % 10 < 3 else 1,
                 billing_timing="advance" if n % 10 < 3 else "arrears",
+                total_yen=None if n % 7 == 6 else YEARLY_YEN,
+                billed_to=agency_of.get(advertiser),
+                commission=20 if advertiser in agency_of else None,
                 **year,
             )
             for n, advertiser in enumerate(advertisers)
         )
         models.Fee.objects.bulk_create(
-            models.Fee(contract=each, starts_on=first_day, monthly_yen=YEARLY_YEN // 12)
+            models.Fee(contract=each, starts_on=first_day, monthly_yen=MONTHLY_YEN)
             for each in contracts
+            if each.total_yen is None
         )
         creatives = models.Creative.objects.bulk_create(
             models.Creative(
@@ -224,4 +234,18 @@ def _advertiser(number: int) -> models.Advertiser:
         billing_postal_code="500-0001",
         billing_address=f"岐阜県見本市見本町{number}番地",
         billing_email=f"sample-{number}@example.com",
+        delivery="post" if number % 40 == 0 else "mail",
+        **(ON_THE_TWENTIETH if number % 10 == 9 else AT_MONTH_END),
+    )
+
+
+def _agency(number: int) -> models.Advertiser:
+    return models.Advertiser(
+        code=f"{CODE_PREFIX}G{number:02}",
+        name=f"見本広告社{number}",
+        billing_contact="媒体部",
+        billing_postal_code="450-0001",
+        billing_address=f"愛知県見本市見本町{number}番地",
+        billing_email=f"agency-{number}@example.com, agency-{number}-books@example.com",
+        **AT_MONTH_END,
     )

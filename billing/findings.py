@@ -12,12 +12,14 @@ from uuid import UUID
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.wording import yen
+from billing.invoicing.charged import Difference
 from billing.mail import queueing
 from billing.models import Document, Payment, Receipt, Refund, StripeEvent
-from delivery.models import OutboxItem
+from delivery.models import Finding, OutboxItem
 from delivery.reconciliation.base import FindingKind, Observation, Values
 from delivery.reconciliation.findings import open_finding
 from portal.console.display import record_url
+from portal.models import Contract
 
 SUBJECT = "payments"
 
@@ -113,6 +115,18 @@ NOT_BILLED = _kind(
     says=_("Contract %(contract)s has not been billed for %(month)s: %(yen)s before tax."),
     next_step=_("Issue this month's invoices. The preview says what holds an advertiser back."),
 )
+BILLED_DIFFERENTLY = _kind(
+    "billed_differently",
+    title=_("Not billed as agreed"),
+    says=_(
+        "Contract %(contract)s was billed %(billed)s for %(months)s, but its terms now give "
+        "%(agreed)s, before tax."
+    ),
+    next_step=_(
+        "If the contract is right, settle the difference here. If it was settled some other way, "
+        "accept this finding."
+    ),
+)
 UNALLOCATED = _kind(
     "unallocated",
     title=_("Money not allocated"),
@@ -141,7 +155,15 @@ AGAINST_STRIPE = (
     FEE_DIFFERS,
     NOT_AT_STRIPE,
 )
-ALL = (*AGAINST_STRIPE, RECEIPT_NOT_SENT, NOT_BILLED, UNALLOCATED, OVER_REFUNDED, DISCARDED)
+ALL = (
+    *AGAINST_STRIPE,
+    RECEIPT_NOT_SENT,
+    NOT_BILLED,
+    BILLED_DIFFERENTLY,
+    UNALLOCATED,
+    OVER_REFUNDED,
+    DISCARDED,
+)
 
 
 def open_findings(observations: Iterable[Observation]) -> None:
@@ -171,10 +193,11 @@ def discarded_refunds(items: Sequence[OutboxItem]) -> Iterator[Observation]:
 
 
 def discarded_mails(items: Sequence[OutboxItem]) -> Iterator[Observation]:
-    """Except a document that another mail has carried."""
+    """Except a document that has gone another way, or was withdrawn."""
     for item in items:
         document = Document.objects.get(pk=queueing.document_id(item))
-        if queueing.mail_items(document).filter(state=OutboxItem.State.SENT).exists():
+        was_mailed = queueing.mail_items(document).filter(state=OutboxItem.State.SENT).exists()
+        if was_mailed or document.is_withdrawn or queueing.own_letters(document).exists():
             continue
         if document.kind == Document.Kind.RECEIPT:
             yield unsent_receipt(Receipt.objects.get(pk=document.pk).payment)
@@ -184,6 +207,33 @@ def discarded_mails(items: Sequence[OutboxItem]) -> Iterator[Observation]:
 
 def unsent_receipt(payment: Payment) -> Observation:
     return about_payment(RECEIPT_NOT_SENT, payment, yen=payment.yen)
+
+
+def billed_differently(contract: Contract, found: Sequence[Difference]) -> Observation:
+    values = {
+        "contract": contract.code,
+        "months": ", ".join(f"{each.agreed.month:%Y-%m}" for each in found),
+        "billed": sum(each.billed for each in found),
+        "agreed": sum(each.agreed.yen for each in found),
+    }
+    link = record_url(Contract, contract.pk)
+    return Observation(BILLED_DIFFERENTLY.name, str(contract.pk), values, contract.payer_id, link)
+
+
+def unaccepted(found: dict[Contract, list[Difference]]) -> dict[Contract, list[Difference]]:
+    """Without those that someone has said were settled another way."""
+    accepted = Finding.objects.filter(
+        subject=SUBJECT,
+        kind=BILLED_DIFFERENTLY.name,
+        key__in=[str(contract.pk) for contract in found],
+        state=Finding.State.ACCEPTED,
+    )
+    known = dict(accepted.values_list("key", "values"))
+    return {
+        contract: some
+        for contract, some in found.items()
+        if known.get(str(contract.pk)) != billed_differently(contract, some).values
+    }
 
 
 def about_payment(kind: FindingKind, payment: Payment, *, yen: int) -> Observation:

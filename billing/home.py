@@ -8,12 +8,14 @@ from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from billing.documents.wording import yen
+from billing.invoicing.calendar import last_day
 from billing.models import (
     Allocation,
     CreditNote,
     CreditProposal,
     Invoice,
     Issuer,
+    Letter,
     Payment,
 )
 from portal.console.display import list_url
@@ -26,18 +28,21 @@ def tasks(user: User, today: date) -> Iterator[Task]:
         waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
         url = list_url("billing_creditproposal", status__exact="proposed")
         yield Task(_("Proposed credits to decide"), waiting.count(), url)
+    if user.has_perm("billing.view_letter"):
+        letters = Letter.objects.filter(status=Letter.Status.WAITING)
+        yield Task(_("Letters to post"), letters.count(), list_url("billing_letter"))
 
 
 def figures(user: User, today: date) -> Iterator[Figure]:
-    first = today.replace(day=1)
-    invoices, returns = Invoice.objects.all(), CreditNote.objects.all()
+    month = (today.replace(day=1), last_day(today))
+    invoices, returns = Invoice.objects.all(), CreditNote.objects.filter(withdrawal=None)
     if user.has_perm("billing.view_invoice"):
-        billed = _sum(invoices.filter(issued_on__gte=first), "subtotal")
-        returned = _sum(returns.filter(issued_on__gte=first), "subtotal")
+        billed = _sum(invoices.filter(issued_on__range=month), "subtotal")
+        returned = _sum(returns.filter(issued_on__range=month), "subtotal")
         label = _("Invoiced this month, less returns, before tax")
         yield Figure(label, yen(billed - returned), list_url("billing_invoice"))
     if user.has_perm("billing.view_payment"):
-        received = _sum(Payment.objects.filter(received_on__gte=first), "yen")
+        received = _sum(Payment.objects.filter(received_on__range=month, withdrawal=None), "yen")
         yield Figure(_("Received this month"), yen(received), list_url("billing_payment"))
     if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
         # Three plain sums, where adding up each invoice's balance costs two subqueries a row.

@@ -6,6 +6,7 @@ from billing.admin import (  # noqa: F401
     invoices,
     issuer,
     payments,
+    post,
     proposals,
     sales,
     stripe,

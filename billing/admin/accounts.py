@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.money_forms import PeriodForm
 from billing.display import may_see_accounts
+from billing.documents.issuing import IssuerError
+from billing.documents.pdf.statement import render_statement
 from billing.documents.wording import yen
 from billing.ledger.balances import open_invoices
 from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
@@ -59,6 +63,7 @@ class StandingFilter(admin.SimpleListFilter):
 @admin.register(Account)
 class AccountAdmin(ReadOnlyAdmin[Account]):
     list_display = ("advertiser", *map(_amount_column, _COLUMNS))
+    export_also = ("code",)
     list_filter = (StandingFilter, ("account_owner", admin.RelatedOnlyFieldListFilter))
     search_fields = ("code", "name", "billing_name")
     show_facets = admin.ShowFacets.NEVER
@@ -106,6 +111,14 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
         if not (account := self.get_object(request, object_id)):
             raise Http404
         period = PeriodForm(request.GET)
+        if "pdf" in request.GET and period.is_valid():
+            try:
+                pdf = render_statement(account, **period.cleaned_data, now=timezone.now())
+            except IssuerError as error:
+                self.message_user(request, str(error), messages.ERROR)
+            else:
+                name = content_disposition_header(True, f"statement-{slugify(account.code)}.pdf")
+                return HttpResponse(pdf, "application/pdf", headers={"Content-Disposition": name})
         context = {
             **self.admin_site.each_context(request),
             "title": _("Statement of %(advertiser)s") % {"advertiser": account},

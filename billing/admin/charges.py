@@ -25,6 +25,7 @@ class ChargeForm(forms.ModelForm[Charge]):
 class ChargeAdmin(ClassifiedAdmin[Charge]):
     form = ChargeForm
     list_display = ("description", "advertiser_link", "amount", "charged_on", "billed_on")
+    export_also = ("advertiser__code",)
     list_select_related = ("advertiser", "invoice")
     list_filter = (("invoice", admin.EmptyFieldListFilter),)
     search_fields = ("description", "advertiser__code", "advertiser__name", "invoice__number")

@@ -17,6 +17,7 @@ from billing.documents.issuing import IssuerError, NewLine
 from billing.invoicing.credit_notes import (
     CreditRefusedError,
     credit_invoice,
+    lines_to_correct,
     void_invoice,
     write_off,
 )
@@ -77,7 +78,7 @@ class VoidForm(CreditForm):
     explanation = _(
         "A return invoice for all that is left is issued and mailed. The next run bills this "
         "invoice's months and charges again in full, so correct the contract or the advertiser "
-        "first. Money paid on it stays with the advertiser until it is applied or refunded."
+        "first. Money paid on it carries over to the invoice that replaces it."
     )
 
     def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
@@ -93,11 +94,13 @@ class CorrectionForm(CreditForm):
 
     def __init__(self, data: Any, *, invoice: Any) -> None:
         super().__init__(data, invoice=invoice)
-        charged = invoice.lines.filter(yen__gt=0).select_related("contract")
-        self.lines = {f"line_{line.position}": line for line in charged}
+        self.lines = {f"line_{line.position}": line for line in lines_to_correct(invoice)}
         for name, line in self.lines.items():
             self.fields[name] = YenField(
-                label=f"{line.description} ¥{line.yen:,}",
+                label=f"{line.client} {line.description} ¥{line.yen:,}".strip(),
+                help_text=_("¥%(left)s of it is left to give back.") % {"left": f"{line.left:,}"}
+                if line.left != line.yen
+                else "",
                 required=False,
                 min_value=0,
                 max_value=line.yen,
@@ -187,3 +190,5 @@ def announce_credit(request: HttpRequest, note: CreditNote, *, paid_before: int)
         )
         statement = record_url(Account, after.advertiser_id)
         messages.warning(request, format_html(str(left), yen=f"{freed:,}", url=statement))
+        if note.purpose == CreditNote.Purpose.VOID:
+            messages.info(request, _("If you issue the invoice again, it carries over by itself."))

@@ -1,31 +1,33 @@
 """What the admins of all issued documents share: search, the PDF, and its mail."""
 
 import io
+from collections.abc import Iterable
+from datetime import date
 from typing import Any, ClassVar, TypeVar, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote, unquote
 from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import Model, OuterRef, QuerySet, Subquery, prefetch_related_objects
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.mistakes import amount_of
 from billing.admin.ranges import IssuedBetween, TotalBetween
 from billing.documents.pdf import store
 from billing.documents.pdf.store import print_as_codes
-from billing.documents.wording import yen
 from billing.mail import queueing
-from billing.models import CreditNote, Document, Invoice, Receipt
+from billing.models import CreditNote, Document, Invoice, Letter, Receipt
 from delivery.models import OutboxItem
 from delivery.outbox.explain import explain
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.console.bulk import BulkResult
-from portal.console.display import NOTHING, link_to, record_url, status_badge
+from portal.console.display import NOTHING, Tone, badge, link_to, record_url, status_badge
 from portal.models import User
 
 D = TypeVar("D", bound=Document)
@@ -37,12 +39,26 @@ _MODELS: dict[str, type[Model]] = {
 }
 
 
+def _is_for_tax(document: Document) -> bool:
+    """A receipt only proves payment of a sale that an invoice has already counted."""
+    return document.kind != Document.Kind.RECEIPT and not document.is_withdrawn
+
+
 class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     """Offers the columns `counterparty`, `amount`, `pdf_link` and `mail_status`, and the page
     fields `line_table` and `mail_history`."""
 
     list_filter: ClassVar[Any] = (IssuedBetween, TotalBetween)
-    list_select_related: ClassVar[Any] = ("advertiser",)
+    list_select_related: ClassVar[Any] = ("advertiser", "withdrawal")
+    export_also: tuple[str, ...] = (
+        "advertiser__code",
+        "issued_on",
+        "first_day",
+        "last_day",
+        "before_tax",
+        "tax_amount",
+    )
+    change_form_template: ClassVar[Any] = "admin/billing/withdrawable.html"
     search_fields: ClassVar[Any] = (
         "number",
         "recipient__name",
@@ -55,8 +71,14 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[D]:
+        letters = Letter.objects.filter(document=OuterRef("pk"), days_overdue=None).order_by("-pk")
         documents: QuerySet[D] = (
-            super().get_queryset(request).annotate(mail_state=queueing.latest_mail_state())
+            super()
+            .get_queryset(request)
+            .annotate(
+                mail_state=queueing.latest_mail_state(),
+                post_state=Subquery(letters.values("status")[:1]),
+            )
         )
         return documents
 
@@ -69,7 +91,28 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
 
     @admin.display(description=_("total"), ordering="total")
     def amount(self, document: Document) -> str:
-        return yen(document.total)
+        return amount_of(document.total, is_withdrawn=document.is_withdrawn)
+
+    def prepare_rows(self, records: Iterable[D]) -> None:
+        prefetch_related_objects(list(records), "lines")
+
+    @admin.display(description=_("first day"))
+    def first_day(self, document: Document) -> date | None:
+        return min(
+            (line.starts_on for line in document.lines.all() if line.starts_on), default=None
+        )
+
+    @admin.display(description=_("last day"))
+    def last_day(self, document: Document) -> date | None:
+        return max((line.ends_on for line in document.lines.all() if line.ends_on), default=None)
+
+    @admin.display(description=_("before tax"))
+    def before_tax(self, document: Document) -> int | None:
+        return document.subtotal if _is_for_tax(document) else None
+
+    @admin.display(description=_("tax"))
+    def tax_amount(self, document: Document) -> int | None:
+        return document.tax if _is_for_tax(document) else None
 
     @admin.display(description=_("PDF"))
     def pdf_link(self, document: Document) -> str:
@@ -79,6 +122,11 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     @admin.display(description=_("mail"))
     def mail_status(self, document: Any) -> str:
         state = document.mail_state
+        if document.post_state and state != OutboxItem.State.DEAD:
+            posted = document.post_state == Letter.Status.POSTED
+            return badge(
+                Letter.Status(document.post_state).label, Tone.GOOD if posted else Tone.BUSY
+            )
         return status_badge(OutboxItem(state=state), "state") if state else NOTHING
 
     @admin.display(description=_("lines"))
@@ -88,13 +136,14 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     @admin.display(description=_("mail"))
     def mail_history(self, document: Document) -> str:
         items = queueing.items_about(document).exclude(kind=queueing.PDF, state="sent")
-        return render_to_string("admin/billing/document/mail.html", {"items": explain(items)})
+        context = {"items": explain(items), "letters": document.letters.order_by("pk")}
+        return render_to_string("admin/billing/document/mail.html", context)
 
     @confirmed_action(
         description=_("Send again"),
         explanation=_(
-            "The same PDF is mailed to each advertiser's current address for invoices. "
-            "This is not a re-issue."
+            "The same PDF goes to each advertiser's current addresses, or among the letters to "
+            "post. This is not a re-issue."
         ),
         permissions=["send"],
     )
@@ -194,4 +243,6 @@ class ReceiptAdmin(IssuedAdmin[Receipt]):
         "mail_history",
     )
     related_id_fields = ("payment",)
-    empty_hint = _("A receipt is issued by itself for each payment, by card or by transfer.")
+    empty_hint = _(
+        "A receipt is issued by itself for each payment, unless those for transfers are turned off."
+    )

@@ -1,4 +1,4 @@
-"""Adds the answers about dark days to findings, since delivery knows nothing of credits."""
+"""Adds billing's answers to findings, since delivery knows nothing of credits."""
 
 from datetime import date
 from typing import Any
@@ -10,6 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.differences import offer
+from billing.findings import BILLED_DIFFERENTLY
 from billing.plays.underdelivery import holidays
 from billing.plays.underdelivery.findings import DARK_SCHOOL, MOST_SCHOOLS_DARK, SUBJECT, dates_in
 from delivery.admin.findings import FindingAdmin
@@ -19,7 +21,7 @@ from delivery.reconciliation.runs import reconcile
 from portal.admin.actions import RowsForm, confirmed_action, sign_rows
 from portal.console.bulk import BulkResult
 from portal.console.display import list_url, with_weekday
-from portal.models import School
+from portal.models import Contract, School
 
 admin.site.unregister(Finding)
 
@@ -64,6 +66,8 @@ class PlayFindingAdmin(FindingAdmin):
             context["credits_url"] = list_url(
                 "billing_creditproposal", school=school.pk, status__exact="proposed"
             )
+        if finding.kind == BILLED_DIFFERENTLY.name and finding.state == Finding.State.OPEN:
+            context["difference"] = offer(request, Contract.objects.get(pk=finding.key))
         return super().render_change_form(request, context, *args, **kwargs)
 
     @confirmed_action(

@@ -13,11 +13,16 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.crediting import FORMS, credit_view
 from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
+from billing.admin.mistakes import MISTAKE, TellingForm, withdraw_each
 from billing.display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
+from billing.ledger.mistakes import withdraw_write_off
 from billing.models import CreditNote, Invoice, Payment
 from billing.stripe.mode import pay_url
+from portal.admin.actions import confirmed_action
+from portal.admin.buttons import ButtonAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import link_to
 
 
@@ -59,6 +64,7 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
     fields = (
         "state",
         "counterparty",
+        "subject",
         "billing_month",
         "issued_on",
         "due_on",
@@ -69,6 +75,8 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
         "mail_history",
     )
     related_id_fields = ("advertiser_id",)
+    export_also = (*IssuedAdmin.export_also, "billing_month", "subject")
+    change_form_template = None
     empty_hint = _(
         "No invoices yet. Enter the issuer's details, then choose “Issue a month's invoices”."
     )
@@ -107,11 +115,11 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
 
     @admin.display(description=_("payments and credits"))
     def settlement(self, invoice: Invoice) -> str:
-        payments = Payment.objects.filter(allocations__invoice=invoice)
+        payments = Payment.objects.filter(allocations__invoice=invoice, withdrawal=None)
         context = {
             "invoice": invoice,
             "payments": payments.annotate(share=Sum("allocations__yen")).order_by("received_on"),
-            "notes": invoice.credit_notes.order_by("created_at"),
+            "notes": invoice.credit_notes.filter(withdrawal=None).order_by("created_at"),
         }
         return render_to_string("admin/billing/invoice/settlement.html", context)
 
@@ -121,7 +129,8 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
 
 
 @admin.register(CreditNote)
-class CreditNoteAdmin(IssuedAdmin[CreditNote]):
+class CreditNoteAdmin(ButtonAdmin[CreditNote], IssuedAdmin[CreditNote]):
+    actions = (*IssuedAdmin.actions, "withdraw")
     list_display = (
         "number",
         "purpose",
@@ -133,7 +142,7 @@ class CreditNoteAdmin(IssuedAdmin[CreditNote]):
         "pdf_link",
     )
     list_filter = (*IssuedAdmin.list_filter, "purpose")
-    list_select_related = ("advertiser", "original")
+    list_select_related = ("advertiser", "original", "withdrawal")
     search_fields = (*IssuedAdmin.search_fields, "original__number")
     fields = (
         "original_link",
@@ -147,6 +156,30 @@ class CreditNoteAdmin(IssuedAdmin[CreditNote]):
         "mail_history",
     )
     empty_hint = _("No return invoices yet. To issue one, open an invoice and void or correct it.")
+
+    def has_withdraw_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.withdraw_payment")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        note = context["original"]
+        if note.purpose == CreditNote.Purpose.WRITE_OFF and not note.is_withdrawn:
+            context["buttons"] = self.buttons(request, note, ["withdraw"])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        description=MISTAKE,
+        explanation=_(
+            "The write-off is withdrawn, and its amount is owed again. It stays on record."
+        ),
+        permissions=["withdraw"],
+        form=TellingForm,
+    )
+    def withdraw(
+        self, request: Any, rows: QuerySet[CreditNote], **how: Any
+    ) -> BulkResult[CreditNote]:
+        return withdraw_each(rows, withdraw_write_off, by=request.user, **how)
 
     @admin.display(description=_("original invoice"), ordering="original__number")
     def original_link(self, note: CreditNote) -> str:

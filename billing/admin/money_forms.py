@@ -96,6 +96,8 @@ class TransferForm(SharesForm):
         required=False,
         widget=forms.HiddenInput,
     )
+    # The sum of write-offs that the page has shown. Above a bank fee it becomes a box to tick.
+    write_off_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(
         self, data: Mapping[str, Any] | None, *, advertiser: Advertiser, may_write_off: bool
@@ -111,6 +113,21 @@ class TransferForm(SharesForm):
     def ask_whether_another(self) -> None:
         self.fields["is_another"].widget = forms.CheckboxInput()
 
+    def clean_write_off_seen(self) -> int:
+        return int(self.cleaned_data["write_off_seen"] or 0)
+
+    def show_write_off(self, yen: int, *, is_a_fee: bool) -> None:
+        field = self.fields["write_off_seen"]
+        data: Any = self.data
+        self.data = data = data.copy()
+        data["write_off_seen"] = yen if is_a_fee else ""
+        if not is_a_fee:
+            field.widget = forms.CheckboxInput({"value": yen})
+            self["write_off_seen"].label = _(
+                "¥%(yen)s is more than a bank fee, so check the amount received. "
+                "Tick only if all of it is really to be given up"
+            ) % {"yen": f"{yen:,}"}
+
     def to_write_off(self) -> list[Invoice]:
         return [each for each in self.invoices if self.cleaned_data.get(f"write_off_{each}")]
 
@@ -124,6 +141,7 @@ class CardRefundForm(forms.Form):
 
 class BankRefundForm(CardRefundForm):
     refunded_on = _bank_day(_("Sent back on"))
+    tell = forms.BooleanField(label=_("Tell the customer"), required=False)
 
 
 class PeriodForm(forms.Form):

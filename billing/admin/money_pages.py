@@ -20,11 +20,16 @@ from billing.admin.money_forms import (
     SharesForm,
     TransferForm,
 )
-from billing.documents.issuing import IssuerError
+from billing.documents.issuing import IssuerError, current_issuer
 from billing.documents.wording import yen
 from billing.invoicing.credit_notes import CreditRefusedError
 from billing.ledger.payments import MoneyRefusedError, allocate, shares_of
-from billing.ledger.transfers import PossibleRepeatError, enter_transfer, refund_transfer
+from billing.ledger.transfers import (
+    PossibleRepeatError,
+    WriteOffUnseenError,
+    enter_transfer,
+    refund_transfer,
+)
 from billing.models import CreditNote, Invoice, Payment
 from billing.stripe.refunds import request_refund
 from portal.console.display import record_url
@@ -83,10 +88,19 @@ def _enter(request: HttpRequest, form: TransferForm, *, advertiser: Any) -> Http
     except PossibleRepeatError:
         form.ask_whether_another()
         raise
+    except WriteOffUnseenError as unseen:
+        form.show_write_off(
+            unseen.yen, is_a_fee=unseen.yen <= current_issuer().largest_bank_fee_yen
+        )
+        raise
     if not is_new:
         repeated = _("This transfer had already been booked. Nothing was added.")
         return _done(request, payment, repeated)
-    response = _done(request, payment, _("The transfer was booked, and its receipt is queued."))
+    queued, booked = (
+        _("The transfer was booked, and its receipt is queued."),
+        _("The transfer was booked."),
+    )
+    response = _done(request, payment, queued if payment.needs_receipt else booked)
     _report_write_offs(request, form.to_write_off(), since=payment.created_at)
     return response
 

@@ -7,15 +7,23 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin import money_pages
+from billing.admin.mistakes import MISTAKE, MistakeForm, TellingForm, amount_of, withdraw_each
 from billing.display import stripe_link
 from billing.documents.wording import yen
+from billing.ledger import mistakes
 from billing.ledger.balances import with_unallocated
+from billing.ledger.payments import issue_receipt
 from billing.models import Payment, Refund
+from portal.admin.actions import confirmed_action
 from portal.admin.base import Context, ReadOnlyAdmin
+from portal.admin.buttons import ButtonAdmin
+from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to
+from portal.db.locks import bookkeeping
 
 _REFUND_TONES = {Refund.Status.SUCCEEDED: Tone.GOOD, Refund.Status.FAILED: Tone.BAD}
 
@@ -34,9 +42,11 @@ class RemainderFilter(admin.SimpleListFilter):
 
 
 @admin.register(Payment)
-class PaymentAdmin(ReadOnlyAdmin[Payment]):
+class PaymentAdmin(ButtonAdmin[Payment], ReadOnlyAdmin[Payment]):
+    actions = ("withdraw", "give_receipt")
+    export_also = ("advertiser__code",)
     list_display = ("received_on", "payer", "method", "amount", "remainder", "reference")
-    list_select_related = ("advertiser",)
+    list_select_related = ("advertiser", "withdrawal")
     list_filter = (RemainderFilter, "method")
     date_hierarchy = "received_on"
     search_fields = (
@@ -62,6 +72,38 @@ class PaymentAdmin(ReadOnlyAdmin[Payment]):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.add_payment")
+
+    def has_withdraw_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.withdraw_payment")
+
+    def has_send_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.send_document")
+
+    @confirmed_action(
+        description=MISTAKE,
+        explanation=_(
+            "The transfer is withdrawn with its allocations and the documents below, and its "
+            "invoices are owed again. It stays on record, and no money is sent back."
+        ),
+        permissions=["withdraw"],
+        form=TellingForm,
+    )
+    def withdraw(self, request: Any, rows: QuerySet[Payment], **how: Any) -> BulkResult[Payment]:
+        result = withdraw_each(rows, mistakes.withdraw_transfer, by=request.user, **how)
+        if result.done:
+            result.next_step = gettext(
+                "If money did come, enter the right transfer now, before a reminder goes out."
+            )
+        return result
+
+    @confirmed_action(description=_("Issue a receipt"), permissions=["send"])
+    def give_receipt(self, request: HttpRequest, rows: QuerySet[Payment]) -> BulkResult[Payment]:
+        with bookkeeping():
+            lacking = set(rows.filter(receipts=None, withdrawal=None))
+            Payment.objects.filter(pk__in=[each.pk for each in lacking]).update(needs_receipt=True)
+            for payment in lacking:
+                issue_receipt(payment)
+        return BulkResult.among(rows, done=lacking, otherwise=_("It has one, or was withdrawn."))
 
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: Context = None
@@ -92,6 +134,12 @@ class PaymentAdmin(ReadOnlyAdmin[Payment]):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
         payment = context["original"]
+        steps = {
+            "withdraw": payment.method == Payment.Method.BANK,
+            "give_receipt": not payment.receipts.exists(),
+        }
+        offered = [step for step, fits in steps.items() if fits and not payment.is_withdrawn]
+        context["buttons"] = self.buttons(request, payment, offered)
         context["allocations"] = payment.allocations.select_related("invoice", "created_by")
         context["refunds"] = [(each, _refund_badge(each)) for each in payment.refunds.all()]
         return super().render_change_form(request, context, *args, **kwargs)
@@ -102,10 +150,12 @@ class PaymentAdmin(ReadOnlyAdmin[Payment]):
 
     @admin.display(description=_("amount"), ordering="yen")
     def amount(self, payment: Payment) -> str:
-        return yen(payment.yen)
+        return amount_of(payment.yen, is_withdrawn=payment.is_withdrawn)
 
     @admin.display(description=_("remainder"), ordering="unallocated")
     def remainder(self, payment: Any) -> str:
+        if payment.is_withdrawn:
+            return NOTHING
         if not payment.unallocated:
             return badge(_("Settled"), Tone.GOOD)
         word = _("Unallocated") if payment.unallocated > 0 else _("More went back than was paid")
@@ -121,7 +171,10 @@ class PaymentAdmin(ReadOnlyAdmin[Payment]):
 
 
 @admin.register(Refund)
-class RefundAdmin(ReadOnlyAdmin[Refund]):
+class RefundAdmin(ButtonAdmin[Refund], ReadOnlyAdmin[Refund]):
+    actions = ("withdraw",)
+    export_also = ("payment__advertiser__code",)
+    change_form_template = "admin/billing/withdrawable.html"
     list_display = ("refunded_on", "payee", "amount", "state", "payment_link", "reason")
     list_select_related = ("payment__advertiser",)
     list_filter = ("status", "payment__method")
@@ -135,13 +188,36 @@ class RefundAdmin(ReadOnlyAdmin[Refund]):
     fields = (*list_display, "at_stripe", "created_by", "id")
     empty_hint = _("No refunds yet. To make one, open its payment and press Refund.")
 
+    def has_withdraw_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.withdraw_payment")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        refund = context["original"]
+        if (
+            refund.payment.method == Payment.Method.BANK
+            and refund.status != Refund.Status.WITHDRAWN
+        ):
+            context["buttons"] = self.buttons(request, refund, ["withdraw"])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        description=MISTAKE,
+        explanation=_("For a refund that was never sent. Its money is then unallocated again."),
+        permissions=["withdraw"],
+        form=MistakeForm,
+    )
+    def withdraw(self, request: Any, rows: QuerySet[Refund], **how: Any) -> BulkResult[Refund]:
+        return withdraw_each(rows, mistakes.withdraw_refund, by=request.user, **how)
+
     @admin.display(description=_("advertiser"), ordering="payment__advertiser__name")
     def payee(self, refund: Refund) -> str:
         return link_to(refund.payment.advertiser)
 
     @admin.display(description=_("amount"), ordering="yen")
     def amount(self, refund: Refund) -> str:
-        return yen(refund.yen)
+        return amount_of(refund.yen, is_withdrawn=refund.status == Refund.Status.WITHDRAWN)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, refund: Refund) -> str:

@@ -18,7 +18,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.crediting import announce_credit
 from billing.documents.wording import yen
 from billing.ledger.balances import with_balance
-from billing.models import CreditProposal, Invoice, Line, MissedDay
+from billing.models import BilledMonth, CreditProposal, Invoice, Line, MissedDay
 from billing.plays.underdelivery import deciding
 from portal.admin.actions import ReasonForm, RowsForm, confirmed_action
 from portal.admin.base import ReadOnlyAdmin
@@ -180,7 +180,8 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
     def approve(
         self, request: Any, rows: Rows, *, seen: set[str] | None = None
     ) -> BulkResult[CreditProposal]:
-        invoices = Invoice.objects.filter(advertiser__in=rows.values("contract__advertiser"))
+        billed = BilledMonth.objects.filter(contract__in=rows.values("contract"))
+        invoices = Invoice.objects.filter(pk__in=billed.values("invoice"))
         paid = dict(with_balance(invoices).values_list("pk", "allocated"))
         chosen = list(rows.order_by("pk"))
         unseen = [each for each in chosen if seen is not None and _as_shown(each) not in seen]

@@ -1,22 +1,23 @@
 """Numbering and freezing a document, and what to check before that is done."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TYPE_CHECKING, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db.models import Max, Model
 from django.utils.translation import gettext as _
 
 from billing.documents.pdf.font import characters, code_points, missing_glyphs
 from billing.documents.tax import RateTotal, taxes_for, total_of
 from billing.documents.wording import issuer_party, recipient_party
+from billing.invoicing.calendar import last_day
 from billing.mail.queueing import queue_document
 from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
 from billing.models.issuer import validate_registration_number
+from delivery.mail.sending import is_address
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, Contract, User
 
@@ -30,7 +31,15 @@ _KINDS: dict[type[Document], tuple[DocumentKind, str]] = {
     CreditNote: (DocumentKind.CREDIT_NOTE, "RET"),
     Receipt: (DocumentKind.RECEIPT, "RCT"),
 }
-PRINTED_ISSUER_FIELDS = ("name", "postal_code", "address", "phone", "email", "bank_account")
+PRINTED_ISSUER_FIELDS = (
+    "name",
+    "postal_code",
+    "address",
+    "phone",
+    "email",
+    "bank_account",
+    "invoice_note",
+)
 
 
 @dataclass(frozen=True)
@@ -41,12 +50,34 @@ class NewLine:
     starts_on: date | None = None
     ends_on: date | None = None
     contract: Contract | None = None
+    detail: str = ""
+    client: str = ""
+    commission: int = 0
+    corrects: Line | None = None
 
     @classmethod
     def like(cls, line: Line, *, yen: int) -> "NewLine":
         """An issued line again, for a return invoice."""
+        days = (line.starts_on, line.ends_on)
         return cls(
-            line.description, yen, line.tax_rate, line.starts_on, line.ends_on, line.contract
+            line.description,
+            yen,
+            line.tax_rate,
+            *days,
+            line.contract,
+            client=line.client,
+            corrects=line,
+        )
+
+    @classmethod
+    def for_month(cls, line: Line, month: date, *, description: str, yen: int) -> "NewLine":
+        """One month of an issued line, for a return invoice."""
+        first, last = (
+            max(month, line.starts_on or month),
+            min(last_day(month), line.ends_on or date.max),
+        )
+        return replace(
+            cls.like(line, yen=yen), description=description, starts_on=first, ends_on=last
         )
 
 
@@ -114,7 +145,7 @@ def issue_document(
 
 def problems_with(advertiser: Advertiser, *, lines: Iterable[NewLine] = ()) -> list[str]:
     """What would keep a document from being printed whole or from reaching this advertiser."""
-    return _mail_problems(advertiser) + printing_problems(advertiser, lines=lines)
+    return _address_problems(advertiser) + printing_problems(advertiser, lines=lines)
 
 
 def printing_problems(advertiser: Advertiser, *, lines: Iterable[NewLine] = ()) -> list[str]:
@@ -123,6 +154,7 @@ def printing_problems(advertiser: Advertiser, *, lines: Iterable[NewLine] = ()) 
     problems = _unprintable_fields(advertiser, fields)
     for line in lines:
         problems += unprintable(line.description, where=line.description)
+        problems += unprintable(line.client, where=line.client)
     return problems
 
 
@@ -145,13 +177,13 @@ def _unprintable_fields(record: Model, names: Sequence[str]) -> list[str]:
     ]
 
 
-def _mail_problems(advertiser: Advertiser) -> list[str]:
-    if not advertiser.billing_email:
+def _address_problems(advertiser: Advertiser) -> list[str]:
+    if advertiser.by_post:
+        return [] if advertiser.billing_address else [_("It has no address to post invoices to.")]
+    if not advertiser.addresses:
         return [_("It has no mail address for invoices.")]
-    try:
-        validate_email(advertiser.billing_email)
-    except ValidationError:
-        return [_("“%(address)s” is not a mail address.") % {"address": advertiser.billing_email}]
+    if wrong := " ".join(each for each in advertiser.addresses if not is_address(each)):
+        return [_("“%(address)s” is not a mail address.") % {"address": wrong}]
     return []
 
 

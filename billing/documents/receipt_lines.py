@@ -1,48 +1,35 @@
-"""What a receipt says the money was for, and how much of it is tax."""
+"""What a receipt says the money was for. It shows no tax: the invoice is the tax document."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import accumulate, pairwise
+from collections.abc import Mapping
 
-from django.db.models import Max, Min
+from django.utils.text import Truncator
 
 from billing.documents.issuing import NewLine
-from billing.documents.tax import RateTotal, split_inclusive, total_of
+from billing.documents.tax import RateTotal
 from billing.models import Invoice
+
+_MOST_NAMED = 3
 
 
 def receipt_contents(
-    *, yen: int, shares: Mapping[Invoice, int], rounding: str
+    *, yen: int, shares: Mapping[Invoice, int], rounding: str = ""
 ) -> tuple[list[NewLine], list[RateTotal]]:
-    """A line per invoice and rate, and one for any remainder. Tax is split out once per rate."""
-    with_tax = [line for invoice, share in shares.items() for line in _paid_on(invoice, yen=share)]
+    """A line per invoice, and one for any remainder. Nothing is rounded, whatever `rounding` is."""
+    lines = [_paid_on(invoice, yen=share) for invoice, share in shares.items()]
     if remainder := yen - sum(shares.values()):
-        with_tax.append(NewLine("広告掲載料 (前受分)", remainder))
-    lines, taxes = [], []
-    for rate in sorted({line.tax_rate for line in with_tax}, reverse=True):
-        at_rate = [line for line in with_tax if line.tax_rate == rate]
-        amounts = [line.yen for line in at_rate]
-        taxes.append(split_inclusive(sum(amounts), rate=rate, rounding=rounding))
-        before_tax = _in_proportion(taxes[-1]["subtotal"], to=amounts)
-        lines += [replace(line, yen=part) for line, part in zip(at_rate, before_tax, strict=True)]
-    return lines, taxes
+        lines.append(NewLine("お預り金 (請求書に充当していない分)", remainder, tax_rate=0))
+    return lines, [RateTotal(rate=0, subtotal=yen, tax=0)]
 
 
-def _paid_on(invoice: Invoice, *, yen: int) -> list[NewLine]:
-    """Amounts with tax, divided between the invoice's rates as its total is."""
-    rates = [part for part in invoice.taxes if total_of([part]) > 0]
-    amounts = _in_proportion(yen, to=[total_of([part]) for part in rates])
-    periods = invoice.lines.aggregate(first=Min("starts_on"), last=Max("ends_on"))
-    description = f"広告掲載料 (請求書 {invoice.number})"
-    return [
-        NewLine(description, amount, part["rate"], periods["first"], periods["last"])
-        for part, amount in zip(rates, amounts, strict=True)
-        if amount
-    ]
-
-
-def _in_proportion(yen: int, *, to: Sequence[int]) -> list[int]:
-    """Whole parts that add up to `yen`: running totals are rounded, not the parts."""
-    whole = sum(to)
-    marks = [yen * so_far // whole for so_far in accumulate(to, initial=0)]
-    return [upper - lower for lower, upper in pairwise(marks)]
+def _paid_on(invoice: Invoice, *, yen: int) -> NewLine:
+    sold = [line for line in invoice.lines.all() if line.yen > 0]
+    names = list(dict.fromkeys("広告掲載料" if e.contract_id else e.description for e in sold))
+    what = "、".join(Truncator(name).chars(60) for name in names[:_MOST_NAMED])
+    days = [day for line in sold for day in (line.starts_on, line.ends_on) if day]
+    return NewLine(
+        f"{what}{'ほか' if names[_MOST_NAMED:] else ''} (請求書 {invoice.number})",
+        yen,
+        tax_rate=0,
+        starts_on=min(days, default=invoice.issued_on),
+        ends_on=max(days, default=invoice.issued_on),
+    )

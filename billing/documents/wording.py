@@ -47,10 +47,14 @@ class Party(TypedDict):
     phone: NotRequired[str]
     registration_number: NotRequired[str]
     bank_account: NotRequired[str]
+    by_post: NotRequired[bool]
+    # Each names a `Picture`.
+    logo: NotRequired[str]
+    seal: NotRequired[str]
 
 
 def issuer_party(issuer: Issuer) -> Party:
-    return Party(
+    party = Party(
         name=issuer.name,
         postal_code=issuer.postal_code,
         address=issuer.address,
@@ -59,13 +63,21 @@ def issuer_party(issuer: Issuer) -> Party:
         registration_number=issuer.registration_number,
         bank_account=issuer.bank_account,
     )
+    if issuer.logo_id:
+        party["logo"] = issuer.logo_id
+    if issuer.seal_id:
+        party["seal"] = issuer.seal_id
+    return party
 
 
 def recipient_party(advertiser: Advertiser) -> Party:
-    return Party(
+    party = Party(
         name=advertiser.billing_name or advertiser.name,
         postal_code=advertiser.billing_postal_code,
         address=advertiser.billing_address,
         email=advertiser.billing_email,
         contact=advertiser.billing_contact,
     )
+    if advertiser.by_post:
+        party["by_post"] = True
+    return party

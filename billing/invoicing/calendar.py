@@ -1,22 +1,22 @@
-"""Calendar months, each held as its first day, and when an invoice is due.
-
-That is at a month's end, on a day when banks are open.
-"""
+"""Calendar months, each held as its first day, and when an invoice is dated and due."""
 
 import re
 import unicodedata
 from calendar import SATURDAY
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
 from billing.models import Issuer
 from billing.models.issuer import HolidayShift
+from portal.models import Advertiser
+from portal.models.advertisers import MONTH_END
 from portal.schools.days import public_holidays
 
 # A run catches up on every month before its own, so a mistyped year would bill decades at once.
 MOST_MONTHS_AHEAD = 24
-
+MOST_DAYS_BACK, MOST_DAYS_AHEAD = 300, 62
 
 _NEW_YEAR_CLOSURE = {(12, 31), (1, 1), (1, 2), (1, 3)}
 
@@ -47,14 +47,70 @@ def parse_month(text: str, *, today: date) -> date:
     return month
 
 
+def check_invoice_date(day: date, *, today: date) -> date:
+    """Raises ValueError with words for whoever typed it."""
+    if not -MOST_DAYS_BACK <= (day - today).days <= MOST_DAYS_AHEAD:
+        message = _(
+            "An invoice is dated at most %(back)d days back or %(ahead)d ahead. Check the year."
+        )
+        raise ValueError(message % {"back": MOST_DAYS_BACK, "ahead": MOST_DAYS_AHEAD})
+    return day
+
+
 def due_date(issued_on: date, *, issuer: Issuer) -> date:
+    """For a customer with no terms of its own."""
     month_end = last_day(add_months(issued_on, issuer.months_to_pay))
+    return _on_a_bank_day(month_end, issued_on=issued_on, issuer=issuer)
+
+
+def closing_of(month: date, customer: Advertiser) -> date:
+    return _day_in(month, customer.closing_day)
+
+
+class Dates(NamedTuple):
+    issued_on: date
+    due_on: date
+
+
+def invoice_dates(
+    customer: Advertiser,
+    *,
+    in_arrears_for: date | None,
+    issuer: Issuer,
+    today: date,
+    chosen: date | None = None,
+) -> Dates:
+    """In arrears, the time to pay counts from that month's closing. Otherwise from the next."""
+    if not customer.has_terms:
+        return Dates(chosen or today, due_date(chosen or today, issuer=issuer))
+    if in_arrears_for:
+        closing = closing_of(in_arrears_for, customer)
+        issued_on = chosen or min(closing, today)
+        if issued_on <= (due_on := _payment_day(closing, customer, issuer)):
+            return Dates(issued_on, _on_a_bank_day(due_on, issued_on=issued_on, issuer=issuer))
+    issued_on = chosen or today
+    closings = (closing_of(add_months(issued_on, n), customer) for n in (0, 1))
+    due_on = _payment_day(next(day for day in closings if day >= issued_on), customer, issuer)
+    return Dates(issued_on, _on_a_bank_day(due_on, issued_on=issued_on, issuer=issuer))
+
+
+def _payment_day(closing: date, customer: Advertiser, issuer: Issuer) -> date:
+    months = issuer.months_to_pay if customer.payment_month is None else customer.payment_month
+    days = (_day_in(add_months(closing, months + n), customer.payment_day) for n in (0, 1))
+    return next(day for day in days if day >= closing)
+
+
+def _day_in(month: date, day: int | None) -> date:
+    return month.replace(day=min(day or MONTH_END, last_day(month).day))
+
+
+def _on_a_bank_day(due_on: date, *, issued_on: date, issuer: Issuer) -> date:
     if issuer.holiday_shift == HolidayShift.EARLIER:
-        earlier = _business_day(month_end, step=-1)
-        # An invoice is never overdue on the day that it is issued.
+        earlier = _business_day(due_on, step=-1)
+        # An invoice is never due before its own date.
         if earlier >= issued_on:
             return earlier
-    return _business_day(month_end, step=1)
+    return _business_day(due_on, step=1)
 
 
 def is_bank_holiday(day: date) -> bool:

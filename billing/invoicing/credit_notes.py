@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
 from billing.documents.issuing import (
@@ -15,8 +18,11 @@ from billing.documents.issuing import (
 from billing.documents.tax import RateTotal, split_inclusive, taxes_for, total_of
 from billing.ledger.balances import outstanding
 from billing.ledger.payments import settle
-from billing.models import CreditNote, Invoice
+from billing.models import Adjustment, Charge, CreditNote, Invoice
+from billing.models.documents import CORRECTIONS_OF_LINE, CREDITED_ONCE
+from billing.stripe.closing import close_stale_checkouts
 from portal.db.locks import bookkeeping
+from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import Advertiser, User
 
 Purpose = CreditNote.Purpose
@@ -34,6 +40,12 @@ def void_invoice(invoice: Invoice, *, reason: str, by: User | None, today: date)
         _issue(note, lines=_lines_left(invoice), taxes=left, by=by, today=today)
         invoice.billed_months.update(voided_by=note)
         invoice.charges.update(invoice=None)
+        # Its months are billed again at today's terms, so a difference that waits would be twice.
+        freed = invoice.billed_months.filter(contract=OuterRef("contract"), month=OuterRef("month"))
+        waiting = Adjustment.objects.filter(
+            Exists(freed), charge__isnull=False, charge__invoice=None
+        )
+        Charge.objects.filter(pk__in=waiting.values("charge")).delete()
     return note
 
 
@@ -69,9 +81,19 @@ def write_off(
         return _issue(note, lines=lines, taxes=taxes, by=by, today=today)
 
 
+def lines_to_correct(invoice: Invoice) -> QuerySet[Any]:
+    """Those that charged something, each with what is `left` of it."""
+    left = RawSQL(  # noqa: S611
+        f"SELECT sold.yen - (SELECT COALESCE(sum(back.yen), 0)::bigint {CORRECTIONS_OF_LINE})"  # noqa: S608
+        " FROM billing_line sold WHERE sold.id = billing_line.id",
+        [],
+    )
+    return invoice.lines.filter(yen__gt=0).select_related("contract").annotate(left=left)
+
+
 def _left_to_credit(invoice: Invoice) -> dict[int, RateTotal]:
     left: dict[int, RateTotal] = {part["rate"]: part.copy() for part in invoice.taxes}
-    for note in CreditNote.objects.filter(original=invoice):
+    for note in invoice.credit_notes.filter(withdrawal=None):
         if note.purpose == Purpose.VOID:
             raise CreditRefusedError(_("This invoice is already void."))
         for part in note.taxes:
@@ -87,7 +109,7 @@ def _lines_left(invoice: Invoice) -> list[NewLine]:
     lines = [NewLine.like(line, yen=line.yen) for line in invoice.lines.select_related("contract")]
     return lines + [
         NewLine(f"返還済み ({note.number})", -part["subtotal"], part["rate"])
-        for note in CreditNote.objects.filter(original=invoice).order_by("created_at")
+        for note in invoice.credit_notes.filter(withdrawal=None).order_by("created_at")
         for part in note.taxes
     ]
 
@@ -132,6 +154,15 @@ def _issue(
     problems = printing_problems(advertiser, lines=lines)
     if problems := problems + unprintable(note.reason, where=_("reason")):
         raise CreditRefusedError(" ".join(problems))
-    issue_document(note, advertiser=advertiser, lines=lines, issued_on=today, by=by, taxes=taxes)
+    issued_on = max(today, note.original.issued_on)
+    try:
+        issue_document(
+            note, advertiser=advertiser, lines=lines, issued_on=issued_on, by=by, taxes=taxes
+        )
+    except DATABASE_ERRORS as error:
+        if (problem := classify(error)).constraint != CREDITED_ONCE:
+            raise
+        raise CreditRefusedError(problem.message) from error
     settle(advertiser)
+    close_stale_checkouts(note.original)
     return note

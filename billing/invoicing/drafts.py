@@ -1,38 +1,99 @@
 """What a month's run would put on each advertiser's invoice. Nothing here writes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from billing.documents.issuing import NewLine, problems_with
+from billing.documents import wording
+from billing.documents.issuing import NewLine, problems_with, unprintable
 from billing.documents.tax import taxes_for, total_of
-from billing.invoicing.calendar import add_months, last_day
-from billing.invoicing.schedule import DueMonth, Schedule, schedules
+from billing.findings import unaccepted
+from billing.invoicing.calendar import Dates, closing_of, invoice_dates, last_day
+from billing.invoicing.charged import differences
+from billing.invoicing.fee_lines import Airing, airings_of, fee_lines
+from billing.invoicing.schedule import DueMonth, schedules
 from billing.models import Charge, Issuer
 from portal.models import Advertiser, Contract
+from portal.models.contracts import BillingTiming
 
 ADVERTISERS_PER_READ = 500
 
 
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """Which of a customer's contracts to bill. A narrowed one makes no invoice of charges alone."""
+
+    timing: str | None = None
+    contract: UUID | None = None
+    with_charges: bool = True
+
+    def narrow(self, contracts: QuerySet[Contract]) -> QuerySet[Contract]:
+        wanted = {"billing_timing": self.timing, "pk": self.contract}
+        return contracts.filter(**{name: value for name, value in wanted.items() if value})
+
+
+EVERYTHING = Scope()
+
+
 @dataclass
 class Bill:
+    # Who pays, which may be an agency.
     advertiser: Advertiser
     month: date
     rounding: str
     months: list[DueMonth] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     repriced: list[tuple[DueMonth, int]] = field(default_factory=list)
+    scope: Scope = EVERYTHING
+    airings: dict[UUID, list[Airing]] = field(default_factory=dict)
 
     @cached_property
     def lines(self) -> list[NewLine]:
-        return [
-            *map(_fee_line, _unbroken_spans(self.months)),
-            *map(_charge_line, self.charges),
-        ]
+        return [*fee_lines(self.months, self.airings), *map(_charge_line, self.charges)]
+
+    @property
+    def contracts(self) -> list[Contract]:
+        return list(dict.fromkeys(due.contract for due in self.months))
+
+    @property
+    def repriced_contracts(self) -> list[Contract]:
+        return list(dict.fromkeys(now.contract for now, _billed in self.repriced))
+
+    @property
+    def subject(self) -> str:
+        """The contracts' own, if they agree on one."""
+        if not self.months:
+            first, *others = self.charges
+            return first.description[:190] + (" ほか" if others else "")
+        own, *others_own = {contract.invoice_subject for contract in self.contracts}
+        if own and not others_own:
+            return own
+        months = sorted(due.month for due in self.months)
+        period = "〜".join(dict.fromkeys(map(wording.month, (months[0], months[-1]))))
+        return f"広告掲載料（{period}分）{'ほか' if self.charges else ''}"
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (each.invoice_note for each in self.contracts))))
+
+    def is_early(self, *, today: date) -> bool:
+        """Whether it bills in arrears for a month that is not over."""
+        return any(_in_arrears(due) and last_day(due.month) >= today for due in self.months)
+
+    def dates(self, *, issuer: Issuer, today: date, chosen: date | None = None) -> Dates:
+        in_arrears = not self.months or any(map(_in_arrears, self.months))
+        return invoice_dates(
+            self.advertiser,
+            in_arrears_for=self.month if in_arrears else None,
+            issuer=issuer,
+            today=today,
+            chosen=chosen,
+        )
 
     @cached_property
     def total(self) -> int:
@@ -51,6 +112,7 @@ class Bill:
         message = _("Contract %(code)s has ended but has no last day to bill to.")
         return [
             *problems_with(self.advertiser, lines=self.lines),
+            *(problem for each in self.contracts for problem in _unprintable_in(each)),
             *(message % {"code": code} for code in sorted(endless)),
         ]
 
@@ -69,66 +131,72 @@ class Bill:
         return self.total > 0 and not self.problems
 
 
-def preview_month(month: date, *, issuer: Issuer) -> Iterator[Bill]:
-    """A bill for each advertiser with something to bill or to say, in order of code."""
-    advertisers = Advertiser.objects.order_by("code")
-    batch = list(advertisers[:ADVERTISERS_PER_READ])
+def preview_month(
+    month: date,
+    *,
+    issuer: Issuer,
+    scope: Scope = EVERYTHING,
+    advertisers: QuerySet[Advertiser] | None = None,
+) -> Iterator[Bill]:
+    """A bill for each customer with something to bill or to say, in order of code."""
+    customers = (Advertiser.objects.all() if advertisers is None else advertisers).order_by("code")
+    batch = list(customers[:ADVERTISERS_PER_READ])
     while batch:
-        bills = draw_up(batch, month=month, issuer=issuer, charges=Charge.objects.all())
+        bills = draw_up(
+            batch, month=month, issuer=issuer, charges=Charge.objects.all(), scope=scope
+        )
         yield from (bill for bill in bills if bill.lines or bill.repriced)
-        batch = list(advertisers.filter(code__gt=batch[-1].code)[:ADVERTISERS_PER_READ])
+        batch = list(customers.filter(code__gt=batch[-1].code)[:ADVERTISERS_PER_READ])
 
 
 def draw_up(
-    advertisers: Sequence[Advertiser], *, month: date, issuer: Issuer, charges: QuerySet[Charge]
+    advertisers: Sequence[Advertiser],
+    *,
+    month: date,
+    issuer: Issuer,
+    charges: QuerySet[Charge],
+    scope: Scope = EVERYTHING,
 ) -> list[Bill]:
-    bills = {each.pk: Bill(each, month, issuer.rounding) for each in advertisers}
-    for schedule in schedules(Contract.objects.filter(advertiser__in=bills).order_by("code")):
-        _add_contract(bills[schedule.contract.advertiser_id], schedule)
-    waiting = charges.filter(advertiser__in=bills, invoice=None, charged_on__lte=last_day(month))
-    for charge in waiting.order_by("charged_on", "id"):
-        bills[charge.advertiser_id].charges.append(charge)
+    bills = {each.pk: Bill(each, month, issuer.rounding, scope=scope) for each in advertisers}
+    paid_by_them = Q(billed_to__in=bills) | Q(billed_to=None, advertiser__in=bills)
+    contracts = scope.narrow(Contract.objects.filter(paid_by_them))
+    terms = list(schedules(contracts.select_related("advertiser").order_by("code")))
+    for schedule in terms:
+        bills[schedule.contract.payer_id].months += schedule.due_by(month)
+    for contract, found in unaccepted(differences(terms)).items():
+        bills[contract.payer_id].repriced += [(each.agreed, each.billed) for each in found]
+    airings = airings_of({due.contract.pk for bill in bills.values() for due in bill.months})
+    for bill in bills.values():
+        bill.airings = {contract.pk: airings[contract.pk] for contract in bill.contracts}
+    waiting = charges.filter(advertiser__in=bills, invoice=None)
+    for charge in waiting.order_by("charged_on", "id") if scope.with_charges else ():
+        bill = bills[charge.advertiser_id]
+        is_wanted = bill.months or scope == EVERYTHING
+        if is_wanted and charge.charged_on <= closing_of(month, bill.advertiser):
+            bill.charges.append(charge)
     return list(bills.values())
 
 
-def _add_contract(bill: Bill, schedule: Schedule) -> None:
-    due = list(schedule.due_by(bill.month))
-    bill.months += due
-    # A contract that is extended late leaves a part month just before those it catches up on.
-    first = due[0].month if due else bill.month
-    bill.repriced += schedule.repriced_since(add_months(first, -1))
-
-
-def _unbroken_spans(months: Sequence[DueMonth]) -> list[list[DueMonth]]:
-    """A contract's months share a line, unless its period would then cover one that is not due."""
-    spans: list[list[DueMonth]] = []
-    follows = None
-    for due in months:
-        if (due.contract, due.month) != follows:
-            spans.append([])
-        spans[-1].append(due)
-        follows = (due.contract, add_months(due.month, 1))
-    return spans
-
-
-def _fee_line(span: Sequence[DueMonth]) -> NewLine:
-    first, last = span[0], span[-1]
-    details = [f"契約 {first.contract.code}"]
-    if len(span) > 1:
-        details.append(f"{len(span)}か月分")
-    details += [
-        f"{due.month.month}月は日割 {due.ends_on.day - due.starts_on.day + 1}"
-        f"/{last_day(due.month).day}日"
-        for due in span
-        if due.is_part
+def apart_where_early(bill: Bill, *, today: date) -> list[Bill]:
+    """So that what is paid in advance can go out while the arrears wait for their month's end."""
+    advance = [due for due in bill.months if not _in_arrears(due)]
+    if not (advance and bill.is_early(today=today)):
+        return [bill]
+    arrears = Scope(timing=BillingTiming.ARREARS, with_charges=False)
+    later = list(filter(_in_arrears, bill.months))
+    return [
+        replace(bill, months=advance, scope=Scope(timing=BillingTiming.ADVANCE)),
+        replace(bill, months=later, scope=arrears, charges=[], repriced=[]),
     ]
-    return NewLine(
-        description=f"広告掲載料 ({'、'.join(details)})",
-        yen=sum(due.yen for due in span),
-        starts_on=first.starts_on,
-        ends_on=last.ends_on,
-        contract=first.contract,
-    )
+
+
+def _in_arrears(due: DueMonth) -> bool:
+    return due.contract.billing_timing == BillingTiming.ARREARS
+
+
+def _unprintable_in(contract: Contract) -> list[str]:
+    texts = (contract.order_number, contract.invoice_subject, contract.invoice_note)
+    return unprintable("".join(texts), where=contract.code)
 
 
 def _charge_line(charge: Charge) -> NewLine:
@@ -139,7 +207,7 @@ def _charge_line(charge: Charge) -> NewLine:
 def _repriced(now: DueMonth, billed_yen: int) -> str:
     return _(
         "Contract %(code)s was billed ¥%(billed)s for %(month)s, but its terms now give ¥%(now)s. "
-        "Settle the difference with a one-off charge or a return invoice, if you have not."
+        "Settle the difference on the contract's page."
     ) % {
         "code": now.contract.code,
         "month": f"{now.month:%Y-%m}",

@@ -1,18 +1,21 @@
 """Which months of which contracts a run bills, for how much, and what an early end leaves."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from fractions import Fraction
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, QuerySet
 
 from billing.invoicing.calendar import add_months, last_day, months_between
-from billing.models import BilledMonth
+from billing.models import Adjustment, BilledMonth, CreditNote
 from portal.models import Contract, Fee
 from portal.models.contracts import BillingCycle, BillingTiming
+from portal.sales.contracts import shorten, total_price
 
 _DAY = timedelta(days=1)
 
@@ -23,7 +26,9 @@ class DueMonth:
     month: date
     starts_on: date
     ends_on: date
+    # What is billed, which for an agency is net of `commission`.
     yen: int
+    commission: int = 0
 
     @property
     def is_part(self) -> bool:
@@ -37,6 +42,8 @@ class Schedule:
     contract: Contract
     fees: dict[date, int]
     billed: dict[date, int]
+    # By month, what has since been charged or credited to settle a difference.
+    adjusted: Counter[date] = field(default_factory=Counter)
 
     def due_by(self, run: date) -> Iterator[DueMonth]:
         """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
@@ -46,15 +53,23 @@ class Schedule:
                 yield due
             month = add_months(month, 1)
 
+    def next_run(self) -> date | None:
+        """The run that bills its first unbilled month."""
+        due = next(self.due_by(date.max), None)
+        return self._run_for(due.month) if due else None
+
+    def charged(self, month: date) -> int:
+        return self.billed[month] + self.adjusted[month]
+
     def repriced_since(self, since: date) -> Iterator[tuple[DueMonth, int]]:
         """Each billed month that today's terms price otherwise, with what it was billed at.
 
         A change that reaches further back than `since` is followed to its first month.
         """
         repriced = {
-            month: (now, yen)
-            for month, yen in self.billed.items()
-            if (now := self.price(month)).yen != yen
+            month: (now, self.charged(month))
+            for month in self.billed
+            if (now := self.price(month)).yen != self.charged(month)
         }
         while since in repriced and add_months(since, -1) in repriced:
             since = add_months(since, -1)
@@ -80,16 +95,28 @@ class Schedule:
         return first if self.contract.billing_timing == BillingTiming.ADVANCE else last
 
     def price(self, month: date) -> DueMonth:
-        """Each fee times its days, over the days in the month, rounded down once."""
         starts_on = max(month, self._first_billable_day())
-        ends_on = until = min(last_day(month), self._last_billable_day())
+        ends_on = min(last_day(month), self._last_billable_day())
+        if ends_on < starts_on or self.contract.status == Contract.Status.DRAFT:
+            before = after = 0
+        elif total := total_price(self.contract):
+            before, after = total.before(starts_on), total.before(ends_on + _DAY)
+        else:
+            before, after = 0, self._fees_for(starts_on, ends_on)
+        rate = Fraction(self.contract.commission or 0) / 100
+        commission = int(after * rate) - int(before * rate)
+        net = after - before - commission
+        return DueMonth(self.contract, month, starts_on, ends_on, net, commission)
+
+    def _fees_for(self, starts_on: date, until: date) -> int:
+        """Each fee times its days, over the days in the month, rounded down once."""
         yen_days = 0
         for applies_from, monthly_yen in sorted(self.fees.items(), reverse=True):
             since = max(applies_from, starts_on)
             if since <= until:
                 yen_days += monthly_yen * ((until - since).days + 1)
                 until = since - _DAY
-        return DueMonth(self.contract, month, starts_on, ends_on, yen_days // last_day(month).day)
+        return yen_days // last_day(starts_on).day
 
 
 def due_months(month: date, *, contracts: QuerySet[Contract] | None = None) -> Iterator[DueMonth]:
@@ -98,21 +125,34 @@ def due_months(month: date, *, contracts: QuerySet[Contract] | None = None) -> I
         yield from schedule.due_by(month)
 
 
-def schedules(contracts: QuerySet[Contract]) -> Iterator[Schedule]:
+def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterator[Schedule]:
     """Read in one statement, so an edit of a contract and its fees is seen whole or not at all."""
     fees = Fee.objects.filter(contract=OuterRef("pk")).order_by("starts_on")
     billed = BilledMonth.objects.filter(contract=OuterRef("pk"), voided_by=None).order_by("month")
-    rows: QuerySet[Any] = contracts.exclude(status=Contract.Status.DRAFT).annotate(
+    # A void gives back all of an invoice, whatever had been credited on it.
+    adjustments = (
+        Adjustment.objects.filter(contract=OuterRef("pk"))
+        .exclude(credit_note__original__credit_notes__purpose=CreditNote.Purpose.VOID)
+        .order_by("pk")
+    )
+    wanted = contracts if drafts else contracts.exclude(status=Contract.Status.DRAFT)
+    rows: QuerySet[Any] = wanted.annotate(
+        months_adjusted=ArraySubquery(adjustments.values("month")),
+        yen_adjusted=ArraySubquery(adjustments.values("yen")),
         fee_days=ArraySubquery(fees.values("starts_on")),
         fee_yen=ArraySubquery(fees.values("monthly_yen")),
         months_billed=ArraySubquery(billed.values("month")),
         yen_billed=ArraySubquery(billed.values("yen")),
     )
     for contract in rows.iterator(chunk_size=1000):
+        adjusted: Counter[date] = Counter()
+        for month, yen in zip(contract.months_adjusted, contract.yen_adjusted, strict=True):
+            adjusted[month] += yen
         yield Schedule(
             contract,
             fees=dict(zip(contract.fee_days, contract.fee_yen, strict=True)),
             billed=dict(zip(contract.months_billed, contract.yen_billed, strict=True)),
+            adjusted=adjusted,
         )
 
 
@@ -137,7 +177,7 @@ def final_bill(contract: Contract, *, last_day: date) -> FinalBill:
     """For a contract that is not a draft."""
     (present,) = schedules(Contract.objects.filter(pk=contract.pk))
     ended = copy.copy(present.contract)
-    ended.ends_on = last_day
+    shorten(ended, last_day=last_day)
     schedule, last_month = replace(present, contract=ended), last_day.replace(day=1)
     return FinalBill(
         to_bill=list(schedule.due_by(last_month)),

@@ -4,6 +4,8 @@ invoice's outstanding = total - return invoices - allocations
 payment's unallocated = amount - refunds + disputed money (negative while held) - allocations
 advertiser's balance  = invoiced - credited - paid + refunded
                       = sum of outstanding - sum of unallocated
+
+Whatever has a `Withdrawal` was entered by mistake, and counts nowhere.
 """
 
 from datetime import date
@@ -39,7 +41,7 @@ def with_balance(invoices: QuerySet[Invoice]) -> QuerySet[Any]:
     """Adds `credited`, `allocated`, `outstanding` and `is_void`."""
     voids = CreditNote.objects.filter(original=OuterRef("pk"), purpose=CreditNote.Purpose.VOID)
     return invoices.annotate(
-        credited=sum_of(CreditNote.objects.all(), "total", per="original"),
+        credited=sum_of(CreditNote.objects.filter(withdrawal=None), "total", per="original"),
         allocated=sum_of(Allocation.objects.all(), "yen", per="invoice"),
         outstanding=F("total") - F("credited") - F("allocated"),
         is_void=Exists(voids),
@@ -56,7 +58,11 @@ def with_unallocated(payments: QuerySet[Payment]) -> QuerySet[Any]:
     return payments.annotate(
         refunded=refunds - disputed,
         allocated=sum_of(Allocation.objects.all(), "yen", per="payment"),
-        unallocated=F("yen") - F("refunded") - F("allocated"),
+        unallocated=Case(
+            When(withdrawal=None, then=F("yen") - F("refunded") - F("allocated")),
+            default=0,
+            output_field=models.BigIntegerField(),
+        ),
     )
 
 

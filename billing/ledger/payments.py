@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from billing.documents.issuing import current_issuer, issue_document
 from billing.documents.receipt_lines import receipt_contents
 from billing.ledger.balances import outstanding, unallocated, with_balance, with_unallocated
-from billing.models import Allocation, Invoice, Payment, Receipt
+from billing.models import Allocation, Invoice, Payment, Receipt, Withdrawal
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
@@ -54,11 +54,18 @@ def post_payment(
             payment_intent=payment_intent,
             reference=reference,
             fee_yen=fee_yen,
+            needs_receipt=method == Payment.Method.CARD or gets_transfer_receipts(advertiser),
             created_by=by,
         )
         allocate(payment, shares=allocations or {}, by=by)
-        issue_receipt(payment)
+        if payment.needs_receipt:
+            issue_receipt(payment)
     return payment
+
+
+def gets_transfer_receipts(advertiser: Advertiser) -> bool:
+    own = advertiser.transfer_receipts
+    return current_issuer().transfer_receipts if own is None else own
 
 
 def issue_receipt(payment: Payment) -> Receipt:
@@ -66,9 +73,8 @@ def issue_receipt(payment: Payment) -> Receipt:
     with bookkeeping():
         if issued := payment.receipts.first():
             return issued
-        lines, taxes = receipt_contents(
-            yen=payment.yen, shares=shares_of(payment), rounding=current_issuer().rounding
-        )
+        refuse_if_withdrawn(payment)
+        lines, taxes = receipt_contents(yen=payment.yen, shares=shares_of(payment))
         receipt = Receipt(payment=payment)
         issue_document(
             receipt,
@@ -96,6 +102,7 @@ def allocate(payment: Payment, *, shares: Shares, by: User | None) -> None:
     changes nothing.
     """
     with bookkeeping():
+        refuse_if_withdrawn(payment)
         held = shares_of(payment)
         changes = {each: yen - held.get(each, 0) for each, yen in shares.items()}
         for invoice, change in changes.items():
@@ -129,6 +136,11 @@ def settle(advertiser: Advertiser) -> None:
         for payment in remainders.select_related("meant_for").order_by("created_at"):
             if share := min(payment.unallocated, outstanding(payment.meant_for)):
                 Allocation.objects.create(payment=payment, invoice=payment.meant_for, yen=share)
+
+
+def refuse_if_withdrawn(payment: Payment) -> None:
+    if Withdrawal.objects.filter(payment=payment).exists():
+        raise MoneyRefusedError(_("This transfer was entered by mistake, and has been withdrawn."))
 
 
 def _take_back(allocations: QuerySet[Any], *, yen: int) -> None:

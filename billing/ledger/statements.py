@@ -55,9 +55,10 @@ def _entries(advertiser: Advertiser) -> Iterator[Entry]:
     """In the order that entries of one day are shown in."""
     for invoice in Invoice.objects.filter(advertiser=advertiser).order_by("created_at"):
         yield Entry(invoice.issued_on, gettext("Invoice"), invoice, invoice.total)
-    for payment in advertiser.payments.order_by("created_at"):
+    for payment in advertiser.payments.filter(withdrawal=None).order_by("created_at"):
         yield Entry(payment.received_on, gettext("Payment"), payment, -payment.yen)
-    for note in CreditNote.objects.filter(advertiser=advertiser).order_by("created_at"):
+    notes = CreditNote.objects.filter(advertiser=advertiser, withdrawal=None)
+    for note in notes.order_by("created_at"):
         what = gettext("Return invoice (%(purpose)s)") % {"purpose": note.get_purpose_display()}
         yield Entry(note.issued_on, what, note, -note.total)
     refunds = Refund.objects.filter(payment__advertiser=advertiser, status__in=MONEY_HAS_LEFT)

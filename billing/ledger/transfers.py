@@ -10,8 +10,18 @@ from django.utils.translation import gettext as _
 
 from billing.invoicing.credit_notes import write_off
 from billing.ledger.balances import open_invoices, outstanding
-from billing.ledger.payments import MoneyRefusedError, Shares, post_payment, settle, shares_of
+from billing.ledger.payments import (
+    MoneyRefusedError,
+    Shares,
+    post_payment,
+    refuse_if_withdrawn,
+    settle,
+    shares_of,
+)
+from billing.mail.notices import tell_of_refund
 from billing.models import Invoice, Payment, Refund
+from billing.models.payments import MONEY_HAS_LEFT
+from billing.stripe.closing import close_stale_checkouts
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
@@ -21,6 +31,15 @@ SHORTFALL_REASON = "振込手数料等の入金差額"
 
 class PossibleRepeatError(MoneyRefusedError):
     """A transfer of this amount from this advertiser is already posted for this day."""
+
+
+class WriteOffUnseenError(MoneyRefusedError):
+    """The write-offs come to another sum than the one that a person was shown."""
+
+    def __init__(self, yen: int) -> None:
+        message = _("Nothing is booked yet. This writes off ¥%(yen)s. Check that, and confirm.")
+        super().__init__(message % {"yen": f"{yen:,}"})
+        self.yen = yen
 
 
 def enter_transfer(
@@ -35,15 +54,16 @@ def enter_transfer(
     shares: Shares | None = None,
     write_off_rest: Collection[Invoice] = (),
     is_another: bool = False,
+    write_off_seen: int | None = None,
 ) -> tuple[Payment, bool]:
     """Post a transfer with its write-offs, all or nothing. Also says whether it is new.
 
     The form chooses `payment_id`, so sending it twice books once. With no `shares`, the money goes
-    where `usual_shares` puts it.
+    where `usual_shares` puts it. With `write_off_seen`, any other sum of write-offs is refused.
     """
     facts = {"advertiser": advertiser, "yen": yen, "received_on": received_on}
     with bookkeeping():
-        alike = Payment.objects.filter(method=Payment.Method.BANK, **facts)
+        alike = Payment.objects.filter(method=Payment.Method.BANK, withdrawal=None, **facts)
         if posted := alike.filter(pk=payment_id, reference=reference).first():
             return posted, False
         if Payment.objects.filter(pk=payment_id).exists():
@@ -64,8 +84,13 @@ def enter_transfer(
             allocations=usual_shares(advertiser, yen=yen) if shares is None else shares,
             by=by,
         )
-        for invoice in write_off_rest:
-            _write_off_shortfall(invoice, payment=payment, by=by, today=today)
+        short = sum(
+            _write_off_shortfall(each, payment, by=by, today=today) for each in write_off_rest
+        )
+        if short and write_off_seen not in (None, short):
+            raise WriteOffUnseenError(short)
+        for invoice in shares_of(payment):
+            close_stale_checkouts(invoice)
     return payment, True
 
 
@@ -83,7 +108,13 @@ def usual_shares(advertiser: Advertiser, *, yen: int) -> dict[Invoice, int]:
 
 
 def refund_transfer(
-    payment: Payment, *, yen: int, refunded_on: date, reason: str, by: User | None
+    payment: Payment,
+    *,
+    yen: int,
+    refunded_on: date,
+    reason: str,
+    by: User | None,
+    tell: bool = False,
 ) -> Refund:
     """Record money sent back through the bank. It comes out of the unallocated part first."""
     if payment.method != Payment.Method.BANK:
@@ -91,7 +122,9 @@ def refund_transfer(
     if refunded_on < payment.received_on:
         raise MoneyRefusedError(_("A refund cannot be dated before its payment."))
     with bookkeeping():
-        left = payment.yen - payment.refunds.aggregate(yen=Sum("yen", default=0))["yen"]
+        refuse_if_withdrawn(payment)
+        gone = payment.refunds.filter(status__in=MONEY_HAS_LEFT)
+        left = payment.yen - gone.aggregate(yen=Sum("yen", default=0))["yen"]
         if yen > left:
             message = _("Only ¥%(left)s of this payment is left to refund.")
             raise MoneyRefusedError(message % {"left": f"{left:,}"})
@@ -104,14 +137,17 @@ def refund_transfer(
             created_by=by,
         )
         settle(payment.advertiser)
+        if tell:
+            tell_of_refund(refund)
     return refund
 
 
 def _write_off_shortfall(
-    invoice: Invoice, *, payment: Payment, by: User | None, today: date
-) -> None:
+    invoice: Invoice, payment: Payment, *, by: User | None, today: date
+) -> int:
     if invoice not in shares_of(payment):
         message = _("None of this transfer goes to %(invoice)s, so it has no shortfall.")
         raise MoneyRefusedError(message % {"invoice": invoice})
     if shortfall := outstanding(invoice):
         write_off(invoice, yen_with_tax=shortfall, reason=SHORTFALL_REASON, by=by, today=today)
+    return shortfall

@@ -8,6 +8,7 @@ from billing import findings
 from billing.documents.pdf import store
 from billing.ledger.balances import outstanding
 from billing.mail import letters, queueing
+from billing.mail.notices import NOTICE_MAIL
 from billing.models import Document, Invoice
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
@@ -16,7 +17,7 @@ from delivery.outbox.causes import ADMINISTRATOR, Cause
 from delivery.outbox.dispatch import probe
 from delivery.outbox.handlers import Handler, Settled, Subject
 from delivery.outbox.outcomes import Outcome, RequestFailedError
-from portal.models import User
+from portal.models import Advertiser, User
 
 STORAGE_WAIT_SECONDS = 60
 
@@ -76,7 +77,12 @@ class DocumentMailHandler(DocumentHandler, MailHandler):
 
     def compose(self, item: OutboxItem) -> Mail | Outcome:
         document = Document.objects.select_related("advertiser").get(pk=queueing.document_id(item))
-        return _mail(document, *letters.covering_letter(document))
+        if document.is_withdrawn:
+            return outcomes.needless(str(_("Not sent: it was entered by mistake.")))
+        if document.advertiser.by_post:
+            queueing.queue_letter(document)
+            return outcomes.needless(str(_("Not sent: it goes by post instead.")))
+        return _mail(item, document, *letters.covering_letter(document))
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         findings.open_findings(findings.discarded_mails(items))
@@ -90,13 +96,47 @@ class ReminderHandler(DocumentHandler, MailHandler):
         invoice = Invoice.objects.select_related("advertiser").get(pk=queueing.document_id(item))
         if outstanding(invoice) <= 0:
             return outcomes.needless(str(_("Not sent: nothing is owed on the invoice any more.")))
-        if queueing.items_about(invoice, kinds=[self.kind]).filter(pk__gt=item.pk).exists():
+        if invoice.advertiser.by_post:
+            return outcomes.needless(str(_("Not sent: the next reminder goes by post.")))
+        reminders = queueing.items_about(invoice, kinds=[self.kind])
+        if reminders.filter(payload__days__gt=item.payload["days"]).exists():
             return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
-        return _mail(invoice, *letters.reminder_letter(invoice))
+        return _mail(item, invoice, *letters.reminder_letter(invoice))
 
 
-def _mail(document: Document, subject: str, body: str) -> Mail | Outcome:
-    """To today's address, not the frozen one, so that correcting it and replaying works."""
+class CustomerMailHandler(MailHandler):
+    """For mail with no document. Its key starts with the advertiser's id."""
+
+    def advertiser_of(self, item: OutboxItem) -> Advertiser:
+        return Advertiser.objects.get(pk=item.key.partition(".")[0])
+
+    def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
+        ids = {item.pk: item.key.partition(".")[0] for item in items}
+        found = {str(each.pk): each for each in Advertiser.objects.filter(pk__in=ids.values())}
+        return {item_id: Subject(found[key]) for item_id, key in ids.items() if key in found}
+
+
+class NoticeHandler(CustomerMailHandler):
+    kind = NOTICE_MAIL
+    label = _("Notice")
+
+    def compose(self, item: OutboxItem) -> Mail | Outcome:
+        advertiser = self.advertiser_of(item)
+        letter = letters.letter_to(
+            advertiser, subject=item.payload["subject"], template="notice", facts=item.payload
+        )
+        return addressed(item, advertiser, *letter)
+
+
+def addressed(
+    item: OutboxItem, advertiser: Advertiser, subject: str, body: str, *attachments: Attachment
+) -> Mail | Outcome:
+    if (to := queueing.address_for(item, advertiser)) is None:
+        return outcomes.needless(str(_("Not sent: this address has been removed.")))
+    return Mail(to=to, subject=subject, body=body, attachments=attachments)
+
+
+def _mail(item: OutboxItem, document: Document, subject: str, body: str) -> Mail | Outcome:
     try:
         pdf = _pdf_of(document)
     except RequestFailedError as failure:
@@ -106,7 +146,7 @@ def _mail(document: Document, subject: str, body: str) -> Mail | Outcome:
         return outcomes.postpone(failure.reason, failure.detail, wait=STORAGE_WAIT_SECONDS)
     if isinstance(pdf, Outcome):
         return pdf
-    return Mail(to=document.advertiser.billing_email, subject=subject, body=body, attachments=[pdf])
+    return addressed(item, document.advertiser, subject, body, pdf)
 
 
 def _pdf_of(document: Document) -> Attachment | Outcome:

@@ -10,6 +10,7 @@ from billing.ledger.balances import outstanding
 from billing.models import Document, Invoice, Issuer, Payment
 from billing.stripe.checkout import card_can_pay
 from billing.stripe.mode import pay_url
+from portal.models import Advertiser
 
 
 def covering_letter(document: Document) -> tuple[str, str]:
@@ -35,6 +36,8 @@ def _how_to_pay(invoice: Invoice) -> dict[str, Any]:
     owed = outstanding(invoice)
     return {
         "month": wording.month(invoice.month),
+        "about": invoice.subject,
+        "carried_over": wording.yen(invoice.carried_over) if invoice.carried_over else "",
         "due_on": wording.day(invoice.due_on),
         "owed": wording.yen(owed) if owed > 0 else "",
         "pay_url": pay_url(invoice),
@@ -45,15 +48,20 @@ def _how_to_pay(invoice: Invoice) -> dict[str, Any]:
 def _letter(
     document: Document, *, subject: str, template: str, facts: dict[str, Any]
 ) -> tuple[str, str]:
-    """Unlike the PDF, a letter names both parties as they are today."""
-    current = Issuer.objects.first()
-    issuer = issuer_party(current) if current else document.issuer
-    recipient = recipient_party(document.advertiser)
-    context = facts | {
-        "number": document.number,
-        "total": wording.yen(document.total),
-        "issuer": issuer,
-        "addressee": "\n".join(wording.addressee(recipient["name"], recipient["contact"])),
-    }
+    facts = facts | {"number": document.number, "total": wording.yen(document.total)}
+    issuer = document.issuer
+    return letter_to(
+        document.advertiser, subject=subject, template=template, facts=facts | {"issuer": issuer}
+    )
+
+
+def letter_to(
+    advertiser: Advertiser, *, subject: str, template: str, facts: dict[str, Any]
+) -> tuple[str, str]:
+    """Unlike a PDF, a letter names both parties as they are today."""
+    current, recipient = Issuer.objects.first(), recipient_party(advertiser)
+    issuer = issuer_party(current) if current else facts["issuer"]
+    addressee = "\n".join(wording.addressee(recipient["name"], recipient["contact"]))
+    context = facts | {"issuer": issuer, "addressee": addressee}
     body = render_to_string(f"billing/mail/{template}.txt", context)
     return f"【{issuer['name']}】{subject}", body.strip() + "\n"

@@ -1,14 +1,17 @@
-"""Puts documents and reminders in the outbox. `handlers` writes and sends them."""
+"""Puts documents and reminders in the outbox, or among the letters to post.
+
+Each address gets its own item, so that a server that refuses one is seen to.
+"""
 
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from django.db.models import CharField, OuterRef, Subquery, Value
+from django.db.models import Case, CharField, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
 from billing.ledger.balances import with_balance
-from billing.models import Document, Invoice, Issuer
+from billing.models import Document, Invoice, Issuer, Letter, Withdrawal
 from delivery.mail.sending import Sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
@@ -16,11 +19,14 @@ from delivery.outbox.enqueue import enqueue
 from delivery.outbox.replay import replay
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
-from portal.models import User
+from portal.models import Advertiser, User
 
 PDF = "document_pdf"
 DOCUMENT_MAIL = "document_mail"
 REMINDER_MAIL = "reminder_mail"
+
+# With tax. Below it, the law asks for no return invoice.
+SMALL_RETURN_YEN = 10_000
 
 # A key is the document's id, with ".2", ".3"… for further mails. Every such key sorts between the
 # id and the id followed by this letter, so the outbox's own index finds a document's items.
@@ -34,26 +40,73 @@ DAYS_OVERDUE = (3, 14, 30, 60)
 def queue_document(document: Document) -> None:
     """In the transaction that issues it. The PDF has its own item, so it never waits for mail."""
     enqueue(kind=PDF, key=str(document.pk))
-    enqueue_mail(kind=DOCUMENT_MAIL, key=str(document.pk))
+    if not is_sent_unasked(document):
+        return
+    if document.advertiser.by_post:
+        queue_letter(document)
+    else:
+        queue_mails(document.advertiser, kind=DOCUMENT_MAIL, key=str(document.pk))
+
+
+def is_sent_unasked(document: Document) -> bool:
+    if document.kind != Document.Kind.CREDIT_NOTE or document.total >= SMALL_RETURN_YEN:
+        return True
+    own = document.advertiser.small_returns_sent
+    return Issuer.objects.get().small_returns_sent if own is None else own
+
+
+def queue_mails(advertiser: Advertiser, *, kind: str, key: str, **payload: object) -> None:
+    """With no address there is still one item, which goes dead and says so."""
+    first, *others = advertiser.addresses or [""]
+    enqueue_mail(kind=kind, key=key, payload=payload | ({"to": first} if others else {}))
+    for nth, address in enumerate(others, start=1):
+        enqueue_mail(kind=kind, key=f"{key}.to{nth}", payload=payload | {"to": address, "nth": nth})
+
+
+def address_for(item: OutboxItem, advertiser: Advertiser) -> str | None:
+    """As it is today, so that correcting it and replaying works. None if it has been removed."""
+    addresses, nth = advertiser.addresses or [""], item.payload.get("nth", 0)
+    if (queued_for := item.payload.get("to")) in addresses:
+        return str(queued_for)
+    return addresses[nth] if nth < len(addresses) else None
+
+
+def queue_letter(document: Document) -> bool:
+    """False if it waits already."""
+    _letter, is_new = document.letters.get_or_create(
+        advertiser_id=document.advertiser_id, status=Letter.Status.WAITING, days_overdue=None
+    )
+    return is_new
+
+
+def own_letters(document: Document) -> QuerySet[Letter]:
+    return document.letters.filter(days_overdue=None).exclude(status=Letter.Status.NEEDLESS)
 
 
 def send_again(documents: Iterable[Document], *, by: User | None) -> BulkResult[Document]:
-    """Mail the same files once more."""
+    """Mail or post the same files once more."""
     result = BulkResult[Document]()
     with bookkeeping():
         for document in documents:
-            items = mail_items(document)
-            if items.in_flight().exists():
-                result.skipped.append((document, _("Its mail is already waiting to go out.")))
-                continue
-            if dead := items.dead().last():
-                # A new item would leave this one to be replayed later, as a second copy.
-                replay([dead.pk], by=by, states=[OutboxItem.State.DEAD])
-            else:
-                key = f"{document.pk}.{items.count() + 1}"
-                enqueue_mail(kind=DOCUMENT_MAIL, key=key, payload={"by": by.pk if by else None})
-            result.done.append(document)
+            result.add(document, obstacle=_send_again(document, by=by))
     return result
+
+
+def _send_again(document: Document, *, by: User | None) -> str:
+    if Withdrawal.objects.filter(document=document.pk).exists():
+        return _("It was entered by mistake, and has been withdrawn.")
+    items = mail_items(document)
+    if items.in_flight().exists():
+        return _("Its mail is already waiting to go out.")
+    if dead := list(items.dead().values_list("pk", flat=True)):
+        # A new item would leave these to be replayed later, as second copies.
+        replay(dead, by=by, states=[OutboxItem.State.DEAD])
+    elif document.advertiser.by_post:
+        return "" if queue_letter(document) else _("It is already waiting to be posted.")
+    else:
+        key = f"{document.pk}.{items.count() + 1}"
+        queue_mails(document.advertiser, kind=DOCUMENT_MAIL, key=key, by=by.pk if by else None)
+    return ""
 
 
 def mail_items(document: Document) -> OutboxItemQuerySet:
@@ -69,8 +122,10 @@ def items_about(
 
 
 def latest_mail_state() -> Subquery:
-    """For annotating documents."""
-    return Subquery(mails_of_outer_document().order_by("-pk").values("state")[:1])
+    """For annotating documents. One address that it has not reached counts before the others."""
+    is_dead = Q(state=OutboxItem.State.DEAD)
+    mails = mails_of_outer_document().order_by(Case(When(is_dead, then=0), default=1), "-pk")
+    return Subquery(mails.values("state")[:1])
 
 
 def mails_of_outer_document() -> OutboxItemQuerySet:
@@ -95,15 +150,32 @@ def send_reminders(*, today: date) -> int:
 
     After days without a run, an invoice gets only the latest of the reminders that it missed.
     """
+    drop_paid_reminders()
     late = Invoice.objects.filter(due_on__lte=today - timedelta(days=DAYS_OVERDUE[0]))
-    owed = with_balance(late).filter(outstanding__gt=0).only("due_on")
-    return sum(_remind(invoice, today=today) for invoice in owed.iterator())
+    owed = with_balance(late.exclude(quiet_until__gt=today)).filter(outstanding__gt=0)
+    return sum(_remind(each, today=today) for each in owed.select_related("advertiser").iterator())
+
+
+def drop_paid_reminders() -> None:
+    reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+    invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
+    paid = list(invoices.filter(outstanding__lte=0).values_list("pk", flat=True))
+    reminders.filter(document__in=paid).update(status=Letter.Status.NEEDLESS)
 
 
 def _remind(invoice: Invoice, *, today: date) -> bool:
     days = max(days for days in DAYS_OVERDUE if days <= (today - invoice.due_on).days)
+    advertiser = invoice.advertiser
     with bookkeeping():
-        if items_about(invoice, kinds=[REMINDER_MAIL]).filter(payload__days__gte=days).exists():
+        mailed = items_about(invoice, kinds=[REMINDER_MAIL]).filter(payload__days__gte=days)
+        # While the invoice or an earlier reminder lies unposted, the delay is ours.
+        in_post = invoice.letters.filter(
+            Q(days_overdue__gte=days) | Q(status=Letter.Status.WAITING)
+        )
+        if mailed.exists() or in_post.exists():
             return False
-        enqueue_mail(kind=REMINDER_MAIL, key=f"{invoice.pk}.{days}", payload={"days": days})
+        if advertiser.by_post:
+            invoice.letters.create(advertiser=advertiser, days_overdue=days)
+        else:
+            queue_mails(advertiser, kind=REMINDER_MAIL, key=f"{invoice.pk}.{days}", days=days)
     return True

@@ -112,6 +112,24 @@ class Document(Record):
     def __str__(self) -> str:
         return self.number
 
+    @property
+    def is_withdrawn(self) -> bool:
+        return hasattr(self, "withdrawal")
+
+
+# What corrections have given back of the line `sold`. Those that name no line go by their contract
+# and days, or by their words.
+CORRECTIONS_OF_LINE = """
+    FROM billing_line back JOIN billing_creditnote note ON note.document_ptr_id = back.document_id
+    WHERE note.original_id = sold.document_id AND note.purpose = 'correction' AND CASE
+        WHEN back.corrects_id IS NOT NULL THEN back.corrects_id = sold.id
+        WHEN back.contract_id IS NULL THEN back.description = sold.description
+        ELSE back.contract_id = sold.contract_id
+            AND back.starts_on BETWEEN sold.starts_on AND sold.ends_on
+    END
+"""
+CREDITED_ONCE = "line_credited_within_amount"
+
 
 class Line(models.Model):
     """An amount before tax. On a return invoice, a positive amount is given back."""
@@ -132,6 +150,13 @@ class Line(models.Model):
         null=True,
         blank=True,
         related_name="document_lines",
+    )
+    detail = models.TextField(_("details"), blank=True, default="", db_default="")
+    # For an agency: whose ad it is, and what has already been taken off `yen`.
+    client = models.CharField(_("client"), max_length=200, blank=True, default="", db_default="")
+    commission = models.BigIntegerField(_("commission (yen)"), default=0, db_default=0)
+    corrects = models.ForeignKey(
+        "self", models.PROTECT, verbose_name=_("line"), null=True, blank=True, related_name="+"
     )
 
     class Meta:
@@ -157,10 +182,27 @@ class Line(models.Model):
                 """,
                 operation=pgtrigger.Insert,
             ),
+            Rule(
+                name=CREDITED_ONCE,
+                message=_("That would give back more of “%(subject)s” than it charged."),
+                offender=f"""
+                    SELECT sold.description FROM billing_creditnote own
+                    JOIN billing_line sold ON sold.document_id = own.original_id
+                    WHERE own.document_ptr_id = NEW.document_id AND EXISTS (
+                        SELECT {CORRECTIONS_OF_LINE}
+                        HAVING bool_or(back.id = NEW.id) AND sum(back.yen) > sold.yen
+                    )
+                """,  # noqa: S608
+                operation=pgtrigger.Insert,
+            ),
         )
 
     def __str__(self) -> str:
         return self.description
+
+    @property
+    def gross(self) -> int:
+        return self.yen + self.commission
 
 
 class DocumentFile(models.Model):

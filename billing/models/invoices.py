@@ -16,6 +16,12 @@ class Invoice(Document):
     month = models.DateField(_("billing month"), db_index=True)
     due_on = models.DateField(_("due on"))
     pay_token = models.CharField(_("pay link"), max_length=40, default=new_pay_token)
+    subject = models.CharField(_("subject"), max_length=200, blank=True, default="", db_default="")
+    note = models.TextField(_("note"), blank=True, default="", db_default="")
+    # Set for one that was issued so late that its terms left no time to pay.
+    quiet_until = models.DateField(_("no reminder before"), null=True, blank=True)
+    # What had been paid on an invoice that this one replaces.
+    carried_over = models.BigIntegerField(_("carried over (yen)"), default=0, db_default=0)
 
     class Meta:
         verbose_name = _("invoice")

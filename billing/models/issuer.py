@@ -1,8 +1,11 @@
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from stdnum.jp import cn
 
+from billing.models.documents import frozen
 from portal.db.rules import check
 from portal.models.base import Record, with_history
 
@@ -24,6 +27,27 @@ class Rounding(models.TextChoices):
 class HolidayShift(models.TextChoices):
     EARLIER = "earlier", _("The business day before")
     LATER = "later", _("The business day after")
+
+
+class Picture(models.Model):
+    """A logo or a seal. It never changes, so a document that names it keeps its looks."""
+
+    sha256 = models.CharField(_("SHA-256"), max_length=64, primary_key=True)
+    png = models.BinaryField(_("file"))
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("logo or seal")
+        default_permissions = ()
+        triggers = frozen()
+
+    def __str__(self) -> str:
+        return self.sha256[:12]
+
+
+def _picture(label: Any) -> "models.ForeignKey[Any, Any]":
+    return models.ForeignKey(
+        Picture, models.PROTECT, verbose_name=label, null=True, blank=True, related_name="+"
+    )
 
 
 @with_history()
@@ -74,6 +98,26 @@ class Issuer(Record):
         db_default=1,
         help_text=_("Before tax, for a contract and month. Less is not worth a return invoice."),
     )
+    largest_bank_fee_yen = models.IntegerField(
+        _("largest bank fee (yen)"),
+        default=1000,
+        db_default=1000,
+        help_text=_("A transfer that is short by more is queried before the rest is written off."),
+    )
+    transfer_receipts = models.BooleanField(
+        _("receipts for transfers"), default=True, db_default=True
+    )
+    small_returns_sent = models.BooleanField(
+        _("send return invoices under ¥10,000"),
+        default=True,
+        db_default=True,
+        help_text=_("They are issued and kept either way. An advertiser can have its own setting."),
+    )
+    invoice_note = models.CharField(
+        _("note on invoices"), max_length=300, blank=True, default="", db_default=""
+    )
+    logo = _picture(_("logo"))
+    seal = _picture(_("seal"))
 
     class Meta:
         verbose_name = _("issuer")

@@ -2,14 +2,24 @@
 
 import uuid
 
+import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.documents import Document, frozen
 from billing.models.invoices import Invoice
-from portal.db.rules import check, unique
+from portal.db.rules import Rule, check, unique
 from portal.models import Advertiser
 from portal.models.base import Record, status_constraint, with_history
+
+
+def _not_once_withdrawn() -> Rule:
+    return Rule(
+        name="payment_not_withdrawn",
+        message=_("This transfer was entered by mistake, and has been withdrawn."),
+        offender="SELECT '' FROM billing_withdrawal WHERE payment_id = NEW.payment_id",
+        operation=pgtrigger.Insert,
+    )
 
 
 class Method(models.TextChoices):
@@ -41,6 +51,7 @@ class Payment(Record):
     payment_intent = models.CharField(_("Stripe payment"), max_length=255, blank=True)
     # Read from Stripe, never computed. Null until Stripe has given it.
     fee_yen = models.BigIntegerField(_("Stripe's fee (yen)"), null=True, blank=True)
+    needs_receipt = models.BooleanField(_("needs a receipt"), default=True, db_default=True)
 
     class Meta:
         verbose_name = _("payment")
@@ -50,6 +61,7 @@ class Payment(Record):
         permissions = (
             ("allocate_payment", _("Can allocate payments")),
             ("refund_payment", _("Can refund payments")),
+            ("withdraw_payment", _("Can withdraw transfers that were entered by mistake")),
         )
         constraints = (
             check("payment_positive", models.Q(yen__gt=0), _("A payment is at least ¥1.")),
@@ -71,6 +83,10 @@ class Payment(Record):
     def __str__(self) -> str:
         return f"¥{self.yen:,} ({self.get_method_display()}, {self.received_on})"
 
+    @property
+    def is_withdrawn(self) -> bool:
+        return hasattr(self, "withdrawal")
+
 
 class Allocation(Record):
     """Part of a payment put against an invoice. A negative one takes it back."""
@@ -91,7 +107,7 @@ class Allocation(Record):
         constraints = (
             check("allocation_not_zero", ~models.Q(yen=0), _("The amount cannot be ¥0.")),
         )
-        triggers = frozen()
+        triggers = (*frozen(), _not_once_withdrawn())
 
     def __str__(self) -> str:
         return f"¥{self.yen:,} → {self.invoice}"
@@ -109,7 +125,7 @@ class Receipt(Document):
         constraints = (
             unique("one_receipt_per_payment", ["payment"], _("This payment has its receipt.")),
         )
-        triggers = frozen()
+        triggers = (*frozen(), _not_once_withdrawn())
 
 
 class RefundStatus(models.TextChoices):
@@ -117,6 +133,7 @@ class RefundStatus(models.TextChoices):
     PENDING = "pending", _("On its way")
     SUCCEEDED = "succeeded", _("Refunded")
     FAILED = "failed", _("Failed")
+    WITHDRAWN = "withdrawn", _("Entered by mistake")
 
 
 # Stripe takes the money from our balance as soon as it accepts a refund.
@@ -153,7 +170,7 @@ class Refund(Record):
                 condition=~models.Q(stripe_id=""),
             ),
         )
-        triggers = frozen("payment_id", "yen")
+        triggers = (*frozen("payment_id", "yen"), _not_once_withdrawn())
 
     def __str__(self) -> str:
         return f"¥{self.yen:,} ({self.refunded_on})"

@@ -54,6 +54,7 @@ class PaymentReconciler(Reconciler):
             *cards.observations,
             *unsent,
             *unfinished.unbilled_months(timezone.localdate()),
+            *unfinished.months_billed_differently(),
             *unfinished.remainders(),
             *unfinished.discarded_items(),
         ]

@@ -39,11 +39,15 @@ def catch_up(entry: Entry) -> str:
 def queue_receipt(payment_id: str) -> str:
     with bookkeeping():
         payment = Payment.objects.get(pk=payment_id)
+        if payment.is_withdrawn:
+            return _("This transfer was entered by mistake, and has been withdrawn.")
         had_receipt = payment.receipts.exists()
         receipt = issue_receipt(payment)  # A new one is queued as it is issued.
         words = {"number": receipt.number}
         if queueing.mail_items(receipt).filter(state=OutboxItem.State.SENT).exists():
             return _("Receipt %(number)s has been sent meanwhile.") % words
+        if queueing.own_letters(receipt).exists():
+            raise NotRepairedError(_("Receipt %(number)s is among the letters to post.") % words)
         if had_receipt and queueing.send_again([receipt], by=None).skipped:
             message = _("Receipt %(number)s is in the outbox already. Its item says why it waits.")
             raise NotRepairedError(message % words)

@@ -5,13 +5,15 @@ from datetime import date, timedelta
 
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from billing import findings
 from billing.invoicing.calendar import add_months
-from billing.invoicing.schedule import due_months
+from billing.invoicing.charged import differences
+from billing.invoicing.schedule import due_months, schedules
 from billing.ledger.balances import with_unallocated
 from billing.mail import queueing
-from billing.models import Payment, Receipt
+from billing.models import Letter, Payment, Receipt
 from billing.stripe.inbox import EVENT_KIND
 from billing.stripe.refunds import REFUND_KIND
 from delivery.models import OutboxItem
@@ -22,6 +24,8 @@ from portal.models.contracts import BillingTiming
 
 # A receipt that has been in the queue for longer is not on its way, whatever holds it.
 TIME_TO_MAIL = timedelta(days=1)
+# Longer than Golden Week.
+TIME_TO_POST = timedelta(days=14)
 
 
 def unsent_receipts() -> tuple[list[Observation], set[str]]:
@@ -29,10 +33,14 @@ def unsent_receipts() -> tuple[list[Observation], set[str]]:
     sent = Exists(queueing.mails_of_outer_document().filter(state=OutboxItem.State.SENT))
     mails = queueing.mails_of_outer_document().in_flight()
     recent = Exists(mails.filter(created_at__gt=Now() - TIME_TO_MAIL))
+    letters = Letter.objects.filter(document=OuterRef("pk"))
+    posted = Exists(letters.filter(status=Letter.Status.POSTED))
+    since = timezone.now() - TIME_TO_POST
+    to_post = Exists(letters.filter(status=Letter.Status.WAITING, created_at__gt=since))
     receipts = Receipt.objects.filter(payment=OuterRef("pk"))
-    payments = Payment.objects.filter(~Exists(receipts.filter(sent))).annotate(
-        on_its_way=Exists(receipts.filter(recent))
-    )
+    payments = Payment.objects.filter(
+        ~Exists(receipts.filter(sent | posted)), needs_receipt=True, withdrawal=None
+    ).annotate(on_its_way=Exists(receipts.filter(recent | to_post)))
     unsent, on_their_way = [], set()
     for payment in payments.select_related("advertiser").iterator():
         if payment.on_its_way:
@@ -53,9 +61,14 @@ def unbilled_months(today: date) -> Iterator[Observation]:
                 findings.NOT_BILLED.name,
                 f"{contract.pk}:{name}",
                 {"contract": contract.code, "month": name, "yen": due.yen},
-                contract.advertiser_id,
+                contract.payer_id,
                 record_url(Contract, contract.pk),
             )
+
+
+def months_billed_differently() -> Iterator[Observation]:
+    for contract, found in differences(schedules(Contract.objects.all(), drafts=True)).items():
+        yield findings.billed_differently(contract, found)
 
 
 def remainders() -> Iterator[Observation]:

@@ -38,7 +38,7 @@ def open_checkout(invoice: Invoice, *, now: datetime) -> str | None:
         if address is None and row.yen == owed and row.expires_at >= now + TIME_TO_PAY:
             address = url
         else:
-            _expire(row, now=now)
+            expire(row, now=now)
     # A session may have been paid just before it could be expired.
     if outstanding(invoice) != owed or not card_can_pay(owed):
         return None
@@ -60,7 +60,7 @@ def refresh_session(row: CheckoutSession, *, now: datetime) -> str | None:
     return session.url if session.status == "open" else None
 
 
-def _expire(row: CheckoutSession, *, now: datetime) -> None:
+def expire(row: CheckoutSession, *, now: datetime) -> None:
     try:
         sdk.expire_session(row.stripe_id)
     except RequestFailedError:

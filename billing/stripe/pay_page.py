@@ -3,6 +3,7 @@
 import logging
 from datetime import timedelta
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
@@ -10,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from billing.documents.issuing import current_issuer
-from billing.ledger.balances import with_balance
-from billing.models import Invoice
+from billing.ledger.balances import with_balance, with_unallocated
+from billing.models import Invoice, Payment
 from billing.models.stripe import SessionStatus
 from billing.stripe import mode
 from billing.stripe.checkout import card_can_pay, open_checkout, refresh_session
@@ -76,6 +77,9 @@ def _page(
     request: HttpRequest, invoice: Invoice, *, confirming: bool = False, card_failed: bool = False
 ) -> HttpResponse:
     shown = with_balance(Invoice.objects.filter(pk=invoice.pk)).get()
+    its_payments = Payment.objects.filter(
+        Q(meant_for=invoice) | Q(allocations__invoice=invoice, method="card")
+    )
     context = {
         "invoice": shown,
         # Not the frozen copy, whose bank account may have been closed since.
@@ -84,6 +88,7 @@ def _page(
         "card_can_pay": card_can_pay(shown.outstanding),
         "test_mode": mode.card_is_on() and not mode.is_live(),
         "processing": invoice.checkout_sessions.filter(status=SessionStatus.PROCESSING).exists(),
+        "payments": with_unallocated(Payment.objects.filter(pk__in=its_payments, withdrawal=None)),
         "confirming": confirming,
         "card_failed": card_failed,
     }

@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 
 from billing.ledger.balances import outstanding
 from billing.ledger.payments import post_payment, settle
+from billing.mail.notices import tell_of_refund
 from billing.models import CheckoutSession, Dispute, Invoice, Payment, Refund
-from billing.models.payments import RefundStatus
+from billing.models.payments import MONEY_HAS_LEFT, RefundStatus
 from billing.models.stripe import SessionStatus
 from billing.stripe import causes, mode, objects
 from billing.stripe.inbox import wake_early_events
@@ -122,11 +123,14 @@ def post_refund(reported: objects.Refund) -> Refund:
         _require_amount(reported.amount, expected=refund.yen, about=reported.id)
         order = RefundStatus.values
         if not refund.stripe_id or order.index(status) > order.index(refund.status):
+            had_left = refund.status in MONEY_HAS_LEFT
             if not refund.stripe_id:
                 refund.refunded_on = timezone.localdate(reported.created)
             refund.stripe_id, refund.status = reported.id, status
             refund.save()
             settle(payment.advertiser)
+            if had_left != (status in MONEY_HAS_LEFT):
+                tell_of_refund(refund)
         return refund
 
 

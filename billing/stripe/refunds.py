@@ -1,6 +1,6 @@
 """Card refunds asked for in the admin. The request is stored first, and the worker sends it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -12,12 +12,12 @@ from billing.ledger.balances import with_unallocated
 from billing.ledger.payments import MoneyRefusedError
 from billing.models import Payment, Refund
 from billing.stripe import causes, mode, objects, posting, sdk
+from billing.stripe.calls import StripeHandler
 from delivery.models import OutboxItem
 from delivery.models.outbox import AttemptResult
 from delivery.outbox import outcomes
-from delivery.outbox.causes import Cause
 from delivery.outbox.enqueue import enqueue
-from delivery.outbox.handlers import Handler, Settled, Subject
+from delivery.outbox.handlers import Subject
 from delivery.outbox.outcomes import RequestFailedError
 from portal.db.locks import bookkeeping
 from portal.models import User
@@ -56,21 +56,12 @@ def request_refund(payment: Payment, *, yen: int, reason: str, by: User | None) 
     return refund
 
 
-class RefundHandler(Handler):
+class RefundHandler(StripeHandler):
     kind = REFUND_KIND
     label = gettext_lazy("Card refund")
-    destination = "stripe"
-    destination_label = "Stripe"
 
-    def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
-        for item in items:
-            try:
-                yield item, _send(item)
-            except posting.CannotPostError as error:
-                yield item, outcomes.dead(error.reason, error.detail)
-
-    def probe(self) -> None:
-        sdk.probe()
+    def call(self, item: OutboxItem) -> outcomes.Outcome:
+        return _send(item)
 
     def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
         found = Refund.objects.filter(pk__in=[item.key for item in items])
@@ -79,12 +70,6 @@ class RefundHandler(Handler):
             for refund in found.select_related("payment")
         }
         return {item.pk: refunds[item.key] for item in items if item.key in refunds}
-
-    def missing_setting(self) -> str | None:
-        return mode.missing_setting()
-
-    def causes(self) -> dict[str, Cause]:
-        return causes.STRIPE_CAUSES
 
     def discarding(self, items: Sequence[OutboxItem], *, by: User | None, reason: str) -> None:
         _release([item.key for item in items])

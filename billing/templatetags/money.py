@@ -7,7 +7,8 @@ from django import template
 from billing import display
 from billing.documents.wording import yen
 from billing.invoicing.schedule import final_bill
-from billing.models import CreditProposal
+from billing.ledger.mistakes import write_offs_of
+from billing.models import CreditProposal, Document, Payment
 
 register = template.Library()
 register.filter(yen)
@@ -19,3 +20,8 @@ register.simple_tag(display.stripe_mode_badge)
 @register.filter
 def waiting_yen(proposals: Iterable[CreditProposal]) -> int:
     return sum(each.yen for each in proposals if each.status == CreditProposal.Status.PROPOSED)
+
+
+@register.filter
+def withdrawn_with(payment: Payment) -> list[Document]:
+    return [*payment.receipts.all(), *write_offs_of(payment)]

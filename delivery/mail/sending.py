@@ -109,7 +109,7 @@ class PlainMailHandler(MailHandler):
 
 
 def _deliver(item: OutboxItem, mail: Mail) -> Outcome:
-    if not _is_address(mail.to):
+    if not is_address(mail.to):
         detail = _("“%(address)s” is not a mail address.") % {"address": mail.to}
         return outcomes.dead("no_address", detail if mail.to else str(_("The address is empty.")))
     message = _message(mail, message_id=item.payload["message_id"])
@@ -125,7 +125,7 @@ def _deliver(item: OutboxItem, mail: Mail) -> Outcome:
     return outcomes.sent(detail=mail.to, request=summary, facts={"to": mail.to})
 
 
-def _is_address(text: str) -> bool:
+def is_address(text: str) -> bool:
     try:
         validate_email(text)
     except ValidationError:

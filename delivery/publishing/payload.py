@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
@@ -20,6 +21,7 @@ from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import asset_url
 from portal.models.consents import may_show_sql
 from portal.models.placements import ON_AIR_SQL
+from portal.sales.prices import TotalPrice
 from portal.tuning import BY_INDEX
 
 _PLACEMENTS = """
@@ -61,8 +63,11 @@ _SCHOOLS = f"""
 """  # noqa: S608
 
 _FEES = """
-    SELECT contract_id::text, starts_on, monthly_yen FROM portal_fee
+    SELECT contract_id::text, starts_on, monthly_yen, NULL::date FROM portal_fee
     WHERE contract_id = ANY(%(ids)s::uuid[])
+    UNION ALL
+    SELECT id::text, starts_on, total_yen, GREATEST(ends_on, priced_through) FROM portal_contract
+    WHERE id = ANY(%(ids)s::uuid[]) AND total_yen IS NOT NULL
 """
 
 
@@ -139,10 +144,17 @@ def _schools(ids: Collection[str]) -> dict[str, dict[str, bool]]:
 
 
 def _fees(contract_ids: Collection[str]) -> dict[str, list[tuple[date, int]]]:
+    """The receiver knows only monthly fees, so a total price goes as its average."""
     fees: dict[str, list[tuple[date, int]]] = {}
-    for contract, day, yen in sorted(_look_up("fees", _FEES, contract_ids)):
-        fees.setdefault(contract, []).append((day, yen))
-    return fees
+    averages = {}
+    for contract, day, yen, until in sorted(
+        _look_up("fees", _FEES, contract_ids), key=itemgetter(1)
+    ):
+        if until:
+            averages[contract] = [(day, TotalPrice(yen, day, until).monthly())]
+        else:
+            fees.setdefault(contract, []).append((day, yen))
+    return fees | averages
 
 
 def _look_up(name: str, statement: str, ids: Iterable[str]) -> list[Any]:

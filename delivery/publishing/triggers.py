@@ -216,7 +216,9 @@ class PublishedContract(Contract):
         proxy = True
         default_permissions = ()
         triggers = (
-            _keep_version("advertiser_id", "status", "starts_on", "ends_on"),
+            _keep_version(
+                "advertiser_id", "status", "starts_on", "ends_on", "total_yen", "priced_through"
+            ),
             _publish_updates(
                 "version",
                 placement="placement.id",

@@ -64,7 +64,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "billing.document": _BOOKS | {"accounting": "view send"},
     "billing.invoice": _BOOKS | {"accounting": "view issue credit"},
     "billing.issuer": _BOOKS | {"accounting": "view add change"},
-    "billing.payment": _BOOKS | {"accounting": "view add allocate refund"},
+    "billing.payment": _BOOKS | {"accounting": "view add allocate refund withdraw"},
     "axes.accessattempt": {"operations": "view delete"},
 }
 

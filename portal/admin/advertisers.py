@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -58,11 +59,23 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         "billing_contact",
         "billing_postal_code",
         "billing_address",
+        "delivery",
         "billing_email",
+        "closing_day",
+        "payment_month",
+        "payment_day",
+        "transfer_receipts",
+        "small_returns_sent",
         "note",
     )
     readonly_fields = saved_fields = ("contract_count", "creative_count", "id")
     empty_hint = _("No advertisers yet. Add one, then give it a contract and a creative.")
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field: Any = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if isinstance(field, forms.NullBooleanField):
+            field.widget.choices[0] = ("unknown", _("As the issuer sets"))
+        return field
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Advertiser]:
         return (

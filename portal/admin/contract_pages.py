@@ -43,6 +43,7 @@ class RenewalForm(forms.Form):
         help_text=_("Leave empty for no end."),
     )
     monthly_yen = YenField(label=_("Monthly fee before tax (yen)"), min_value=0)
+    total_yen = YenField(label=_("Total price before tax (yen)"), min_value=0)
     placements = PlacementChoice(
         Placement.objects.none(),
         label=_("Placements to carry over"),
@@ -64,6 +65,7 @@ class RenewalForm(forms.Form):
         super().__init__(
             data, initial=usual | {"placements": contracts.placements_to_the_end(contract)}
         )
+        del self.fields["total_yen" if contract.total_yen is None else "monthly_yen"]
         choice: Any = self.fields["placements"]
         choice.queryset = contracts.renewable_placements(contract).select_related(
             "loop", "primary_school"
@@ -90,7 +92,7 @@ def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -
         return HttpResponseRedirect(record_url(Contract, contract.pk))
     form = RenewalForm(request.POST if request.method == "POST" else None, contract=contract)
     if form.is_valid():
-        answers = dict(form.cleaned_data)
+        answers = {"monthly_yen": 0, **form.cleaned_data}
         placements = answers.pop("placements")
         try:
             new = contracts.renew(

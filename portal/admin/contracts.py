@@ -8,6 +8,7 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.formats import localize
 from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
@@ -41,18 +42,31 @@ class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
     )
     list_select_related = ("advertiser",)
     list_filter = ("status", ContractDeadlineFilter, "billing_cycle", "billing_timing")
-    search_fields = ("code", "advertiser__code", "advertiser__name")
+    search_fields = (
+        "code",
+        "advertiser__code",
+        "advertiser__name",
+        "billed_to__name",
+        "order_number",
+    )
     related_id_fields = ("advertiser_id",)
-    autocomplete_fields = ("advertiser",)
+    autocomplete_fields = ("advertiser", "billed_to")
     fields = (
         "code",
         "advertiser",
         "status",
         "starts_on",
         "ends_on",
+        "total_yen",
         "billing_cycle",
         "billing_timing",
+        "billed_to",
+        "commission",
+        "order_number",
+        "invoice_subject",
+        "invoice_note",
         "billed_through",
+        "priced_through",
         "note",
     )
     readonly_fields = saved_fields = ("placement_count", "renewals", "id")
@@ -117,6 +131,8 @@ class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
 
     @admin.display(description=_("monthly fee today"), ordering="yen_today")
     def fee_today(self, contract: Any) -> str:
+        if contract.total_yen is not None:
+            return gettext("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
         return NOTHING if contract.yen_today is None else f"¥{contract.yen_today:,}"
 
     @admin.display(description=_("placements"), ordering="n_placements")

@@ -9,7 +9,12 @@ from typing import Any, TypeVar
 
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.contrib.admin.utils import display_for_field, label_for_field, lookup_field
+from django.contrib.admin.utils import (
+    display_for_field,
+    get_fields_from_path,
+    label_for_field,
+    lookup_field,
+)
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
@@ -36,6 +41,9 @@ _COUNT = re.compile(r"0|[1-9][0-9]{0,8}")
 
 class ExportingAdmin(admin.ModelAdmin[M]):
     """Exports every page of the list as it is searched and filtered."""
+
+    # Columns that an export has after the list's own.
+    export_also: tuple[str, ...] = ()
 
     @property
     def export_view_name(self) -> str:
@@ -65,18 +73,28 @@ class ExportingAdmin(admin.ModelAdmin[M]):
         """Fetches, for many rows at once, what their columns need beyond the list's query."""
 
     def export_sheet(self, listed: ChangeList) -> Sheet:
-        return _as_shown(listed)
+        return _as_shown(listed, also=self.export_also)
 
 
-def _as_shown(listed: ChangeList) -> Sheet:
-    names = [name for name in listed.list_display if name != "action_checkbox"]
-    labels = [label_for_field(name, listed.model, listed.model_admin) for name in names]
+def _as_shown(listed: ChangeList, *, also: Iterable[str]) -> Sheet:
+    names = [
+        name for name in dict.fromkeys([*listed.list_display, *also]) if name != "action_checkbox"
+    ]
+    labels = [_label(listed, name) for name in names]
     return Sheet(
         name=str(capfirst(listed.opts.verbose_name_plural)),
         headings=[capfirst(str(label)) for label in labels],
         rows=_rows(listed, names),
         widths=[20] * len(names),
     )
+
+
+def _label(listed: ChangeList, name: Any) -> object:
+    if isinstance(name, str) and "__" in name.strip("_"):
+        *_before, relation, field = get_fields_from_path(listed.model, name)
+        words = {"record": relation.verbose_name, "field": field.verbose_name}
+        return _("%(record)s %(field)s") % words
+    return label_for_field(name, listed.model, listed.model_admin)
 
 
 def _rows(listed: ChangeList, names: list[Any]) -> Iterator[list[object]]:

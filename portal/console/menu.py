@@ -79,6 +79,7 @@ SECTIONS = (
                 ("billing.issue_invoice",),
             ),
             "billing.invoice",
+            "billing.letter",
             "billing.charge",
             "billing.creditproposal",
             "billing.payment",

@@ -37,9 +37,10 @@ class Lock(Enum):
     ALERTS = 1_538_232_162
     MIGRATION = int.from_bytes(b"keijimig")
     IMPORT = int.from_bytes(b"import")
-    # These two are taken in parts, for which PostgreSQL wants a key of 32 bits.
+    # These are taken in parts, for which PostgreSQL wants a key of 32 bits.
     RUN = int.from_bytes(b"run")
     RECEIVER = int.from_bytes(b"KRCV")
+    FORM = int.from_bytes(b"form")
 
 
 def selling() -> AbstractContextManager[None]:

@@ -7,6 +7,7 @@ from portal.models.creatives import Creative
 from portal.models.placements import Booking, Placement, Swap
 from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
+from portal.models.sent_forms import SentForm
 from portal.models.upkeep import Backup, Trouble
 from portal.models.users import User
 
@@ -30,6 +31,7 @@ __all__ = [
     "OpenDay",
     "Placement",
     "School",
+    "SentForm",
     "Swap",
     "Trouble",
     "User",

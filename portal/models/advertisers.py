@@ -1,7 +1,15 @@
+import re
+from typing import Any
+
 import pgtrigger
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.db import models
+from django.db.models.functions import Coalesce
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import changed, check, unique
@@ -37,6 +45,40 @@ class Category(Record):
 class AdvertiserStatus(models.TextChoices):
     ACTIVE = "active", _("Active")
     PAUSED = "paused", _("Paused")
+
+
+MONTH_END = 31
+MOST_ADDRESSES = 5
+
+
+def _days_up_to(last: int) -> list[tuple[int, Any]]:
+    days = [(day, format_lazy(_("Day {day}"), day=day)) for day in range(1, last + 1)]
+    return [(MONTH_END, _("Month end")), *days]
+
+
+class PaymentMonth(models.IntegerChoices):
+    SAME = 0, _("The same month")
+    NEXT = 1, _("The next month")
+    AFTER_NEXT = 2, _("The month after next")
+
+
+class Delivery(models.TextChoices):
+    MAIL = "mail", pgettext_lazy("delivery", "Mail")
+    POST = "post", pgettext_lazy("delivery", "Post")
+
+
+def addresses_in(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, re.split(r"[\s,;、，；]+", text))))
+
+
+def validate_addresses(text: str) -> None:
+    addresses = addresses_in(text)
+    if len(addresses) > MOST_ADDRESSES:
+        raise ValidationError(
+            _("Give at most %(most)d addresses."), params={"most": MOST_ADDRESSES}
+        )
+    for address in addresses or [text]:
+        validate_email(address)
 
 
 @with_history("version", "folded_name", "folded_billing_name")
@@ -84,8 +126,35 @@ class Advertiser(CodedRecord):
     billing_address = models.CharField(
         _("address"), max_length=300, blank=True, default="", db_default=""
     )
-    billing_email = models.EmailField(
-        _("mail address for invoices"), blank=True, default="", db_default=""
+    billing_email = models.CharField(
+        _("mail address for invoices"),
+        max_length=1000,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[validate_addresses],
+        help_text=_("Put a comma between several."),
+    )
+    delivery = models.CharField(
+        _("documents go by"), max_length=4, choices=Delivery, default="mail", db_default="mail"
+    )
+    closing_day = models.SmallIntegerField(
+        _("closing day"),
+        choices=_days_up_to(27),
+        null=True,
+        blank=True,
+        help_text=_("With no terms, an invoice is dated when issued, and due as the issuer sets."),
+    )
+    payment_month = models.SmallIntegerField(
+        _("payment month"), choices=PaymentMonth, null=True, blank=True
+    )
+    payment_day = models.SmallIntegerField(
+        _("payment day"), choices=_days_up_to(30), null=True, blank=True
+    )
+    # Both None to follow the issuer.
+    transfer_receipts = models.BooleanField(_("receipts for transfers"), null=True, blank=True)
+    small_returns_sent = models.BooleanField(
+        _("send return invoices under ¥10,000"), null=True, blank=True
     )
     # Set by a trigger. The receiver uses it to tell a late copy from a newer one.
     version = models.BigIntegerField(_("version"), default=1, db_default=1, editable=False)
@@ -101,6 +170,20 @@ class Advertiser(CodedRecord):
             *code_constraints("advertiser"),
             status_constraint("advertiser", AdvertiserStatus),
             check("advertiser_name_given", ~models.Q(name=""), _("An advertiser needs a name.")),
+            check(
+                "advertiser_terms_known",
+                models.Q(delivery__in=Delivery.values, payment_month__range=(0, 2))
+                & models.Q(payment_day__range=(1, MONTH_END))
+                & (models.Q(closing_day__range=(1, 27)) | models.Q(closing_day=MONTH_END)),
+                _("The billing terms are not among the known ones."),
+            ),
+            check(
+                "advertiser_pays_after_closing",
+                models.Q(payment_month__gt=0)
+                | models.Q(payment_day__gte=Coalesce("closing_day", MONTH_END))
+                | models.Q(payment_day=None),
+                _("The payment day cannot come before the closing day. Check the payment month."),
+            ),
         )
         triggers = (
             takes_sales_lock(),
@@ -117,3 +200,15 @@ class Advertiser(CodedRecord):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.code})"
+
+    @property
+    def addresses(self) -> list[str]:
+        return addresses_in(self.billing_email)
+
+    @property
+    def by_post(self) -> bool:
+        return self.delivery == Delivery.POST
+
+    @property
+    def has_terms(self) -> bool:
+        return (self.closing_day, self.payment_month, self.payment_day) != (None, None, None)

@@ -12,12 +12,12 @@ def fee_from_first_day(*, scope: str, **trigger: Any) -> Rule:
     return Rule(
         name="contract_has_fee",
         message=_(
-            "Contract %(subject)s needs a fee that starts on or before its first day. "
-            "For a house ad, enter ¥0."
+            "Contract %(subject)s needs a fee that starts on or before its first day, or a total "
+            "price. For a house ad, enter ¥0."
         ),
         offender=f"""
             SELECT code FROM portal_contract contract
-            WHERE {scope} AND status <> 'draft' AND NOT EXISTS (
+            WHERE {scope} AND status <> 'draft' AND total_yen IS NULL AND NOT EXISTS (
                 SELECT FROM portal_fee fee
                 WHERE fee.contract_id = contract.id AND fee.starts_on <= contract.starts_on
             )

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -71,6 +73,39 @@ class Contract(CodedRecord):
         blank=True,
         help_text=_("For a contract brought in from elsewhere: days up to this are not billed."),
     )
+    total_yen = models.IntegerField(
+        _("total price before tax (yen)"),
+        null=True,
+        blank=True,
+        help_text=_("For the whole period, in place of monthly fees. Its months add up exactly."),
+    )
+    priced_through = models.DateField(
+        _("the total price runs through"),
+        null=True,
+        blank=True,
+        help_text=_("Set by ending early, so that only part is billed. Usually empty."),
+    )
+    billed_to = models.ForeignKey(
+        Advertiser,
+        models.PROTECT,
+        verbose_name=_("billed to"),
+        null=True,
+        blank=True,
+        related_name="client_contracts",
+        help_text=_("An agency that pays for it. Leave empty to bill the advertiser."),
+    )
+    commission = models.DecimalField(
+        _("commission (%)"), max_digits=4, decimal_places=2, null=True, blank=True
+    )
+    order_number = models.CharField(
+        _("the customer's order number"), max_length=60, blank=True, default="", db_default=""
+    )
+    invoice_subject = models.CharField(
+        _("subject on invoices"), max_length=100, blank=True, default="", db_default=""
+    )
+    invoice_note = models.CharField(
+        _("note on invoices"), max_length=300, blank=True, default="", db_default=""
+    )
     renews = models.OneToOneField(
         "self",
         models.PROTECT,
@@ -104,6 +139,23 @@ class Contract(CodedRecord):
                 ~models.Q(billing_cycle=BillingCycle.ONCE, ends_on__isnull=True),
                 _("A contract that is billed once for its whole period needs a last day."),
             ),
+            check(
+                "contract_total_has_end",
+                models.Q(total_yen=None) | models.Q(total_yen__gte=0, ends_on__isnull=False),
+                _("A total price cannot be negative, and needs the contract to have a last day."),
+            ),
+            check(
+                "contract_billed_to_another",
+                ~models.Q(billed_to=models.F("advertiser")),
+                _("Leave “billed to” empty to bill the advertiser itself."),
+            ),
+            check(
+                "contract_commission_has_agency",
+                models.Q(commission=None)
+                | models.Q(commission=0)
+                | models.Q(commission__gt=0, billed_to__isnull=False),
+                _("A commission cannot be negative, and needs an agency under “billed to”."),
+            ),
         )
         triggers = (
             takes_sales_lock(),
@@ -129,6 +181,10 @@ class Contract(CodedRecord):
 
     def __str__(self) -> str:
         return self.code
+
+    @property
+    def payer_id(self) -> UUID:
+        return self.billed_to_id or self.advertiser_id
 
 
 @with_history()

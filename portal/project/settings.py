@@ -72,10 +72,12 @@ OUTBOX_HANDLERS = [
     "billing.mail.handlers.PdfHandler",
     "billing.mail.handlers.DocumentMailHandler",
     "billing.mail.handlers.ReminderHandler",
+    "billing.mail.handlers.NoticeHandler",
     "billing.plays.reports.mail.ReportMailHandler",
     "billing.plays.term_reports.mail.TermReportHandler",
     "billing.stripe.events.EventHandler",
     "billing.stripe.refunds.RefundHandler",
+    "billing.stripe.closing.CloseHandler",
 ]
 
 RECONCILERS: list[str] = [
@@ -192,6 +194,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "portal.db.holders.label_locks",
+    "portal.console.sent_twice.save_once",
     "pghistory.middleware.HistoryMiddleware",
     "axes.middleware.AxesMiddleware",
 ]

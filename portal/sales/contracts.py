@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from portal.booking import rebooking
 from portal.models import Booking, Contract, Creative, Placement, School, Swap, User, Veto
 from portal.models.placements import RUNNING
+from portal.sales.prices import TotalPrice
 
 _DAY = timedelta(days=1)
 
@@ -30,6 +31,8 @@ class Terms:
     monthly_yen: int
     # Until then the renewal is a draft, and its placements are holds.
     agreed: bool
+    # In place of the monthly fee.
+    total_yen: int | None = None
 
 
 def obstacle_to_renewing(contract: Contract) -> str:
@@ -46,15 +49,35 @@ def usual_terms(contract: Contract) -> Terms:
     """As long again from the day after, at the fee of the last day."""
     assert contract.ends_on is not None
     starts_on = contract.ends_on + _DAY
-    fee = contract.fees.filter(starts_on__lte=contract.ends_on).latest("starts_on")
+    fee = contract.fees.filter(starts_on__lte=contract.ends_on).order_by("starts_on").last()
     stem = contract.code.removesuffix(f"-{contract.starts_on:%Y%m}")
     return Terms(
         code=f"{stem[:30]}-{starts_on:%Y%m}",
         starts_on=starts_on,
         ends_on=_as_long_again(contract.starts_on, starts_on) - _DAY,
-        monthly_yen=fee.monthly_yen,
+        monthly_yen=fee.monthly_yen if fee else 0,
         agreed=False,
+        total_yen=_total_to_the_end(contract),
     )
+
+
+def total_price(contract: Contract) -> TotalPrice | None:
+    if contract.total_yen is None or contract.ends_on is None:
+        return None
+    until = max(contract.ends_on, contract.priced_through or contract.ends_on)
+    return TotalPrice(contract.total_yen, contract.starts_on, until)
+
+
+def shorten(contract: Contract, *, last_day: date) -> None:
+    """A total price keeps its period, or all of it would fall on the days that are left."""
+    if (total := total_price(contract)) and last_day < total.ends_on:
+        contract.priced_through = total.ends_on
+    contract.ends_on = last_day
+
+
+def _total_to_the_end(contract: Contract) -> int | None:
+    total = total_price(contract)
+    return total.before(contract.ends_on + _DAY) if total and contract.ends_on else None
 
 
 def renewable_placements(contract: Contract) -> QuerySet[Placement]:
@@ -112,10 +135,16 @@ def _next_contract(old: Contract, *, terms: Terms, by: User | None) -> Contract:
         ends_on=terms.ends_on,
         billing_cycle=old.billing_cycle,
         billing_timing=old.billing_timing,
+        total_yen=terms.total_yen,
+        billed_to_id=old.billed_to_id,
+        commission=old.commission,
+        invoice_subject=old.invoice_subject,
+        invoice_note=old.invoice_note,
         renews=old,
         created_by=by,
     )
-    new.fees.create(starts_on=terms.starts_on, monthly_yen=terms.monthly_yen, created_by=by)
+    if terms.total_yen is None:
+        new.fees.create(starts_on=terms.starts_on, monthly_yen=terms.monthly_yen, created_by=by)
     return new
 
 
@@ -174,7 +203,8 @@ class Ending:
         placements = [[each.pk for each in group] for group in (self.shortened, self.cancelled)]
         schools = [(school.pk, school.n_ads) for school in self.schools]
         fees = list(self.contract.fees.values_list("starts_on", "monthly_yen"))
-        shown = (self.last_day, self.at_once, self.contract.ends_on, placements, schools, fees)
+        terms = (self.contract.ends_on, self.contract.total_yen, fees)
+        shown = (self.last_day, self.at_once, terms, placements, schools)
         return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 
@@ -236,11 +266,11 @@ def _end(ending: Ending) -> None:
     cancelled.update(status=Placement.Status.CANCELLED)
     shortened.exclude(ends_on__lte=last_day).update(ends_on=last_day)
     Swap.objects.filter(placement__contract=contract, due_on__gt=last_day).delete()
-    contract.ends_on = last_day
+    shorten(contract, last_day=last_day)
     if ending.at_once:
         shortened.update(status=Placement.Status.ENDED)
         contract.status = Contract.Status.ENDED
-    contract.save(update_fields=["ends_on", "status"])
+    contract.save(update_fields=["ends_on", "priced_through", "status"])
 
 
 class Ended(NamedTuple):

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Category, User
+from portal.models.advertisers import MONTH_END
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Index, as_row, named_in, permissions_for
@@ -17,6 +18,18 @@ def _postal_code(text: str) -> str:
     if len(code) > 8:
         raise cells.refusal(_("“%(value)s” is not a postal code. Write it like 520-0817."), text)
     return code
+
+
+def _day_column(name: str, *headings: str, last: int) -> Column:
+    days = {day: (f"{day}", f"{day}日", f"Day{day}") for day in range(1, last + 1)}
+    month_end = {MONTH_END: ("末", "末日", "月末", "31", "31日", "End", "Month end")}
+    return Column(
+        field=name,
+        headings=headings,
+        parse=cells.Choice(month_end | days, example=f"末, 1–{last}"),
+        empty=None,
+        hint=lambda: _("末 for the month's end, or a day up to %(last)d.") % {"last": last},
+    )
 
 
 _TABLE = Table(
@@ -57,6 +70,23 @@ _TABLE = Table(
             "メール",
             "Email",
         ),
+        columns.choice(
+            Advertiser,
+            "delivery",
+            "送付方法",
+            "Delivery",
+            also={"mail": ("メール", "Email", "電子メール"), "post": ("郵送", "郵便", "紙")},
+        ),
+        _day_column("closing_day", "締め日", "Closing day", "締日", last=27),
+        columns.choice(
+            Advertiser,
+            "payment_month",
+            "支払月",
+            "Payment month",
+            "支払い月",
+            also={0: ("当月", "0"), 1: ("翌月", "1"), 2: ("翌々月", "翌翌月", "2")},
+        ),
+        _day_column("payment_day", "支払日", "Payment day", "支払い日", last=30),
         columns.note(Advertiser),
     )
 )

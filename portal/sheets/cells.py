@@ -33,7 +33,7 @@ _YEAR_LAST = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})" + _AFTER
 _WHOLE = r"([0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.0{1,2})?"
 _NUMBER = re.compile(rf"([-−]?){_WHOLE}")
 # A Japanese keyboard's yen key often types a backslash.
-_YEN = re.compile(rf"(?:[¥\\] ?(?=[-−]))?([-−]?)(?:[¥\\] ?)?{_WHOLE} ?円?")
+_YEN = re.compile(rf"(?:[¥\\] ?(?=[-−▲△]))?([-−]|[▲△] ?)?(?:[¥\\] ?)?{_WHOLE} ?円?")
 
 
 class BadCellError(ValueError):

@@ -1,7 +1,9 @@
 """Contracts, with a row for each fee. A sheet adds and corrects fees, and never deletes one."""
 
+import re
 from collections.abc import Iterator
 from datetime import date
+from decimal import Decimal
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -20,6 +22,16 @@ def _fee(text: str) -> int:
     if not 0 <= (yen := cells.yen(text)) <= MOST_YEN:
         raise cells.refusal(_("“%(value)s” is negative, or too large for a fee."), text)
     return yen
+
+
+def _percentage(text: str) -> Decimal:
+    """A spreadsheet keeps 20% as 0.2."""
+    if found := re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]{1,20})?) ?(%?)", text):
+        number = Decimal(found[1])
+        percent = round(number * 100 if number < 1 and not found[2] else number, 2)
+        if percent < 100:
+            return percent
+    raise cells.refusal(_("“%(value)s” is not a commission. Write it like 20%%."), text)
 
 
 _TABLE = Table(
@@ -86,6 +98,25 @@ _TABLE = Table(
             },
         ),
         columns.day("billed_through", "請求済み最終日", "Billed elsewhere through"),
+        Column(
+            field="total_yen",
+            headings=("契約総額（税抜）", "Total price before tax", "契約総額", "Total price"),
+            parse=_fee,
+            empty=None,
+            hint=lambda: _("Whole yen for the whole period. It takes the place of monthly fees."),
+        ),
+        columns.day("priced_through", "契約総額の対象最終日", "Total price runs through"),
+        columns.reference("billed_to", "請求先コード", "Billed to"),
+        Column(
+            field="commission",
+            headings=("手数料率", "Commission"),
+            parse=_percentage,
+            empty=None,
+            hint=lambda: _("What the agency keeps, such as 20%."),
+        ),
+        columns.text(Contract, "order_number", "注文番号", "Order number", "発注番号"),
+        columns.text(Contract, "invoice_subject", "請求書の件名", "Subject on invoices"),
+        columns.text(Contract, "invoice_note", "請求書の備考", "Note on invoices"),
         columns.note(Contract),
     ),
     unused=("会社名", "広告主名", "Company name"),
@@ -131,10 +162,11 @@ def _implied_day(draft: Draft[Contract], yen: int) -> date:
 
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
-    stored = Contract.objects.select_related("advertiser").prefetch_related("fees")
+    stored = Contract.objects.select_related("advertiser", "billed_to").prefetch_related("fees")
     batch = Batch(stored, entries, outcome, by=by)
-    advertisers = Index(Advertiser.objects.all(), named_in(entries, "advertiser"))
-    batch.fill(_TABLE, apart=_FEE_FIELDS, advertiser=advertisers)
+    named = named_in(entries, "advertiser") | named_in(entries, "billed_to")
+    advertisers = Index(Advertiser.objects.all(), named)
+    batch.fill(_TABLE, apart=_FEE_FIELDS, advertiser=advertisers, billed_to=advertisers)
     listed = {draft.record: _listed_fees(batch, draft) for draft in batch.drafts}
     added, corrected = [], []
     for draft in batch.write():
@@ -159,7 +191,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
 
 
 def _rows(contracts: QuerySet[Contract]) -> Iterator[dict[str, object]]:
-    contracts = contracts.select_related("advertiser").prefetch_related("fees")
+    contracts = contracts.select_related("advertiser", "billed_to").prefetch_related("fees")
     for contract in contracts.iterator(chunk_size=2000):
         fees = [(fee.monthly_yen, fee.starts_on) for fee in contract.fees.all()]
         for yen, day in fees or [(None, None)]:  # type: ignore[list-item]
@@ -167,6 +199,8 @@ def _rows(contracts: QuerySet[Contract]) -> Iterator[dict[str, object]]:
                 contract,
                 _TABLE,
                 advertiser=contract.advertiser.code,
+                billed_to=contract.billed_to and contract.billed_to.code,
+                commission=None if (rate := contract.commission) is None else f"{float(rate):g}%",
                 monthly_yen=yen,
                 fee_starts_on=day,
             )

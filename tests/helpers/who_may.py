@@ -49,6 +49,7 @@ MODELS = {
     "billing.document": (BOOKS, "", "", ""),
     "billing.invoice": (BOOKS, "", "", ""),
     "billing.issuer": (BOOKS, "", "A", ""),  # There is one already.
+    "billing.letter": (BOOKS, "", "", ""),
     "billing.payment": (BOOKS, "A", "", ""),
     "billing.receipt": (BOOKS, "", "", ""),
     "billing.refund": (BOOKS, "", "", ""),
@@ -100,7 +101,10 @@ ACTIONS = {
     },
     "delivery.outboxitem": {"replay": "AO", "discard": "O"},
     "receiver.screen": {"revoke": "O"},
-    "billing.creditnote": _MAILING,
+    "billing.creditnote": _MAILING | {"withdraw": "A"},
+    "billing.letter": {"print_letters": "A", "mark_posted": "A", "put_back": "A"},
+    "billing.payment": {"withdraw": "A", "give_receipt": "A"},
+    "billing.refund": {"withdraw": "A"},
     "billing.creditproposal": {
         "approve": "A",
         "decline": "A",
@@ -155,6 +159,7 @@ PAGES = {
     "portal_placement_template": ("S", "csv"),
     "portal_loop_availability": (STAFF,),
     "portal_contract_renew": ("S", "portal.contract"),
+    "portal_contract_settle": ("A", "portal.contract"),
     "portal_contract_end": ("S", "portal.contract"),
     "delivery_outboxitem_replay_since": ("AO",),
     "delivery_outboxitem_sent": (BOOKS, "delivery.attempt"),

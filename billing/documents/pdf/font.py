@@ -49,6 +49,11 @@ def spelled_out(text: str) -> str:
     )
 
 
+def printable(text: str) -> str:
+    """Without what the font lacks, for words that only help, such as an ad's title."""
+    return "".join(filter(_has_glyph, characters(text)))
+
+
 def code_points(text: str) -> str:
     return " ".join(f"U+{ord(each):04X}" for each in text)
 

@@ -5,19 +5,29 @@ from dataclasses import dataclass
 
 from billing.documents.pdf.pages import ACCENT, LEFT, QUIET, RIGHT, WIDTH, Column, Pages
 from billing.documents.wording import TITLES, Party, addressee, day, month, yen
-from billing.models import Document, Line, Payment
+from billing.models import Document, Line, Payment, Picture
 from billing.models.documents import DocumentKind
 
 REDUCED_TAX_RATE = 8
 
 _SIDE_X, _SIDE_WIDTH = 120.0, RIGHT - 120.0
 _MAIN_WIDTH = 92.0
+_LOGO_HEIGHT, _SEAL_SIZE = 11.0, 19.0
 _LINE_COLUMNS = (
     Column("内容", 81),
     Column("取引年月日・期間", 44),
     Column("税率", 14, "R"),
     Column("金額（税抜）", 31, "R"),
 )
+_AGENCY_COLUMNS = (
+    Column("広告主・内容", 60),
+    Column("期間", 27),
+    Column("税率", 12, "R"),
+    Column("掲載料", 23, "R"),
+    Column("手数料", 23, "R"),
+    Column("差引（税抜）", 25, "R"),
+)
+_PAID_COLUMNS = (Column("但し書き", 95), Column("期間", 44), Column("領収金額", 31, "R"))
 _TAX_COLUMNS = (
     Column("税率区分", 26),
     Column("税抜金額", 31, "R"),
@@ -38,6 +48,8 @@ class _Words:
     period: str
     notes: Sequence[tuple[str, str]]
     closing: str = ""
+    subject: str = ""
+    is_for_tax: bool = True
 
 
 def render(document: Document, *, spell_out: bool = False) -> bytes:
@@ -47,12 +59,14 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
     lines = list(document.lines.all())
     pages = Pages(footer=title, spell_out=spell_out)
     _heading(pages, document, words)
-    _parties(pages, recipient=document.recipient, issuer=document.issuer)
+    issuer = document.issuer if words.is_for_tax else document.issuer | {"registration_number": ""}
+    parties(pages, recipient=document.recipient, issuer=issuer)
     _amount(pages, document, words)
-    pages.table(_LINE_COLUMNS, [_cells(line, words) for line in lines])
+    _lines(pages, lines, words)
     if any(line.tax_rate == REDUCED_TAX_RATE for line in lines):
         pages.text("※は軽減税率の対象です。", size=8, colour=QUIET)
-    _taxes(pages, document)
+    if words.is_for_tax:
+        _taxes(pages, document)
     _notes(pages, words)
     if spell_out:
         pages.text("〓[ ] は印字できない文字のコードです。", size=8, colour=QUIET)
@@ -61,12 +75,19 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
 
 def _invoice_words(document: Document) -> _Words:
     invoice = document.invoice
+    notes = [("お支払期限", day(invoice.due_on)), ("お振込先", document.issuer["bank_account"])]
+    if carried := invoice.carried_over:
+        notes.insert(0, ("差引お支払額", yen(invoice.total - carried)))
+        notes.insert(
+            1, ("お支払い済みの額", f"{yen(carried)}（取り消した請求書から引き継ぎました）")
+        )
     return _Words(
+        subject=invoice.subject,
         qualified_as="適格請求書",
         statement=f"{month(invoice.month)}分として、下記のとおりご請求申し上げます。",
         amount_label="ご請求金額（税込）",
         period=f"{month(invoice.month)}分",
-        notes=[("お支払期限", day(invoice.due_on)), ("お振込先", document.issuer["bank_account"])],
+        notes=[*notes, ("備考", invoice.note)] if invoice.note else notes,
         closing="恐れ入りますが、振込手数料は貴社にてご負担くださいますようお願い申し上げます。",
     )
 
@@ -97,7 +118,15 @@ def _credit_note_words(document: Document) -> _Words:
 def _receipt_words(document: Document) -> _Words:
     payment = document.receipt.payment
     by_card = payment.method == Payment.Method.CARD
+    # An older release split tax out of a receipt, and what it issued is drawn as it was issued.
+    is_for_tax = any(part["rate"] for part in document.taxes)
+    closing = (
+        [] if is_for_tax else ["本書はお支払いの証明です。税率と消費税額は請求書をご覧ください。"]
+    )
+    if not document.recipient.get("by_post"):  # On paper, it may need a revenue stamp.
+        closing.append("本書は電子的に発行した領収書のため、収入印紙は貼付しておりません。")
     return _Words(
+        is_for_tax=is_for_tax,
         qualified_as="",
         statement="下記の金額を、正に領収いたしました。",
         amount_label="領収金額（税込）",
@@ -106,7 +135,7 @@ def _receipt_words(document: Document) -> _Words:
             ("領収日", day(payment.received_on)),
             ("お支払方法", "クレジットカード" if by_card else "銀行振込"),
         ],
-        closing="本書は電子的に発行した領収書のため、収入印紙は貼付しておりません。",
+        closing="\n".join(closing),
     )
 
 
@@ -122,7 +151,7 @@ def _heading(pages: Pages, document: Document, words: _Words) -> None:
     pages.text(f"番号　{document.number}\n発行日　{day(document.issued_on)}", align="R")
     pages.y = top - 2
     pages.text(TITLES[document.kind], size=24, colour=ACCENT)
-    if not document.issuer.get("registration_number"):
+    if words.is_for_tax and not document.issuer.get("registration_number"):
         pages.text("本書はインボイス制度の要件を満たす書類ではありません。", size=8, colour=QUIET)
     elif words.qualified_as:
         pages.text(words.qualified_as, size=8, colour=QUIET)
@@ -131,10 +160,10 @@ def _heading(pages: Pages, document: Document, words: _Words) -> None:
     pages.y += 7
 
 
-def _parties(pages: Pages, *, recipient: Party, issuer: Party) -> None:
+def parties(pages: Pages, *, recipient: Party, issuer: Party) -> None:
     top = pages.y
     name, *contact = addressee(recipient["name"], recipient.get("contact", ""))
-    for line in _address(recipient):
+    for line in address_lines(recipient):
         pages.text(line, width=_MAIN_WIDTH)
     pages.y += 1
     pages.text(name, width=_MAIN_WIDTH, size=13)
@@ -143,21 +172,34 @@ def _parties(pages: Pages, *, recipient: Party, issuer: Party) -> None:
     pages.y += 1
     pages.rule(width=_MAIN_WIDTH)
     bottom, pages.y = pages.y, top
-    pages.text(issuer["name"], x=_SIDE_X, width=_SIDE_WIDTH, size=11)
+    if logo := issuer.get("logo"):
+        pages.picture(_png(logo), x=_SIDE_X, width=_SIDE_WIDTH, height=_LOGO_HEIGHT)
+        pages.y += _LOGO_HEIGHT + 2
+    width = _SIDE_WIDTH
+    if seal := issuer.get("seal"):
+        width -= _SEAL_SIZE
+        pages.picture(_png(seal), x=_SIDE_X + width, width=_SEAL_SIZE, height=_SEAL_SIZE)
+    pages.text(issuer["name"], x=_SIDE_X, width=width, size=11)
     labelled = (("登録番号 ", issuer.get("registration_number")), ("TEL ", issuer.get("phone")))
     number, phone = (f"{label}{value}" if value else "" for label, value in labelled)
-    for line in filter(None, [number, *_address(issuer), phone, issuer["email"]]):
-        pages.text(line, x=_SIDE_X, width=_SIDE_WIDTH, size=9)
+    for line in filter(None, [number, *address_lines(issuer), phone, issuer["email"]]):
+        pages.text(line, x=_SIDE_X, width=width, size=9)
     pages.y = max(bottom, pages.y) + 7
 
 
-def _address(party: Party) -> list[str]:
+def _png(sha256: str) -> bytes:
+    return bytes(Picture.objects.get(pk=sha256).png)
+
+
+def address_lines(party: Party) -> list[str]:
     postal_code = party["postal_code"].removeprefix("〒")
     return [line for line in (postal_code and f"〒{postal_code}", party["address"]) if line]
 
 
 def _amount(pages: Pages, document: Document, words: _Words) -> None:
     pages.make_room(25)
+    if words.subject:
+        pages.text(f"件名　{words.subject}", size=11)
     pages.text(words.statement)
     top = pages.y = pages.y + 2
     pages.block(15, width=_MAIN_WIDTH)
@@ -170,10 +212,25 @@ def _amount(pages: Pages, document: Document, words: _Words) -> None:
     pages.y = top + 22
 
 
+def _lines(pages: Pages, lines: Sequence[Line], words: _Words) -> None:
+    rows = [_cells(line, words) for line in lines]
+    if not words.is_for_tax:
+        pages.table(_PAID_COLUMNS, [(what, period, paid) for what, period, _rate, paid in rows])
+    elif any(line.commission for line in lines):
+        shares = [(line.gross, -line.commission, line.yen) for line in lines]
+        cells = [[*row[:3], *map(yen, share)] for row, share in zip(rows, shares, strict=True)]
+        pages.table(_AGENCY_COLUMNS, cells)
+        sums = (yen(sum(column)) for column in zip(*shares, strict=True))
+        pages.row(_AGENCY_COLUMNS, ["小計", "", "", *sums], tinted=True)
+    else:
+        pages.table(_LINE_COLUMNS, rows)
+
+
 def _cells(line: Line, words: _Words) -> list[str]:
     mark = " ※" if line.tax_rate == REDUCED_TAX_RATE else ""
     rate = f"{line.tax_rate}%" if line.tax_rate else "-"
-    return [line.description + mark, _period_of([line]) or words.period, rate, yen(line.yen)]
+    what = "\n".join(filter(None, [line.client, line.description + mark, line.detail]))
+    return [what, _period_of([line]) or words.period, rate, yen(line.yen)]
 
 
 def _period_of(lines: Sequence[Line]) -> str:

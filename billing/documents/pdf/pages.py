@@ -4,6 +4,7 @@ Marks are only collected until `to_pdf()`, by when every character and the numbe
 known. So no text reaches a page without its glyphs having been checked.
 """
 
+import io
 import re
 import tempfile
 from collections.abc import Sequence
@@ -65,6 +66,15 @@ class _Block:
     colour: Colour
 
 
+@dataclass(frozen=True)
+class _Picture:
+    png: bytes
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 def line_height(size: float = BODY_SIZE) -> float:
     return size * _MM_PER_POINT * _LEADING
 
@@ -107,7 +117,7 @@ class Pages:
         self.y = TOP
         self._footer = footer
         self._spell_out = spell_out
-        self._pages: list[list[_Text | _Block]] = [[]]
+        self._pages: list[list[_Text | _Block | _Picture]] = [[]]
 
     def make_room(self, height: float) -> bool:
         """Start a new page unless this much fits. True if it did."""
@@ -142,6 +152,14 @@ class Pages:
     ) -> None:
         """A filled rectangle, for what follows to be written over."""
         self._pages[-1].append(_Block(x, self.y, width, height, colour))
+
+    def picture(self, png: bytes, *, x: float, width: float, height: float) -> None:
+        """As large as fits in the box, from its top left."""
+        from PIL import Image
+
+        across, down = Image.open(io.BytesIO(png)).size
+        scale = min(width / across, height / down)
+        self._pages[-1].append(_Picture(png, x, self.y, across * scale, down * scale))
 
     def rule(self, *, x: float = LEFT, width: float = WIDTH, strong: bool = False) -> None:
         self.block(0.5 if strong else 0.15, x=x, width=width, colour=ACCENT if strong else HAIRLINE)
@@ -219,7 +237,7 @@ def _start(line: str, x: float, width: float, size: float, align: Align) -> floa
 
 
 def _draw(
-    pages: Sequence[Sequence[_Text | _Block]],
+    pages: Sequence[Sequence[_Text | _Block | _Picture]],
     *,
     font_file: Path,
     title: str,
@@ -245,6 +263,8 @@ def _draw(
             if isinstance(mark, _Block):
                 pdf.set_fill_color(*mark.colour)
                 pdf.rect(mark.x, mark.y, mark.width, mark.height, style="F")
+            elif isinstance(mark, _Picture):
+                pdf.image(io.BytesIO(mark.png), mark.x, mark.y, mark.width, mark.height)
             elif mark.text:
                 pdf.set_font("body", size=mark.size)
                 pdf.set_text_color(*mark.colour)

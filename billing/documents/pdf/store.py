@@ -40,7 +40,7 @@ def stored_pdf(document: Document, *, spell_out: bool = False) -> bytes:
 
 
 def file_name(document: Document) -> str:
-    return f"{document.number}.pdf"
+    return f"{'取消済_' if document.is_withdrawn else ''}{document.number}.pdf"
 
 
 def probe_storage() -> None:

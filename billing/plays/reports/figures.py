@@ -40,7 +40,8 @@ class CreditLine(BaseModel):
     """A return invoice for days not played. `yen` is before tax."""
 
     number: str
-    yen: int
+    # None where an agency got it: the sum would give its commission away.
+    yen: int | None
     days: list[str]
 
 
@@ -162,16 +163,17 @@ def _credit_lines(advertiser: Advertiser, month: date) -> list[CreditLine]:
         status=CreditProposal.Status.APPROVED,
     )
     standing = approved.exclude(pk__in=undone_by_voiding(approved)).select_related("credit_note")
+    own = set(standing.filter(credit_note__advertiser=advertiser))
     return [
         CreditLine(
-            number=str(proposal.credit_note),
-            yen=proposal.yen,
+            number=str(proposal.credit_note) if is_own else "",
+            yen=proposal.yen if is_own else None,
             days=[
                 f"{school.name} {days_of_a_month(days)}"
                 for school, days in days_by_school(proposal).items()
             ],
         )
-        for proposal in standing.order_by("pk")
+        for proposal, is_own in ((p, p in own) for p in standing.order_by("pk"))
     ]
 
 

@@ -1,22 +1,22 @@
 """Mails a report. The item keeps the figures, so every attempt sends the same ones."""
 
-from collections.abc import Sequence
 from datetime import date
 
 from django.db import transaction
-from django.template.loader import render_to_string
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents import wording
-from billing.documents.wording import issuer_party, recipient_party
+from billing.mail.handlers import CustomerMailHandler, addressed
+from billing.mail.letters import letter_to
+from billing.mail.queueing import queue_mails
 from billing.models import Issuer
 from billing.plays.reports import pdf
 from billing.plays.reports.figures import Report
-from delivery.mail.sending import Attachment, Mail, MailHandler, enqueue_mail
+from delivery.mail.sending import Attachment, Mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
-from delivery.outbox.handlers import Subject
+from delivery.outbox.outcomes import Outcome
 from portal.models import Advertiser, User
 
 REPORT_MAIL = "report_mail"
@@ -49,11 +49,9 @@ def mail_report(report: Report, advertiser: Advertiser, *, mails_seen: int, by: 
         if earlier.dead().exists():
             # A new item would leave that one to be replayed later, as a second copy.
             raise NotMailedError(gettext("An earlier mail of it is stuck. Replay or discard that."))
-        enqueue_mail(
-            kind=REPORT_MAIL,
-            key=f"{_key_prefix(advertiser, report.month)}{mails_seen + 1}",
-            payload={"report": report.model_dump(mode="json"), "by": by.pk},
-        )
+        key = f"{_key_prefix(advertiser, report.month)}{mails_seen + 1}"
+        figures = report.model_dump(mode="json")
+        queue_mails(advertiser, kind=REPORT_MAIL, key=key, report=figures, by=by.pk)
 
 
 def mails_of(advertiser: Advertiser, month: date) -> OutboxItemQuerySet:
@@ -63,39 +61,23 @@ def mails_of(advertiser: Advertiser, month: date) -> OutboxItemQuerySet:
     return items.order_by("pk")
 
 
-class ReportMailHandler(MailHandler):
+class ReportMailHandler(CustomerMailHandler):
     kind = REPORT_MAIL
     label = _("Report mail")
 
-    def compose(self, item: OutboxItem) -> Mail:
-        """To today's address, so that correcting it and replaying works."""
-        advertiser = Advertiser.objects.get(pk=_advertiser_id(item))
+    def compose(self, item: OutboxItem) -> Mail | Outcome:
+        advertiser = self.advertiser_of(item)
         report = Report.model_validate(item.payload["report"])
-        issuer, recipient = issuer_party(Issuer.objects.get()), recipient_party(advertiser)
         month = wording.month(report.month)
-        context = {
-            "issuer": issuer,
-            "addressee": "\n".join(wording.addressee(recipient["name"], recipient["contact"])),
-            "month": month,
-            "report": report,
-        }
-        paper = Attachment(pdf.file_name(report), pdf.render(report, advertiser), "application/pdf")
-        return Mail(
-            to=advertiser.billing_email,
-            subject=f"【{issuer['name']}】{pdf.TITLE}のご送付（{month}）",
-            body=render_to_string("billing/mail/report.txt", context).strip() + "\n",
-            attachments=[paper],
+        letter = letter_to(
+            advertiser,
+            subject=f"{pdf.TITLE}のご送付（{month}）",
+            template="report",
+            facts={"month": month, "report": report},
         )
-
-    def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
-        ids = {item.pk: _advertiser_id(item) for item in items}
-        found = {str(each.pk): each for each in Advertiser.objects.filter(pk__in=ids.values())}
-        return {item_id: Subject(found[key]) for item_id, key in ids.items() if key in found}
+        paper = Attachment(pdf.file_name(report), pdf.render(report, advertiser), "application/pdf")
+        return addressed(item, advertiser, *letter, paper)
 
 
 def _key_prefix(advertiser: Advertiser, month: date) -> str:
     return f"{advertiser.pk}.{month:%Y-%m}."
-
-
-def _advertiser_id(item: OutboxItem) -> str:
-    return item.key.partition(".")[0]

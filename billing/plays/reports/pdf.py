@@ -66,7 +66,10 @@ def render(report: Report, advertiser: Advertiser) -> bytes:
         pages.table(_SCHOOL_COLUMNS, [_cells(school) for school in report.schools])
     if report.credits:
         section(pages, "未放映分の減額")
-        rows = [(each.number, "\n".join(each.days), yen(each.yen)) for each in report.credits]
+        rows = [
+            (each.number, "\n".join(each.days), "代理店経由" if each.yen is None else yen(each.yen))
+            for each in report.credits
+        ]
         pages.table(_CREDIT_COLUMNS, rows)
     _notes(pages, report, names=[recipient, issuer, *(each.name for each in report.schools)])
     return pages.to_pdf(title=title, author=issuer, made_at=report.read_at)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from datetime import date
 from functools import cache
 
@@ -13,7 +14,8 @@ from billing.documents import wording
 from billing.documents.issuing import IssuerError, NewLine
 from billing.documents.pdf.font import spelled_out
 from billing.invoicing.credit_notes import CreditRefusedError, credit_invoice
-from billing.models import BilledMonth, CreditNote, CreditProposal
+from billing.invoicing.settling import line_that_billed
+from billing.models import BilledMonth, CreditNote, CreditProposal, Invoice
 from billing.plays.underdelivery import proposing
 from billing.plays.underdelivery.compare import (
     Watched,
@@ -128,7 +130,11 @@ def _approve(
             f" (契約 {proposal.contract.code}、延べ{proposal.booked}日のうち{proposal.missed}日)"
         )
         note = credit_invoice(
-            billed.invoice, lines=_lines(proposal), reason=reason, by=by, today=today
+            billed.invoice,
+            lines=_lines(proposal, billed.invoice),
+            reason=reason,
+            by=by,
+            today=today,
         )
         proposal.credit_note = note
         _decide(proposal, Status.APPROVED, by=by)
@@ -166,20 +172,18 @@ def _refuse_unless_waiting(proposal: CreditProposal) -> None:
         raise CreditRefusedError(_("It has already been decided."))
 
 
-def _lines(proposal: CreditProposal) -> list[NewLine]:
+def _lines(proposal: CreditProposal, invoice: Invoice) -> list[NewLine]:
     """One for each school. The shares are rounded as a running total, so they add up."""
     lines, counted, shared = [], 0, 0
+    sold = line_that_billed(invoice, proposal.contract, proposal.month)
     for school, days in days_by_school(proposal).items():
         counted += len(days)
         yen = proposal.yen * counted // proposal.missed - shared
         shared += yen
         name = Truncator(spelled_out(school.name)).chars(150)
         description = f"広告掲載料 未放映分 {name} ({wording.days_of_a_month(days)})"
-        lines.append(
-            NewLine(
-                description, yen, starts_on=days[0], ends_on=days[-1], contract=proposal.contract
-            )
-        )
+        line = NewLine.like(sold, yen=yen)
+        lines.append(replace(line, description=description, starts_on=days[0], ends_on=days[-1]))
     return lines
 
 

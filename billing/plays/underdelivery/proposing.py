@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from billing.invoicing.charged import charged_for
 from billing.invoicing.schedule import schedules
 from billing.models import CreditNote, CreditProposal, Issuer, MissedDay
-from billing.plays.underdelivery.charged import charged_for
 from billing.plays.underdelivery.compare import SchoolDay, Shortfall, days_of
 from portal.db.locks import bookkeeping
 from portal.models import Contract, User

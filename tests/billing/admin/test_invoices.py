@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 from django.urls import reverse
+from django.utils.html import strip_tags
 
 from billing.documents.issuing import NewLine
 from billing.invoicing.credit_notes import credit_invoice, void_invoice
@@ -44,7 +45,7 @@ def test_a_month_is_previewed_then_issued_once(admin_client, admin_user):
     held = billable_contract(advertiser=BillableAdvertiserFactory(billing_email="")).advertiser
 
     preview = admin_client.get(april())
-    assert "Invoices to issue: 1, for ¥33,000" in preview.text
+    assert "Issue April 2026: 1 for ¥33,000" in strip_tags(preview.text)
     assert "<b>見本" not in preview.text
     assert not Invoice.objects.exists()
 
@@ -104,10 +105,10 @@ def test_a_viewer_is_offered_and_allowed_neither_issuing_nor_crediting(client):
 )
 def test_a_credit_sent_twice_is_issued_once(admin_client, step, typed, owed):
     invoice = issued_invoice()
-    page = admin_client.get(url_of(invoice, step))
+    page, other_tab = (admin_client.get(url_of(invoice, step)) for _ in range(2))
 
     done = confirm(admin_client, page, reason="訂正", **typed)
-    again = confirm(admin_client, page, reason="訂正", **typed)
+    again = confirm(admin_client, other_tab, reason="訂正", **typed)
 
     assert "RET-000001" in messages_of(done)[0]
     assert "after this page was opened" in again.text

@@ -27,12 +27,24 @@ def test_a_short_transfer_sent_twice_is_booked_and_written_off_once(admin_client
     page = admin_client.get(entry_url(invoice))
     typed = {"yen": "３２，５６０円", f"write_off_{invoice}": "on"}
 
-    assert f"¥440 of {invoice} was written off" in confirm(admin_client, page, **typed).text
+    shown = confirm(admin_client, page, **typed)
+    assert ("This writes off ¥440" in shown.text, Payment.objects.count()) == (True, 0)
+    assert f"¥440 of {invoice} was written off" in confirm(admin_client, shown).text
 
     assert "already been booked" in confirm(admin_client, page, **typed).text
     assert "a different transfer" in confirm(admin_client, page, yen="5").text
     assert (Receipt.objects.get().total, CreditNote.objects.get().total) == (32_560, 440)
     assert outstanding(invoice) == 0
+
+
+def test_a_shortfall_above_a_bank_fee_is_queried_until_it_is_ticked(admin_client, invoice):
+    asked = submit(admin_client, entry_url(invoice), yen="3256", **{f"write_off_{invoice}": "on"})
+    asked = confirm(admin_client, asked)
+    assert "¥29,744 is more than a bank fee" in asked.text
+    assert not Payment.objects.exists()
+
+    confirm(admin_client, asked, write_off_seen="29744")
+    assert CreditNote.objects.get().total == 29_744
 
 
 def test_the_same_transfer_on_a_new_form_needs_a_tick(admin_client, invoice):

@@ -12,6 +12,7 @@ from billing.invoicing.calendar import add_months
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import issue_bills, issue_month
 from billing.invoicing.schedule import due_months
+from billing.invoicing.settling import settle_differences
 from billing.mail.queueing import mail_items
 from billing.models import BilledMonth, Charge, DocumentFile, Invoice, Issuer
 from portal.db_errors import classify
@@ -333,6 +334,7 @@ def test_a_backdated_fee_is_reported_for_every_month_that_it_reaches():
 
     assert repriced_in(date(2026, 7, 1)) == [(each, 30_000, 40_000) for each in (APRIL, MAY, JUNE)]
     run(date(2026, 7, 1))
+    settle_differences(contract, by=None, today=JUNE)
     assert repriced_in(date(2026, 8, 1)) == []
 
 

@@ -6,6 +6,7 @@ from django.db import connection
 from django.utils import timezone
 
 from billing.documents.issuing import NewLine
+from billing.documents.pdf.layout import render
 from billing.invoicing.credit_notes import void_invoice
 from billing.invoicing.run import issue_month
 from billing.ledger import balances
@@ -25,6 +26,7 @@ from tests.helpers.billing_factories import billable_contract, issued_invoice
 from tests.helpers.concurrency import run_together
 from tests.helpers.delivering import command
 from tests.helpers.factories import FIRST_DAY
+from tests.helpers.papers import text_of
 
 pytestmark = pytest.mark.django_db
 
@@ -51,7 +53,7 @@ def test_one_transfer_a_bank_fee_short_pays_two_invoices_with_one_receipt():
     assert (status(first), status(second)) == ("paid", "paid")
     assert CreditNote.objects.get().total == 440
     receipt = Receipt.objects.get()
-    assert (receipt.total, receipt.tax, receipt.lines.count()) == (43_561, 3_960, 2)
+    assert (receipt.total, receipt.tax, receipt.lines.count()) == (43_561, 0, 2)
     assert issue_receipt(payment) == receipt
 
 
@@ -74,12 +76,19 @@ def test_an_overpayment_stays_visible_until_it_is_refunded():
         refund_transfer(payment, yen=33_001, refunded_on=DAY, reason="過入金", by=None)
 
 
-def test_a_receipt_shows_the_tax_of_its_invoice_at_each_rate():
-    invoice = issued_invoice(lines=[*[NewLine("広告", 105)] * 3, NewLine("飲料", 1_001, 8)])
+def test_a_receipt_agrees_with_its_invoices_says_what_they_were_for_and_is_no_tax_document():
+    first = issued_invoice(lines=[NewLine("制作費", 45_678)])
+    second = issued_invoice(advertiser=first.advertiser, yen=45_678)
 
-    transfer(invoice, invoice.total)
+    transfer(first, 100_490)
 
-    assert Receipt.objects.get().taxes == invoice.taxes
+    receipt = Receipt.objects.get()
+    assert list(receipt.lines.values_list("description", "yen")) == [
+        (f"制作費 (請求書 {first})", 50_245),
+        (f"広告掲載料 (請求書 {second})", 50_245),
+    ]
+    text = text_of(render(receipt))
+    assert (receipt.tax, "登録番号" in text, "10%" in text) == (0, False, False)
 
 
 def test_a_refused_write_off_books_nothing_at_all():

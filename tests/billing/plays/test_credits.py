@@ -17,6 +17,7 @@ from delivery.models import Finding
 from delivery.receiver.models import AdvertiserRecord
 from portal.booking import rebooking
 from tests.helpers.april import APRIL, TODAY, approve_it, april, noon, open_kinds, proposed, waiting
+from tests.helpers.billing_factories import BillableAdvertiserFactory
 from tests.helpers.delivering import edit
 from tests.helpers.factories import ConsentFactory, ContractFactory
 from tests.helpers.pages import choose, confirm, messages_of, run_action, url_of
@@ -208,3 +209,20 @@ def test_the_upgrade_takes_back_what_only_weekends_and_holidays_made(month, days
 def test_a_filter_for_no_school_is_refused_not_crashed(month, admin_client):
     page = admin_client.get(reverse("admin:billing_creditproposal_changelist"), {"school": "x"})
     assert page.status_code == 302
+
+
+def test_an_agencys_credit_is_net_and_its_client_is_not_shown_the_sum(month):
+    agency = BillableAdvertiserFactory()
+    edit(month.contract, billed_to=agency, commission=20)
+    month.bill()
+    month.play(dark=[10, 11, 12])
+    assert proposed() == [(3, 90, 800)]
+
+    note = approve_it()
+
+    client = month.contract.advertiser
+    assert (note.advertiser, note.subtotal, note.lines.get().client) == (agency, 800, client.name)
+    AdvertiserRecord.objects.create(id=client.pk, version=1, name=client.name, status="active")
+    report = read_report(client, month=APRIL, now=timezone.now())
+    assert [(each.number, each.yen) for each in report.credits] == [("", None)]
+    assert "代理店経由" in text_of(pdf.render(report, client))

@@ -10,6 +10,7 @@ from billing.ledger.payments import post_payment
 from billing.mail.letters import covering_letter
 from billing.models import CheckoutSession, Issuer
 from tests.helpers.billing_factories import BillableAdvertiserFactory, issued_invoice
+from tests.helpers.delivering import drain
 from tests.helpers.paying import TOTAL, come_back, open_session, pay_path, payments_and_receipts
 
 BUTTON = "カードで支払う"
@@ -164,3 +165,18 @@ def test_the_mail_offers_a_card_only_when_the_page_takes_one(stripe, settings, i
     assert "クレジットカード" not in covering_letter(issued_invoice(yen=10))[1]
     settings.STRIPE_WEBHOOK_SECRETS = []
     assert "クレジットカード" not in covering_letter(invoice)[1]
+
+
+def test_a_void_closes_an_open_checkout(stripe, invoice):
+    session = open_session(invoice)
+    void_invoice(invoice, reason="誤り", by=None, today=invoice.issued_on)
+    drain()
+    assert stripe.sessions[session]["status"] == "expired"
+
+
+def test_the_page_owns_up_to_a_charge_that_beat_the_void(stripe, invoice):
+    session = open_session(invoice)
+    void_invoice(invoice, reason="誤り", by=None, today=invoice.issued_on)
+    stripe.pay(session)
+    page = come_back(invoice, session).text
+    assert ("¥33,000は当社でお預かり" in page, "お支払いは不要" in page) == (True, False)

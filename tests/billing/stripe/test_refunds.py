@@ -15,7 +15,17 @@ from delivery.models import Destination, OutboxItem
 from delivery.outbox.replay import discard, replay
 from tests.helpers.billing_factories import issued_invoice
 from tests.helpers.delivering import drain, let_time_pass
-from tests.helpers.paying import TOTAL, altered, hear, item_of, open_session, paid_by_card, subject
+from tests.helpers.paying import (
+    TOTAL,
+    altered,
+    hear,
+    item_of,
+    open_session,
+    paid_by_card,
+    pay_path,
+    subject,
+)
+from tests.helpers.smtp import body_of
 from tests.helpers.stripe_stand_in import FAIL_AFTERWARDS, LOSE_ANSWER
 
 
@@ -232,3 +242,13 @@ def test_an_inquiry_moves_no_money(stripe, invoice, payment):
     )
     hear(stripe, inquiry)
     assert (Dispute.objects.get().evidence_due_at, outstanding(invoice)) == (None, 0)
+
+
+def test_the_customer_is_told_of_a_refund_once_and_the_page_explains(
+    smtp, client, stripe, invoice, payment
+):
+    refund = stripe.refund(payment.payment_intent, 1_000)
+    hear(stripe, refund, altered(refund))
+    [notice] = [body_of(each) for each in smtp.messages if "返金" in body_of(each)]
+    assert ("¥1,000をカードに返金" in notice, f"{invoice}：¥1,000" in notice) == (True, True)
+    assert "¥1,000はカードに返金されました" in client.get(pay_path(invoice)).text

@@ -56,10 +56,10 @@ def test_discarding_needs_a_reason_and_shows_who_gave_it(admin_client):
 def test_a_button_confirms_checks_the_state_again_and_ends_on_the_item(admin_client):
     item = letter()
     admin_client.get(button(item, "replay"))
-    question = admin_client.post(button(item, "replay"))
+    questions = [admin_client.post(button(item, "replay")) for _tab in range(2)]
     assert states_of(item) == ["dead"]
 
-    first, second = confirm(admin_client, question), confirm(admin_client, question)
+    first, second = (confirm(admin_client, each) for each in questions)
 
     assert first.redirect_chain == [(url_of(item), 302)]
     assert messages_of(first) == ["Done: 1. Skipped: 0."]
