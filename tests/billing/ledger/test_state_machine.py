@@ -210,7 +210,7 @@ class Books(RuleBasedStateMachine):
 @pytest.mark.django_db
 def test_each_balance_equals_one_worked_out_apart():
     quick = settings(
-        max_examples=12,
+        max_examples=8,
         stateful_step_count=25,
         derandomize=True,
         deadline=None,

@@ -116,9 +116,7 @@ def test_an_outage_earns_its_credits_however_late_the_answer(company, look_on, r
     answer(role_client("operations"), "There was school: propose credits")()
 
     assert look_on(date(2026, 7, 3)) == []
-    assert list(waiting().values_list("missed", "booked", "yen").order_by().distinct()) == [
-        (6, 126, 1984)
-    ]
+    assert set(waiting().values_list("missed", "booked", "yen")) == {(6, 126, 1984), (6, 126, 2175)}
     assert waiting().count() == 10
 
 

@@ -22,7 +22,7 @@ def test_a_month_is_issued_paid_from_its_mail_and_receipted(
 
     page.goto(reverse("admin:billing_invoice_issue_month", query={"month": "2026-04"}))
     expect(page.get_by_text("Stripe: test mode")).to_be_visible()
-    page.get_by_role("button", name="Issue these invoices").click()
+    page.get_by_role("button", name="1 for ¥33,000").click()
     page.wait_for_load_state()
     drain()
     (mail,) = smtp.with_subject("請求書")
