@@ -119,7 +119,7 @@ BILLED_DIFFERENTLY = _kind(
     "billed_differently",
     title=_("Not billed as agreed"),
     says=_(
-        "Contract %(contract)s was billed %(billed)s for %(months)s, but its terms now give "
+        "Contract %(contract)s was billed %(billed)s for %(month)s, but its terms now give "
         "%(agreed)s, before tax."
     ),
     next_step=_(
@@ -209,31 +209,29 @@ def unsent_receipt(payment: Payment) -> Observation:
     return about_payment(RECEIPT_NOT_SENT, payment, yen=payment.yen)
 
 
-def billed_differently(contract: Contract, found: Sequence[Difference]) -> Observation:
+def billed_differently(difference: Difference) -> Observation:
+    contract, month = difference.agreed.contract, f"{difference.agreed.month:%Y-%m}"
     values = {
         "contract": contract.code,
-        "months": ", ".join(f"{each.agreed.month:%Y-%m}" for each in found),
-        "billed": sum(each.billed for each in found),
-        "agreed": sum(each.agreed.yen for each in found),
+        "month": month,
+        "billed": difference.billed,
+        "agreed": difference.agreed.yen,
     }
-    link = record_url(Contract, contract.pk)
-    return Observation(BILLED_DIFFERENTLY.name, str(contract.pk), values, contract.payer_id, link)
+    key, link = f"{contract.pk}:{month}", record_url(Contract, contract.pk)
+    return Observation(BILLED_DIFFERENTLY.name, key, values, contract.payer_id, link)
 
 
-def unaccepted(found: dict[Contract, list[Difference]]) -> dict[Contract, list[Difference]]:
+def unaccepted(found: Iterable[Difference]) -> list[Difference]:
     """Without those that someone has said were settled another way."""
+    seen = [(each, billed_differently(each)) for each in found]
     accepted = Finding.objects.filter(
         subject=SUBJECT,
         kind=BILLED_DIFFERENTLY.name,
-        key__in=[str(contract.pk) for contract in found],
+        key__in=[observation.key for _each, observation in seen],
         state=Finding.State.ACCEPTED,
     )
     known = dict(accepted.values_list("key", "values"))
-    return {
-        contract: some
-        for contract, some in found.items()
-        if known.get(str(contract.pk)) != billed_differently(contract, some).values
-    }
+    return [each for each, observed in seen if known.get(observed.key) != observed.values]
 
 
 def about_payment(kind: FindingKind, payment: Payment, *, yen: int) -> Observation:

@@ -22,6 +22,7 @@ from billing.invoicing.credit_notes import (
     write_off,
 )
 from billing.ledger.balances import with_balance
+from billing.mail.queueing import is_sent_unasked
 from billing.models import Account, CreditNote, Invoice
 from portal.admin.fields import TextField, YenField
 from portal.console.display import link_to, record_url
@@ -182,6 +183,8 @@ def announce_credit(request: HttpRequest, note: CreditNote, *, paid_before: int)
     """Name the return invoice, and any money that it freed: paid beyond what is still owed."""
     done = _("Return invoice {number} was issued for ¥{yen}.")
     messages.success(request, format_html(str(done), number=link_to(note), yen=f"{note.total:,}"))
+    if not is_sent_unasked(note):
+        messages.info(request, _("It is not sent, since those under ¥10,000 are turned off."))
     after = with_balance(Invoice.objects.all()).get(pk=note.original_id)
     if (freed := paid_before - after.allocated) > 0:
         left = _(

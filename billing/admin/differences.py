@@ -12,10 +12,8 @@ from django.utils.translation import gettext as _
 
 from billing.admin.crediting import announce_credit
 from billing.documents.issuing import IssuerError
-from billing.findings import unaccepted
-from billing.invoicing.charged import differences_of
 from billing.invoicing.credit_notes import CreditRefusedError
-from billing.invoicing.settling import as_seen, settle_differences
+from billing.invoicing.settling import as_seen, charges_to_take_back, settle_differences, to_settle
 from billing.ledger.balances import with_balance
 from billing.models import CreditNote, Invoice
 from portal.console.display import link_to, record_url
@@ -27,12 +25,13 @@ TO_SETTLE = ("billing.add_charge", "billing.credit_invoice")
 
 def offer(request: HttpRequest, contract: Contract) -> dict[str, Any] | None:
     """For `admin/billing/differences.html`."""
-    found = differences_of(contract) if request.user.has_perm("billing.view_invoice") else []
-    if not (found and unaccepted({contract: found})):
+    found = to_settle(contract) if request.user.has_perm("billing.view_invoice") else []
+    if not found:
         return None
     return {
         "contract": contract,
         "months": found,
+        "to_take_back": charges_to_take_back(found),
         "to_charge": sum(each.yen for each in found if each.yen > 0),
         "to_credit": -sum(each.yen for each in found if each.yen < 0),
         "seen": as_seen(found) if request.user.has_perms(TO_SETTLE) else "",
@@ -59,6 +58,8 @@ def _settle(request: Any, contract: Contract) -> None:
     except DATABASE_ERRORS as error:
         messages.error(request, classify(error).message)
     else:
+        if not made:
+            messages.success(request, _("The charge that was waiting has been deleted."))
         for each in made:
             if isinstance(each, CreditNote):
                 announce_credit(request, each, paid_before=paid.get(each.original_id, 0))

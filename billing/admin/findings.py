@@ -67,7 +67,9 @@ class PlayFindingAdmin(FindingAdmin):
                 "billing_creditproposal", school=school.pk, status__exact="proposed"
             )
         if finding.kind == BILLED_DIFFERENTLY.name and finding.state == Finding.State.OPEN:
-            context["difference"] = offer(request, Contract.objects.get(pk=finding.key))
+            context["difference"] = offer(
+                request, Contract.objects.get(pk=finding.key.partition(":")[0])
+            )
         return super().render_change_form(request, context, *args, **kwargs)
 
     @confirmed_action(

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -33,6 +33,8 @@ from portal.models import Advertiser, Contract
 BILLS_PER_PAGE = 900
 # Proxies commonly give up on a request after 30 or 60 seconds.
 SECONDS_PER_REQUEST = 20
+# Kept in the session while the page comes back, so that what was unticked stays so.
+_TICKS = "invoice_ticks"
 
 
 class MonthForm(forms.Form):
@@ -106,7 +108,7 @@ def issue_month_view(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -
         if form.is_valid():
             if request.method == "POST":
                 return _confirm(request, form, issuer=issuer)
-            context |= _preview(form, issuer=issuer)
+            context |= _preview(form, issuer=issuer, ticks=request.session.pop(_TICKS, {}))
     return TemplateResponse(request, "admin/billing/invoice/issue_month.html", context)
 
 
@@ -129,10 +131,16 @@ def _rows(form: MonthForm, *, issuer: Issuer) -> list[Row]:
     return rows
 
 
-def _preview(form: MonthForm, *, issuer: Issuer) -> dict[str, Any]:
+def _ready(rows: Sequence[Row]) -> list[Row]:
+    return sorted((row for row in rows if row.bill.is_ready), key=lambda row: not row.is_ticked)
+
+
+def _preview(form: MonthForm, *, issuer: Issuer, ticks: dict[str, bool]) -> dict[str, Any]:
     rows, month = _rows(form, issuer=issuer), form.cleaned_data["month"]
-    ready = sorted((row for row in rows if row.bill.is_ready), key=lambda row: not row.is_ticked)
-    shown = ready[:BILLS_PER_PAGE]
+    ready = _ready(rows)
+    shown = [
+        replace(row, is_ticked=ticks.get(row.seen, row.is_ticked)) for row in ready[:BILLS_PER_PAGE]
+    ]
     ticked = [row.bill.total for row in shown if row.is_ticked]
     warnings = issuer_warnings(issuer)
     if month > timezone.localdate():
@@ -146,7 +154,7 @@ def _preview(form: MonthForm, *, issuer: Issuer) -> dict[str, Any]:
         "rows": shown,
         "ticked": len(ticked),
         "total": sum(ticked),
-        "unticked": len(shown) - len(ticked),
+        "unticked": sum(row.is_early and not row.is_ticked for row in shown),
         "held": [row.bill for row in rows if row.bill.problems],
         "noted": [row.bill for row in rows if row.bill.warnings],
         "warnings": warnings,
@@ -159,7 +167,12 @@ def _confirm(request: HttpRequest, form: MonthForm, *, issuer: Issuer) -> HttpRe
         return again
     ticks, rows = set(request.POST.getlist("invoice")), _rows(form, issuer=issuer)
     bills = [row.bill for row in rows if row.seen in ticks]
-    if request.POST.get("previewed") != form.query:
+    is_as_previewed = request.POST.get("previewed") == form.query
+    if is_as_previewed:
+        request.session[_TICKS] = {
+            row.seen: row.seen in ticks for row in _ready(rows)[:BILLS_PER_PAGE]
+        }
+    if not is_as_previewed:
         refusal = _("Nothing was issued: the month or the date was changed. This is its preview.")
     elif not ticks:
         refusal = _("Nothing was issued: no invoice is ticked.")
@@ -178,6 +191,7 @@ def _confirm(request: HttpRequest, form: MonthForm, *, issuer: Issuer) -> HttpRe
         return again
     if not request.user.has_perm("billing.view_invoice"):
         return again
+    del request.session[_TICKS]
     month = form.cleaned_data["month"].isoformat()
     return HttpResponseRedirect(reverse("admin:billing_invoice_changelist", query={"month": month}))
 

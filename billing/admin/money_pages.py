@@ -31,6 +31,7 @@ from billing.ledger.transfers import (
     refund_transfer,
 )
 from billing.models import CreditNote, Invoice, Payment
+from billing.stripe.closing import close_stale_checkouts
 from billing.stripe.refunds import request_refund
 from portal.console.display import record_url
 from portal.db.locks import bookkeeping
@@ -58,7 +59,10 @@ def allocation_page(request: HttpRequest, payment: Any) -> HttpResponse:
     form = SharesForm(_posted(request), advertiser=payment.advertiser, held=shares_of(payment))
     if form.is_valid():
         with _refusal_shown_on(form):
-            allocate(payment, shares=form.all_shares(), by=cast(User, request.user))
+            with bookkeeping():
+                allocate(payment, shares=form.all_shares(), by=cast(User, request.user))
+                for invoice in shares_of(payment):
+                    close_stale_checkouts(invoice)
             return _done(request, payment, _("The allocation was saved."))
     return _page(request, "allocate", title=_("Allocate a payment"), form=form, payment=payment)
 

@@ -1,7 +1,7 @@
 """Numbering and freezing a document, and what to check before that is done."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from billing.documents.pdf.font import characters, code_points, missing_glyphs
 from billing.documents.tax import RateTotal, taxes_for, total_of
 from billing.documents.wording import issuer_party, recipient_party
-from billing.invoicing.calendar import last_day
 from billing.mail.queueing import queue_document
 from billing.models import CreditNote, Document, Invoice, Issuer, Line, Receipt
 from billing.models.documents import STANDARD_TAX_RATE, DocumentKind
@@ -67,17 +66,6 @@ class NewLine:
             line.contract,
             client=line.client,
             corrects=line,
-        )
-
-    @classmethod
-    def for_month(cls, line: Line, month: date, *, description: str, yen: int) -> "NewLine":
-        """One month of an issued line, for a return invoice."""
-        first, last = (
-            max(month, line.starts_on or month),
-            min(last_day(month), line.ends_on or date.max),
-        )
-        return replace(
-            cls.like(line, yen=yen), description=description, starts_on=first, ends_on=last
         )
 
 

@@ -38,8 +38,8 @@ def to_carry_over(bill: Bill) -> Carried:
     forgiven = CreditNote.objects.filter(
         original__in=replaced, purpose=CreditNote.Purpose.WRITE_OFF, withdrawal=None
     )
-    if carried.payments and owed <= forgiven.aggregate(yen=Sum("total", default=0))["yen"]:
-        carried.written_off = owed
+    if carried.payments:
+        carried.written_off = min(owed, forgiven.aggregate(yen=Sum("total", default=0))["yen"])
     return carried
 
 

@@ -41,22 +41,21 @@ def charged_for(month: date, of: Sequence[Schedule]) -> dict[UUID, int]:
     return charged
 
 
-def differences(of: Iterable[Schedule]) -> dict[Contract, list[Difference]]:
+def differences(of: Iterable[Schedule]) -> list[Difference]:
     """A correction settles what was billed too much. Beyond that it is goodwill, and no debt."""
     repriced = [change for schedule in of for change in schedule.repriced_since(date.min)]
     overbilled = {now.contract.pk for now, billed in repriced if billed > now.yen}
     corrected = _corrected_months(BilledMonth.objects.filter(contract__in=overbilled))
-    found = defaultdict(list)
+    found = []
     for now, billed in repriced:
         left = corrected.get((now.contract.pk, now.month), billed)
         if billed < now.yen or left > now.yen:
-            found[now.contract].append(Difference(now, billed if billed < now.yen else left))
-    return dict(found)
+            found.append(Difference(now, billed if billed < now.yen else left))
+    return found
 
 
 def differences_of(contract: Contract) -> list[Difference]:
-    found = differences(schedules(Contract.objects.filter(pk=contract.pk), drafts=True))
-    return found.get(contract, [])
+    return differences(schedules(Contract.objects.filter(pk=contract.pk), drafts=True))
 
 
 def _corrected_months(wanted: QuerySet[BilledMonth]) -> dict[Key, int]:

@@ -18,6 +18,7 @@ from billing.documents.issuing import (
 from billing.documents.tax import RateTotal, split_inclusive, taxes_for, total_of
 from billing.ledger.balances import outstanding
 from billing.ledger.payments import settle
+from billing.mail.queueing import keep_back_if_unposted
 from billing.models import Adjustment, Charge, CreditNote, Invoice
 from billing.models.documents import CORRECTIONS_OF_LINE, CREDITED_ONCE
 from billing.stripe.closing import close_stale_checkouts
@@ -38,6 +39,7 @@ def void_invoice(invoice: Invoice, *, reason: str, by: User | None, today: date)
         left = list(_left_to_credit(invoice).values())
         note = CreditNote(original=invoice, purpose=Purpose.VOID, reason=reason)
         _issue(note, lines=_lines_left(invoice), taxes=left, by=by, today=today)
+        keep_back_if_unposted(note)
         invoice.billed_months.update(voided_by=note)
         invoice.charges.update(invoice=None)
         # Its months are billed again at today's terms, so a difference that waits would be twice.

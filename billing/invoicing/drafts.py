@@ -83,13 +83,19 @@ class Bill:
 
     def is_early(self, *, today: date) -> bool:
         """Whether it bills in arrears for a month that is not over."""
+        if not self.months:
+            return any(charge.charged_on > today for charge in self.charges)
         return any(_in_arrears(due) and last_day(due.month) >= today for due in self.months)
 
     def dates(self, *, issuer: Issuer, today: date, chosen: date | None = None) -> Dates:
         in_arrears = not self.months or any(map(_in_arrears, self.months))
+        latest = max((due.month for due in self.months), default=self.month)
+        is_all_closed = all(map(_in_arrears, self.months)) and all(
+            charge.charged_on <= closing_of(latest, self.advertiser) for charge in self.charges
+        )
         return invoice_dates(
             self.advertiser,
-            in_arrears_for=self.month if in_arrears else None,
+            in_arrears_for=(latest if is_all_closed else self.month) if in_arrears else None,
             issuer=issuer,
             today=today,
             chosen=chosen,
@@ -163,8 +169,8 @@ def draw_up(
     terms = list(schedules(contracts.select_related("advertiser").order_by("code")))
     for schedule in terms:
         bills[schedule.contract.payer_id].months += schedule.due_by(month)
-    for contract, found in unaccepted(differences(terms)).items():
-        bills[contract.payer_id].repriced += [(each.agreed, each.billed) for each in found]
+    for each in unaccepted(differences(terms)):
+        bills[each.agreed.contract.payer_id].repriced.append((each.agreed, each.billed))
     airings = airings_of({due.contract.pk for bill in bills.values() for due in bill.months})
     for bill in bills.values():
         bill.airings = {contract.pk: airings[contract.pk] for contract in bill.contracts}

@@ -68,6 +68,8 @@ def _line(span: Sequence[DueMonth], airings: Sequence[Airing]) -> NewLine:
         for due in span
         if due.is_part
     ]
+    if any(due.charged_apart for due in span):
+        details.append("別にご請求した差額を除く")
     shown = [
         each
         for each in airings

@@ -98,7 +98,13 @@ def _issue(
 
 def _mark_billed(bill: Bill, invoice: Invoice) -> None:
     BilledMonth.objects.bulk_create(
-        BilledMonth(contract=due.contract, month=due.month, yen=due.yen, invoice=invoice)
+        BilledMonth(
+            contract=due.contract,
+            month=due.month,
+            yen=due.yen,
+            commission=due.commission,
+            invoice=invoice,
+        )
         for due in bill.months
     )
     Charge.objects.filter(pk__in=[charge.pk for charge in bill.charges]).update(invoice=invoice)

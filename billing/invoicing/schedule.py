@@ -29,6 +29,8 @@ class DueMonth:
     # What is billed, which for an agency is net of `commission`.
     yen: int
     commission: int = 0
+    # Left out of `yen`: a difference that was charged for this month before its invoice was voided.
+    charged_apart: int = 0
 
     @property
     def is_part(self) -> bool:
@@ -44,13 +46,16 @@ class Schedule:
     billed: dict[date, int]
     # By month, what has since been charged or credited to settle a difference.
     adjusted: Counter[date] = field(default_factory=Counter)
+    # For months that were billed to another payer than today's, the share that it kept.
+    earlier_rates: dict[date, Fraction] = field(default_factory=dict)
 
     def due_by(self, run: date) -> Iterator[DueMonth]:
         """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
         month = self._first_billable_day().replace(day=1)
         while month <= self._last_billable_day() and self._run_for(month) <= run:
             if month not in self.billed and (due := self.price(month)).yen:
-                yield due
+                apart = self.adjusted[month] if self.adjusted[month] < due.yen else 0
+                yield replace(due, yen=due.yen - apart, charged_apart=apart)
             month = add_months(month, 1)
 
     def next_run(self) -> date | None:
@@ -104,6 +109,8 @@ class Schedule:
         else:
             before, after = 0, self._fees_for(starts_on, ends_on)
         rate = Fraction(self.contract.commission or 0) / 100
+        if month in self.earlier_rates:
+            before, after, rate = 0, after - before, self.earlier_rates[month]
         commission = int(after * rate) - int(before * rate)
         net = after - before - commission
         return DueMonth(self.contract, month, starts_on, ends_on, net, commission)
@@ -141,6 +148,8 @@ def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterato
         yen_adjusted=ArraySubquery(adjustments.values("yen")),
         fee_days=ArraySubquery(fees.values("starts_on")),
         fee_yen=ArraySubquery(fees.values("monthly_yen")),
+        commissions=ArraySubquery(billed.values("commission")),
+        payers=ArraySubquery(billed.values("invoice__advertiser")),
         months_billed=ArraySubquery(billed.values("month")),
         yen_billed=ArraySubquery(billed.values("yen")),
     )
@@ -153,6 +162,17 @@ def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterato
             fees=dict(zip(contract.fee_days, contract.fee_yen, strict=True)),
             billed=dict(zip(contract.months_billed, contract.yen_billed, strict=True)),
             adjusted=adjusted,
+            earlier_rates={
+                month: Fraction(commission, yen + commission)
+                for month, yen, commission, payer in zip(
+                    contract.months_billed,
+                    contract.yen_billed,
+                    contract.commissions,
+                    contract.payers,
+                    strict=True,
+                )
+                if payer != contract.payer_id
+            },
         )
 
 

@@ -1,5 +1,6 @@
 """Withdrawing what was entered by mistake. Nothing is deleted, and no money is said to move."""
 
+from django.db.models import Max, Sum
 from django.utils.translation import gettext as _
 
 from billing.ledger.payments import MoneyRefusedError, allocate, settle, shares_of
@@ -44,9 +45,11 @@ def write_offs_of(payment: Payment) -> list[CreditNote]:
 
     def follows(note: CreditNote) -> bool:
         earlier = Allocation.objects.filter(
-            invoice=note.original_id, yen__gt=0, created_at__lte=note.created_at
+            invoice=note.original_id, created_at__lte=note.created_at
         )
-        return earlier.values_list("payment", flat=True).last() == payment.pk
+        shares = earlier.values("payment").annotate(share=Sum("yen"), latest=Max("pk"))
+        last = shares.filter(share__gt=0).order_by("latest").last()
+        return last is not None and last["payment"] == payment.pk
 
     return [note for note in notes.order_by("number") if follows(note)]
 

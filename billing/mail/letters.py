@@ -37,7 +37,7 @@ def _how_to_pay(invoice: Invoice) -> dict[str, Any]:
     return {
         "month": wording.month(invoice.month),
         "about": invoice.subject,
-        "carried_over": wording.yen(invoice.carried_over) if invoice.carried_over else "",
+        "settled": wording.yen(invoice.total - owed) if owed != invoice.total else "",
         "due_on": wording.day(invoice.due_on),
         "owed": wording.yen(owed) if owed > 0 else "",
         "pay_url": pay_url(invoice),

@@ -11,7 +11,7 @@ from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
 from billing.ledger.balances import with_balance
-from billing.models import Document, Invoice, Issuer, Letter, Withdrawal
+from billing.models import CreditNote, Document, Invoice, Issuer, Letter, Withdrawal
 from delivery.mail.sending import Sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
@@ -51,24 +51,43 @@ def queue_document(document: Document) -> None:
 def is_sent_unasked(document: Document) -> bool:
     if document.kind != Document.Kind.CREDIT_NOTE or document.total >= SMALL_RETURN_YEN:
         return True
+    if document.creditnote.purpose == CreditNote.Purpose.VOID:  # Or the customer would still pay.
+        return True
     own = document.advertiser.small_returns_sent
     return Issuer.objects.get().small_returns_sent if own is None else own
 
 
 def queue_mails(advertiser: Advertiser, *, kind: str, key: str, **payload: object) -> None:
     """With no address there is still one item, which goes dead and says so."""
-    first, *others = advertiser.addresses or [""]
-    enqueue_mail(kind=kind, key=key, payload=payload | ({"to": first} if others else {}))
-    for nth, address in enumerate(others, start=1):
-        enqueue_mail(kind=kind, key=f"{key}.to{nth}", payload=payload | {"to": address, "nth": nth})
+    if len(addresses := advertiser.addresses) < 2:
+        enqueue_mail(kind=kind, key=key, payload=payload)
+        return
+    for nth, address in enumerate(addresses):
+        own = payload | {"to": address, "among": addresses}
+        enqueue_mail(kind=kind, key=f"{key}.to{nth}" if nth else key, payload=own)
 
 
 def address_for(item: OutboxItem, advertiser: Advertiser) -> str | None:
     """As it is today, so that correcting it and replaying works. None if it has been removed."""
-    addresses, nth = advertiser.addresses or [""], item.payload.get("nth", 0)
-    if (queued_for := item.payload.get("to")) in addresses:
-        return str(queued_for)
-    return addresses[nth] if nth < len(addresses) else None
+    now = advertiser.addresses or [""]
+    if (queued_for := item.payload.get("to")) is None:
+        return now[0]
+    then = item.payload["among"]
+    gone, new = (
+        [a for a in these if a not in those] for these, those in ((then, now), (now, then))
+    )
+    return queued_for if queued_for in now else dict(zip(gone, new, strict=False)).get(queued_for)
+
+
+def keep_back_if_unposted(void: CreditNote) -> None:
+    """A customer who never got the invoice needs neither it nor its return invoice."""
+    invoice = void.original
+    was_posted = own_letters(invoice).filter(
+        Q(printed_at__isnull=False) | Q(status=Letter.Status.POSTED)
+    )
+    if not (was_posted.exists() or mail_items(invoice).exists()):
+        unsent = Letter.objects.filter(document__in=[invoice.pk, void.pk])
+        unsent.update(status=Letter.Status.NEEDLESS)
 
 
 def queue_letter(document: Document) -> bool:

@@ -3,7 +3,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.invoices import Invoice
-from portal.db.rules import Rule, check
+from portal.db.rules import Rule, changed, check
 from portal.models import Advertiser
 from portal.models.base import Record, with_history
 
@@ -52,6 +52,16 @@ class Charge(Record):
                     )
                 """,
                 operation=pgtrigger.Update | pgtrigger.Delete,
+            ),
+            Rule(
+                name="settling_charge_kept",
+                message=_(
+                    "This settles a contract's difference, so its amount and its advertiser are "
+                    "fixed. Delete it, and the difference is offered again."
+                ),
+                offender="SELECT '' FROM billing_adjustment WHERE charge_id = OLD.id",
+                operation=pgtrigger.Update,
+                condition=changed("yen", "advertiser_id"),
             ),
         )
 

@@ -79,6 +79,7 @@ class BilledMonth(models.Model):
     )
     month = models.DateField(_("month"))
     yen = models.BigIntegerField(_("amount before tax (yen)"))
+    commission = models.BigIntegerField(_("commission (yen)"), default=0, db_default=0)
     invoice = models.ForeignKey(
         Invoice, models.PROTECT, verbose_name=_("invoice"), related_name="billed_months"
     )

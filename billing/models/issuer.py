@@ -100,8 +100,8 @@ class Issuer(Record):
     )
     largest_bank_fee_yen = models.IntegerField(
         _("largest bank fee (yen)"),
-        default=1000,
-        db_default=1000,
+        default=1100,
+        db_default=1100,
         help_text=_("A transfer that is short by more is queried before the rest is written off."),
     )
     transfer_receipts = models.BooleanField(

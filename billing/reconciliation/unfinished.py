@@ -67,8 +67,8 @@ def unbilled_months(today: date) -> Iterator[Observation]:
 
 
 def months_billed_differently() -> Iterator[Observation]:
-    for contract, found in differences(schedules(Contract.objects.all(), drafts=True)).items():
-        yield findings.billed_differently(contract, found)
+    found = differences(schedules(Contract.objects.all(), drafts=True))
+    return map(findings.billed_differently, found)
 
 
 def remainders() -> Iterator[Observation]:

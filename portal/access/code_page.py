@@ -15,6 +15,7 @@ from django_otp.util import random_hex
 
 from portal.access import codes
 from portal.access.sign_in import code_field
+from portal.console.sent_twice import shown_once
 from portal.models import User
 
 _PENDING = "pending_code_secret"
@@ -65,7 +66,7 @@ def _offer_turning_on(request: HttpRequest, user: User) -> HttpResponse:
         recovery_codes = codes.turn_on(user, secret=secret)
         codes.spend_code(user, form.data["code"])  # Or whoever saw it could sign in with it.
         del request.session[_PENDING]
-        return _show(request, recovery_codes=recovery_codes)
+        return shown_once(_show(request, recovery_codes=recovery_codes))
     device = TOTPDevice(user=user, key=secret)
     picture = segno.make(device.config_url).svg_data_uri(scale=4, light="#fff")
     return _show(request, form=form, picture=picture, secret=b32encode(device.bin_key).decode())

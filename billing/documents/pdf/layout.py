@@ -78,9 +78,7 @@ def _invoice_words(document: Document) -> _Words:
     notes = [("お支払期限", day(invoice.due_on)), ("お振込先", document.issuer["bank_account"])]
     if carried := invoice.carried_over:
         notes.insert(0, ("差引お支払額", yen(invoice.total - carried)))
-        notes.insert(
-            1, ("お支払い済みの額", f"{yen(carried)}（取り消した請求書から引き継ぎました）")
-        )
+        notes.insert(1, ("充当額", f"{yen(carried)}（これまでのご入金・お値引きを引き継ぎました）"))
     return _Words(
         subject=invoice.subject,
         qualified_as="適格請求書",

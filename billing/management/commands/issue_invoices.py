@@ -11,7 +11,7 @@ from billing.invoicing.drafts import Scope, preview_month
 from billing.invoicing.run import Result, issue_bills, issuer_warnings
 from billing.stripe.mode import pay_url
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Advertiser
+from portal.models import Advertiser, Contract
 from portal.models.contracts import BillingTiming
 from portal.project.commands import WRONG_USAGE, Report, ReportingCommand
 from portal.sheets import cells
@@ -53,6 +53,13 @@ class Command(ReportingCommand):
         except IssuerError as error:
             raise CommandError(str(error)) from error
         data: dict[str, Any] = {"invoices": [], "errors": [], "warnings": issuer_warnings(issuer)}
+        for contract in Contract.objects.filter(
+            advertiser__in=customers or (), billed_to__isnull=False
+        ):
+            through = _(
+                "Contract %(code)s is billed to %(agency)s, which is the code to name for it."
+            )
+            data["warnings"].append(through % {"code": contract, "agency": contract.billed_to})
         failed = False
         try:
             with self.progress(unit=_("advertiser")) as bar:

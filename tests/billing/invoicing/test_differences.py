@@ -19,7 +19,11 @@ from portal.sales.contracts import end_early
 from tests.billing.invoicing.test_run import repriced_in
 from tests.billing.invoicing.test_terms import APRIL, YEAR, issue
 from tests.billing.ledger.test_ledger import transfer
-from tests.helpers.billing_factories import billable_contract, issued_invoice
+from tests.helpers.billing_factories import (
+    BillableAdvertiserFactory,
+    billable_contract,
+    issued_invoice,
+)
 from tests.helpers.delivering import edit
 from tests.helpers.factories import UserFactory
 from tests.helpers.pages import form_values, messages_of, url_of
@@ -126,3 +130,47 @@ def test_money_carries_over_to_the_replacement_before_its_mail_goes(order):
 
     assert (outstanding(second), advertiser_balance(contract.advertiser)) == (0, 0)
     assert "残額はございません" in covering_letter(second)[1]
+
+
+def billed_in_all(contract):
+    return advertiser_balance(contract.advertiser) * 10 // 11
+
+
+def test_a_month_stays_with_the_payer_that_it_was_billed_to():
+    contract = billable_contract()
+    issue(APRIL)
+    edit(contract, billed_to=BillableAdvertiserFactory(), commission=20)
+    assert (differences_of(contract), issue(MAY)[0].subtotal) == ([], 24_000)
+    edit(contract, billed_to=None, commission=None)
+    assert differences_of(contract) == []
+
+
+def test_a_difference_that_is_on_another_invoice_is_not_billed_again_after_a_void(extended):
+    settle_differences(extended, by=None, today=MAY)
+    issue(MAY)
+    void_invoice(extended.billed_months.get(month=APRIL).invoice, **WHY)
+    issue(MAY)
+    assert (billed_in_all(extended), differences_of(extended)) == (60_000, [])
+
+
+def test_an_accepted_month_is_left_out_when_another_is_settled(extended):
+    accept(found(), by=UserFactory(), reason="Billed by hand")
+    issue(MAY)
+    extended.fees.create(starts_on=MAY, monthly_yen=31_000)
+    [charge] = settle_differences(extended, by=None, today=MAY)
+    assert charge.yen == 1_000
+    with pytest.raises(IntegrityError, match="settling_charge_kept"), transaction.atomic():
+        Charge.objects.update(yen=100)
+
+
+@pytest.mark.parametrize("is_invoiced", [False, True])
+def test_a_mistyped_fee_that_was_settled_can_be_settled_back(is_invoiced):
+    contract = billable_contract(ends_on=date(2026, 4, 30))
+    issue(APRIL)
+    contract.fees.update(monthly_yen=300_000)
+    settle_differences(contract, by=None, today=MAY)
+    if is_invoiced:
+        issue(MAY)
+    contract.fees.update(monthly_yen=30_000)
+    settle_differences(contract, by=None, today=MAY)
+    assert (issue(MAY), billed_in_all(contract), differences_of(contract)) == ([], 30_000, [])

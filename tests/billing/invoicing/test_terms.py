@@ -274,3 +274,17 @@ def test_terms_come_from_sheets_and_export_as_they_import(admin_client, rate):
         again = import_sheet(KINDS[kind], sheet)
         assert (again.errors, again.created, again.updated) == ([], 0, 0)
     assert load("advertisers", "広告主コード,会社名,締め日", "A,見本工業,28").errors
+
+
+def test_what_was_unticked_stays_so_when_the_page_comes_back(role_client):
+    for address in ("a@example.com", "b@example.com", ""):
+        billable_contract(advertiser=BillableAdvertiserFactory(billing_email=address))
+    accounting = role_client("accounting")
+    page = preview(accounting, month="2026-04")
+    back = confirm(accounting, page, invoice=page.context["rows"][0].seen)
+    assert [row.is_ticked for row in back.context["rows"]] == [False]
+
+
+def test_arrears_that_a_later_run_catches_keep_their_own_closing_day():
+    billable_contract(advertiser=customer(), billing_timing="arrears", ends_on=date(2026, 4, 30))
+    assert issue(date(2026, 5, 1), date(2026, 5, 10))[0].issued_on == date(2026, 4, 30)

@@ -1,10 +1,10 @@
 import pytest
 from django.db import IntegrityError, transaction
 
-from billing.invoicing.credit_notes import void_invoice
+from billing.invoicing.credit_notes import void_invoice, write_off
 from billing.ledger.balances import advertiser_balance, outstanding
 from billing.ledger.mistakes import withdraw_refund, withdraw_transfer, withdraw_write_off
-from billing.ledger.payments import MoneyRefusedError
+from billing.ledger.payments import MoneyRefusedError, allocate
 from billing.ledger.statements import statement_of
 from billing.ledger.transfers import refund_transfer
 from billing.models import CreditNote, Document, Payment, Receipt, Refund
@@ -83,3 +83,11 @@ def test_a_refund_is_withdrawn_before_its_transfer(invoice):
     withdraw_transfer(payment, **WHY)
     with pytest.raises(IntegrityError, match="payment_not_withdrawn"), transaction.atomic():
         payment.allocations.create(invoice=invoice, yen=1)
+
+
+def test_a_write_off_made_after_the_money_was_moved_away_stays(invoice):
+    payment = transfer(invoice, 1_000)
+    allocate(payment, shares={invoice: 0}, by=None)
+    write_off(invoice, yen_with_tax=33_000, today=DAY, **WHY)
+    withdraw_transfer(payment, **WHY)
+    assert outstanding(invoice) == 0

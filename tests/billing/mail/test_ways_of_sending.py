@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from billing.invoicing.credit_notes import write_off
+from billing.invoicing.credit_notes import void_invoice, write_off
 from billing.mail.queueing import send_reminders
 from billing.models import Issuer, Letter, Receipt
 from billing.reconciliation.unfinished import unsent_receipts
@@ -91,3 +91,21 @@ def test_a_receipt_can_still_be_issued_on_request(role_client):
     for _twice in range(2):
         run_action(role_client("accounting"), "give_receipt", [payment])
     assert Receipt.objects.get().total == 5
+
+
+@pytest.mark.parametrize("now", [["b@example.com"], ["b@example.com", "c@example.com"]])
+def test_a_changed_list_of_addresses_gets_one_copy_each(smtp, now):
+    advertiser = BillableAdvertiserFactory(billing_email="a@example.com, b@example.com")
+    issued_invoice(advertiser=advertiser)
+    edit(advertiser, billing_email=",".join(now))
+    drain()
+    assert sorted(each["To"] for each in smtp.messages) == now
+
+
+def test_a_void_is_always_told_unless_the_invoice_never_left(by_post, smtp):
+    Issuer.objects.update(small_returns_sent=False)
+    for invoice in (by_post, issued_invoice(yen=5_000)):
+        void_invoice(invoice, reason="誤り", by=None, today=DAY)
+    drain()
+    assert "RET-000002" in body_of(smtp.messages[-1])
+    assert not Letter.objects.filter(status="waiting").exists()

@@ -18,7 +18,7 @@ from delivery.models import Attempt, OutboxItem
 from portal.access import codes
 from tests.helpers.delivering import drain
 from tests.helpers.factories import UserFactory
-from tests.helpers.pages import messages_of, run_action, url_of
+from tests.helpers.pages import confirm, messages_of, run_action, url_of
 from tests.helpers.smtp import body_of
 
 PASSWORD = "a long sample phrase"
@@ -118,6 +118,16 @@ def test_turning_codes_on_and_off_takes_the_password(user, client):
     assert uses_codes_after(password=PASSWORD, code=code)
     assert uses_codes_after(password="wrong")
     assert not uses_codes_after(password=PASSWORD)
+
+
+def test_a_double_click_does_not_turn_codes_off_again(user, client):
+    client.force_login(user)
+    page = client.get("/admin/codes/")
+    code = app_code(b32decode(page.context["secret"]).hex())
+    for _click in range(2):
+        confirm(client, page, password=PASSWORD, code=code)
+    user.refresh_from_db()
+    assert user.uses_codes
 
 
 def test_only_someone_with_all_a_users_rights_turns_their_codes_off(user, client, admin_client):

@@ -98,6 +98,7 @@ def records(transactional_db, stripe, admin_user, settings):
     Refund.objects.create(
         payment=transfer, yen=1, refunded_on=today, status="succeeded", reason="Sample"
     )
+    advertiser.letters.create(words="Sample")
     Charge.objects.create(advertiser=advertiser, description="Sample", yen=1, charged_on=today)
     CreditProposal.objects.create(
         contract=factories.ContractFactory(), month=today, fee=1, booked=1, missed=1, yen=1
