@@ -23,7 +23,7 @@ from billing.invoicing.credit_notes import (
 )
 from billing.ledger.balances import with_balance
 from billing.mail.queueing import is_sent_unasked
-from billing.models import Account, CreditNote, Invoice
+from billing.models import Account, CreditNote, Invoice, Issuer
 from portal.admin.fields import TextField, YenField
 from portal.console.display import link_to, record_url
 from portal.db.locks import bookkeeping
@@ -126,11 +126,23 @@ class WriteOffForm(CreditForm):
     field_order = ("yen",)
 
     yen = YenField(label=_("Amount with tax (yen)"))
+    is_no_fee = forms.BooleanField(
+        label=_("This is more than a bank fee, and is really to be given up"), required=False
+    )
 
     def __init__(self, data: Any, *, invoice: Any) -> None:
         super().__init__(data, invoice=invoice)
         if invoice.allocated:
             self.fields["yen"].initial = invoice.outstanding
+
+    def clean(self) -> None:
+        yen, issuer = self.cleaned_data.get("yen", 0), Issuer.objects.first()
+        is_large = issuer and issuer.largest_bank_fee_yen < yen <= self.invoice.outstanding
+        if is_large and not self.cleaned_data["is_no_fee"]:
+            query = _(
+                "¥%(yen)s is more than a bank fee. Check it, and tick the box if it is right."
+            )
+            self.add_error("yen", query % {"yen": f"{yen:,}"})
 
     def obstacle(self) -> "StrOrPromise":
         if self.invoice.outstanding > 0:
@@ -191,7 +203,11 @@ def announce_credit(request: HttpRequest, note: CreditNote, *, paid_before: int)
             "¥{yen} that was paid on this invoice is now left over. Apply it to another invoice "
             'or refund it, from <a href="{url}">the statement</a>.'
         )
+        if note.purpose == CreditNote.Purpose.VOID:
+            left = _(
+                "¥{yen} that was paid on this invoice is now left over, and carries over when you "
+                "issue it again. Otherwise apply or refund it, from "
+                '<a href="{url}">the statement</a>.'
+            )
         statement = record_url(Account, after.advertiser_id)
         messages.warning(request, format_html(str(left), yen=f"{freed:,}", url=statement))
-        if note.purpose == CreditNote.Purpose.VOID:
-            messages.info(request, _("If you issue the invoice again, it carries over by itself."))

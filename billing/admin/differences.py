@@ -18,7 +18,7 @@ from billing.ledger.balances import with_balance
 from billing.models import CreditNote, Invoice
 from portal.console.display import link_to, record_url
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Contract
+from portal.models import Advertiser, Contract
 
 TO_SETTLE = ("billing.add_charge", "billing.credit_invoice")
 
@@ -28,9 +28,12 @@ def offer(request: HttpRequest, contract: Contract) -> dict[str, Any] | None:
     found = to_settle(contract) if request.user.has_perm("billing.view_invoice") else []
     if not found:
         return None
+    months = [each.agreed.month for each in found]
+    billed = contract.billed_months.filter(month__in=months, voided_by=None)
     return {
         "contract": contract,
         "months": found,
+        "payers": Advertiser.objects.filter(pk__in=billed.values("invoice__advertiser")),
         "to_take_back": charges_to_take_back(found),
         "to_charge": sum(each.yen for each in found if each.yen > 0),
         "to_credit": -sum(each.yen for each in found if each.yen < 0),

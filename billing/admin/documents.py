@@ -16,7 +16,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.mistakes import amount_of
+from billing.admin.mistakes import amount_of, withdrawn_amount
 from billing.admin.ranges import IssuedBetween, TotalBetween
 from billing.documents.pdf import store
 from billing.documents.pdf.store import print_as_codes
@@ -50,13 +50,14 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
 
     list_filter: ClassVar[Any] = (IssuedBetween, TotalBetween)
     list_select_related: ClassVar[Any] = ("advertiser", "withdrawal")
-    export_also: tuple[str, ...] = (
+    export_also: tuple[Any, ...] = (
         "advertiser__code",
         "issued_on",
         "first_day",
         "last_day",
         "before_tax",
         "tax_amount",
+        withdrawn_amount,
     )
     change_form_template: ClassVar[Any] = "admin/billing/withdrawable.html"
     search_fields: ClassVar[Any] = (
@@ -117,7 +118,9 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     @admin.display(description=_("PDF"))
     def pdf_link(self, document: Document) -> str:
         url = reverse("admin:billing_document_pdf", args=[quote(document.pk)])
-        return format_html('<a href="{}">{}</a>', url, _("PDF"))
+        return format_html(
+            '<a href="{}">{}</a>', url, _("Withdrawn PDF") if document.is_withdrawn else _("PDF")
+        )
 
     @admin.display(description=_("mail"))
     def mail_status(self, document: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -80,11 +80,15 @@ class Row:
     is_ticked: bool
 
     @property
+    def key(self) -> str:
+        return f"{self.bill.advertiser.pk}{self.bill.month}{self.bill.scope.timing}"
+
+    @property
     def seen(self) -> str:
         """The tick's value, which stands for this very invoice."""
         bill, payer = self.bill, self.bill.advertiser
         shown = (payer.pk, payer.delivery, bill.month, self.dates, bill.lines, bill.total)
-        return hashlib.sha256(repr(shown).encode()).hexdigest()[:20]
+        return f"{self.key}.{hashlib.sha256(repr(shown).encode()).hexdigest()[:20]}"
 
 
 def issue_month_view(model_admin: admin.ModelAdmin[Any], request: HttpRequest) -> HttpResponse:
@@ -139,7 +143,7 @@ def _preview(form: MonthForm, *, issuer: Issuer, ticks: dict[str, bool]) -> dict
     rows, month = _rows(form, issuer=issuer), form.cleaned_data["month"]
     ready = _ready(rows)
     shown = [
-        replace(row, is_ticked=ticks.get(row.seen, row.is_ticked)) for row in ready[:BILLS_PER_PAGE]
+        replace(row, is_ticked=ticks.get(row.key, row.is_ticked)) for row in ready[:BILLS_PER_PAGE]
     ]
     ticked = [row.bill.total for row in shown if row.is_ticked]
     warnings = issuer_warnings(issuer)
@@ -163,16 +167,17 @@ def _preview(form: MonthForm, *, issuer: Issuer, ticks: dict[str, bool]) -> dict
 
 def _confirm(request: HttpRequest, form: MonthForm, *, issuer: Issuer) -> HttpResponse:
     again = HttpResponseRedirect(f"{request.path}?{form.query}")
+    ticks, rows = set(request.POST.getlist("invoice")), _rows(form, issuer=issuer)
+    previewed = request.POST.get("previewed", "")
+    if QueryDict(previewed).get("month") == QueryDict(form.query)["month"]:
+        keys = {tick.partition(".")[0] for tick in ticks}
+        request.session[_TICKS] = {
+            row.key: row.key in keys for row in _ready(rows)[:BILLS_PER_PAGE]
+        }
     if "preview" in request.POST:
         return again
-    ticks, rows = set(request.POST.getlist("invoice")), _rows(form, issuer=issuer)
     bills = [row.bill for row in rows if row.seen in ticks]
-    is_as_previewed = request.POST.get("previewed") == form.query
-    if is_as_previewed:
-        request.session[_TICKS] = {
-            row.seen: row.seen in ticks for row in _ready(rows)[:BILLS_PER_PAGE]
-        }
-    if not is_as_previewed:
+    if previewed != form.query:
         refusal = _("Nothing was issued: the month or the date was changed. This is its preview.")
     elif not ticks:
         refusal = _("Nothing was issued: no invoice is ticked.")

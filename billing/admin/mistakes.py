@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from django import forms
+from django.contrib import admin
 from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.wording import yen
 from billing.ledger.payments import MoneyRefusedError
+from billing.models import Document, Payment
 from portal.admin.fields import TextField
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge
@@ -51,9 +53,16 @@ def withdraw_each(
 
 
 def amount_of(amount: int, *, is_withdrawn: bool) -> str:
-    """In an export, a withdrawn amount is then text, which no sum takes in."""
+    """An export leaves out what is struck through, so no sum takes it in."""
     if not is_withdrawn:
         return yen(amount)
     return format_html(
         "<s>{}</s> {}", yen(amount), badge(gettext("Withdrawn as a mistake"), Tone.BAD)
     )
+
+
+@admin.display(description=_("Withdrawn as a mistake"))
+def withdrawn_amount(record: Document | Payment) -> int | None:
+    if not record.is_withdrawn:
+        return None
+    return record.yen if isinstance(record, Payment) else record.total

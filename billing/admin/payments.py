@@ -11,7 +11,14 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin import money_pages
-from billing.admin.mistakes import MISTAKE, MistakeForm, TellingForm, amount_of, withdraw_each
+from billing.admin.mistakes import (
+    MISTAKE,
+    MistakeForm,
+    TellingForm,
+    amount_of,
+    withdraw_each,
+    withdrawn_amount,
+)
 from billing.display import stripe_link
 from billing.documents.wording import yen
 from billing.ledger import mistakes
@@ -44,7 +51,7 @@ class RemainderFilter(admin.SimpleListFilter):
 @admin.register(Payment)
 class PaymentAdmin(ButtonAdmin[Payment], ReadOnlyAdmin[Payment]):
     actions = ("withdraw", "give_receipt")
-    export_also = ("advertiser__code",)
+    export_also = ("advertiser__code", withdrawn_amount)
     list_display = ("received_on", "payer", "method", "amount", "remainder", "reference")
     list_select_related = ("advertiser", "withdrawal")
     list_filter = (RemainderFilter, "method")

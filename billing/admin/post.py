@@ -6,12 +6,13 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.issuing import IssuerError
 from billing.documents.pdf.store import NoPdfError
 from billing.mail import post
-from billing.models import Letter
+from billing.models import Document, Letter
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.console.bulk import BulkResult
@@ -19,6 +20,8 @@ from portal.console.display import Tone, badge, link_to
 
 Letters = QuerySet[Letter]
 Status = Letter.Status
+
+STAMP_DUTY_FROM_YEN = 50_000
 
 
 class WaitingFilter(admin.SimpleListFilter):
@@ -70,6 +73,9 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
 
     @admin.display(description=_("document"), ordering="document__number")
     def what(self, letter: Letter) -> str:
+        paper = letter.document
+        if paper and paper.kind == Document.Kind.RECEIPT and paper.total >= STAMP_DUTY_FROM_YEN:
+            return format_html("{} {}", letter, badge(_("Revenue stamp?"), Tone.WARNING))
         return str(letter)
 
     @admin.display(description=_("advertiser"), ordering="advertiser__code")

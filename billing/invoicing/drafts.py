@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from itertools import groupby
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -79,7 +80,11 @@ class Bill:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (each.invoice_note for each in self.contracts))))
+        noted = [each for each in self.contracts if each.invoice_note]
+        whose = (f"{each.advertiser.name}：" if each.billed_to_id else "" for each in noted)
+        return list(
+            dict.fromkeys(name + each.invoice_note for name, each in zip(whose, noted, strict=True))
+        )
 
     def is_early(self, *, today: date) -> bool:
         """Whether it bills in arrears for a month that is not over."""
@@ -125,7 +130,10 @@ class Bill:
     @property
     def warnings(self) -> list[str]:
         """What the accountant should know, though it stops nothing."""
-        warnings = [_repriced(now, billed_yen) for now, billed_yen in self.repriced]
+        warnings = [
+            _repriced(list(some))
+            for _contract, some in groupby(self.repriced, lambda each: each[0].contract)
+        ]
         if self.lines and self.total <= 0:
             warnings.append(
                 _("Discounts leave nothing to pay, so everything waits for its next invoice.")
@@ -210,13 +218,14 @@ def _charge_line(charge: Charge) -> NewLine:
     return NewLine(description=charge.description, yen=charge.yen, starts_on=day, ends_on=day)
 
 
-def _repriced(now: DueMonth, billed_yen: int) -> str:
+def _repriced(changes: Sequence[tuple[DueMonth, int]]) -> str:
+    months = [f"{now.month:%Y-%m}" for now, _billed in changes]
     return _(
         "Contract %(code)s was billed ¥%(billed)s for %(month)s, but its terms now give ¥%(now)s. "
         "Settle the difference on the contract's page."
     ) % {
-        "code": now.contract.code,
-        "month": f"{now.month:%Y-%m}",
-        "billed": f"{billed_yen:,}",
-        "now": f"{now.yen:,}",
+        "code": changes[0][0].contract.code,
+        "month": " – ".join(dict.fromkeys((months[0], months[-1]))),
+        "billed": f"{sum(billed for _now, billed in changes):,}",
+        "now": f"{sum(now.yen for now, _billed in changes):,}",
     }

@@ -1,11 +1,13 @@
 """Which months of which contracts a run bills, for how much, and what an early end leaves."""
 
 import copy
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from fractions import Fraction
+from itertools import takewhile
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -51,12 +53,26 @@ class Schedule:
 
     def due_by(self, run: date) -> Iterator[DueMonth]:
         """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
-        month = self._first_billable_day().replace(day=1)
-        while month <= self._last_billable_day() and self._run_for(month) <= run:
-            if month not in self.billed and (due := self.price(month)).yen:
+        left = self._left_of_total()
+        for month in takewhile(lambda month: self._run_for(month) <= run, self._months()):
+            if month not in self.billed and (due := self.price(month)).yen and left > 0:
                 apart = self.adjusted[month] if self.adjusted[month] < due.yen else 0
-                yield replace(due, yen=due.yen - apart, charged_apart=apart)
+                yield replace(due, yen=(yen := min(due.yen - apart, left)), charged_apart=apart)
+                left -= yen
+
+    def _months(self) -> Iterator[date]:
+        month = self._first_billable_day().replace(day=1)
+        while month <= self._last_billable_day():
+            yield month
             month = add_months(month, 1)
+
+    def _left_of_total(self) -> int:
+        """A total price that was spread anew, as by an extension, is still billed only once."""
+        if self.contract.total_yen is None:
+            return sys.maxsize
+        return sum(
+            self.price(m).yen - self.billed.get(m, 0) - self.adjusted[m] for m in self._months()
+        )
 
     def next_run(self) -> date | None:
         """The run that bills its first unbilled month."""

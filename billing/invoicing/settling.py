@@ -65,7 +65,7 @@ def settle_differences(
             for invoice, line, yen in _billed_by(billed, up_to=-each.yen):
                 over[invoice].append((Difference(each.agreed, each.agreed.yen + yen), line))
         made: list[Charge | CreditNote] = [
-            *(_charge(payer, some, by=by) for payer, some in short.items()),
+            *(_charge(payer, some, by=by, today=today) for payer, some in short.items()),
             *(_credit(invoice, some, by=by, today=today) for invoice, some in over.items()),
         ]
         _mark_mended(found, made, by=by)
@@ -89,8 +89,8 @@ def _billed_by(billed: BilledMonth, *, up_to: int) -> Iterator[tuple[Invoice, Li
         yield billed.invoice, line_that_billed(billed.invoice, billed.contract, billed.month), up_to
 
 
-def _charge(payer: UUID, found: list[Difference], *, by: User | None) -> Charge:
-    """Dated in the month that it is for, so that whichever run comes next takes it."""
+def _charge(payer: UUID, found: list[Difference], *, by: User | None, today: date) -> Charge:
+    """Dated in the month that it is for, or this one if sooner, so the next run takes it."""
     contract = found[0].agreed.contract
     client = "" if payer == contract.advertiser_id else f"{contract.advertiser.name[:80]}、"
     charge = Charge.objects.create(
@@ -99,7 +99,7 @@ def _charge(payer: UUID, found: list[Difference], *, by: User | None) -> Charge:
             f"広告掲載料 {_months(found)}の差額 ({client}契約 {contract.code})"
         ),
         yen=sum(each.yen for each in found),
-        charged_on=found[0].agreed.month,
+        charged_on=min(found[0].agreed.month, today.replace(day=1)),
         created_by=by,
     )
     _record(found, charge=charge, created_by=by)

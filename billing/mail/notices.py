@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 
 from billing.documents import wording
 from billing.ledger.balances import open_invoices
-from billing.mail.queueing import queue_mails
+from billing.mail.queueing import may_have_gone, queue_mails
 from billing.models import Document, Letter, Payment, Refund
 from portal.models import Advertiser
 
@@ -31,7 +31,9 @@ def tell_of_refund(refund: Refund) -> None:
 def tell_of_withdrawal(
     advertiser: Advertiser, documents: Sequence[Document], *, payment: Payment | None = None
 ) -> None:
-    named = [f"{wording.TITLES[each.kind]} {each.number}" for each in documents]
+    named = [
+        f"{wording.TITLES[each.kind]} {each.number}" for each in documents if may_have_gone(each)
+    ]
     subject = "入力誤りのお詫びと訂正"
     _queue(advertiser, subject=subject, template="withdrawal", documents=named, payment=payment)
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from billing.documents import wording
 from billing.documents.issuing import current_issuer
 from billing.documents.pdf.layout import address_lines
-from billing.documents.pdf.pages import ACCENT, RIGHT, Column, Pages, line_height
+from billing.documents.pdf.pages import ACCENT, RIGHT, WIDTH, Column, Pages, line_height
 from billing.documents.pdf.store import stored_pdf
 from billing.ledger.balances import outstanding
 from billing.mail.queueing import drop_paid_reminders
@@ -29,7 +29,7 @@ MOST_AT_ONCE = 100
 # A4 folded in three, in a 長形3号 envelope, shows about 15 to 105 mm across and 12 to 57 mm down.
 _WINDOW_X, _WINDOW_Y, _WINDOW_WIDTH, _WINDOW_HEIGHT = 22.0, 19.0, 76.0, 35.0
 _FOLDS = (99.0, 198.0)
-_ENCLOSED = (Column("同封の書類", 110), Column("金額（税込）", 60, "R"))
+_ENCLOSED = (Column("同封の書類", WIDTH),)
 
 
 class NotPrintedError(Exception):
@@ -124,7 +124,8 @@ def _cover(advertiser: Advertiser, letters: Sequence[Letter], *, now: datetime) 
     sender += [f"TEL {issuer['phone']}"] if issuer["phone"] else []
     pages.text("\n".join(sender), x=125, width=RIGHT - 125, size=9)
     pages.y = max(pages.y, 75)
-    pages.text("書類送付のご案内", size=16, colour=ACCENT, align="C")
+    documents = [each for each in dict.fromkeys(letter.document for letter in letters) if each]
+    pages.text("書類送付のご案内" if documents else "お知らせ", size=16, colour=ACCENT, align="C")
     pages.y += 6
     pages.text(
         "平素より大変お世話になっております。下記のとおりご案内いたしますので、ご確認ください。"
@@ -133,9 +134,7 @@ def _cover(advertiser: Advertiser, letters: Sequence[Letter], *, now: datetime) 
         pages.y += 4
         pages.text(words)
     pages.y += 6
-    documents = dict.fromkeys(letter.document for letter in letters)
-    rows = [(f"{wording.TITLES[d.kind]} {d.number}", wording.yen(d.total)) for d in documents if d]
-    pages.table(_ENCLOSED, rows)
+    pages.table(_ENCLOSED, [(f"{wording.TITLES[each.kind]} {each}",) for each in documents])
     return pages.to_pdf(title="送付状", author=issuer["name"], made_at=now)
 
 

@@ -79,13 +79,15 @@ def address_for(item: OutboxItem, advertiser: Advertiser) -> str | None:
     return queued_for if queued_for in now else dict(zip(gone, new, strict=False)).get(queued_for)
 
 
+def may_have_gone(document: Document) -> bool:
+    tried = mail_items(document).exclude(state=OutboxItem.State.PENDING, attempts=None)
+    return tried.exists() or document.letters.filter(printed_at__isnull=False).exists()
+
+
 def keep_back_if_unposted(void: CreditNote) -> None:
     """A customer who never got the invoice needs neither it nor its return invoice."""
     invoice = void.original
-    was_posted = own_letters(invoice).filter(
-        Q(printed_at__isnull=False) | Q(status=Letter.Status.POSTED)
-    )
-    if not (was_posted.exists() or mail_items(invoice).exists()):
+    if not (may_have_gone(invoice) or mail_items(invoice).exists()):
         unsent = Letter.objects.filter(document__in=[invoice.pk, void.pk])
         unsent.update(status=Letter.Status.NEEDLESS)
 

@@ -17,7 +17,8 @@ class Charge(Record):
     )
     description = models.CharField(_("description"), max_length=200)
     yen = models.IntegerField(
-        _("amount before tax (yen)"), help_text=_("A discount is a negative amount.")
+        _("amount before tax (yen)"),
+        help_text=_("A discount is a negative amount, such as -5000 or ▲5,000."),
     )
     charged_on = models.DateField(
         _("date"), help_text=_("It goes on the invoice for this date's month, or the next one.")

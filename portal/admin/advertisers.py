@@ -75,6 +75,8 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         field: Any = super().formfield_for_dbfield(db_field, request, **kwargs)
         if isinstance(field, forms.NullBooleanField):
             field.widget.choices[0] = ("unknown", _("As the issuer sets"))
+        if db_field.name == "billing_email":
+            field.widget.attrs["class"] = "vLargeTextField"
         return field
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Advertiser]:

@@ -43,7 +43,7 @@ class ExportingAdmin(admin.ModelAdmin[M]):
     """Exports every page of the list as it is searched and filtered."""
 
     # Columns that an export has after the list's own.
-    export_also: tuple[str, ...] = ()
+    export_also: tuple[Any, ...] = ()
 
     @property
     def export_view_name(self) -> str:
@@ -76,7 +76,7 @@ class ExportingAdmin(admin.ModelAdmin[M]):
         return _as_shown(listed, also=self.export_also)
 
 
-def _as_shown(listed: ChangeList, *, also: Iterable[str]) -> Sheet:
+def _as_shown(listed: ChangeList, *, also: Iterable[Any]) -> Sheet:
     names = [
         name for name in dict.fromkeys([*listed.list_display, *also]) if name != "action_checkbox"
     ]
@@ -117,6 +117,8 @@ def _cell(listed: ChangeList, record: Model, name: Any) -> object:
 def _as_value(shown: str) -> object:
     """Times, amounts and counts become values again, which a spreadsheet can sort and add."""
     if isinstance(shown, SafeData):
+        if shown.startswith("<s>"):
+            return None
         if moment := _TIME.fullmatch(shown):
             return datetime.fromisoformat(moment[1])
         shown = " ".join(unescape(strip_tags(_BREAK.sub(r" \g<0>", shown))).split())

@@ -97,7 +97,9 @@ def _answer_again(request: HttpRequest, answer: dict[str, Any] | None) -> HttpRe
     if "page" in answer:
         return HttpResponse(answer["page"])
     # After a double click the browser drops the first answer, and its messages with it.
-    for level, text in answer["messages"]:
+    storage: Any = messages.get_messages(request)
+    waiting = {conditional_escape(each.message) for each in storage._loaded_messages}
+    for level, text in (each for each in answer["messages"] if each[1] not in waiting):
         messages.add_message(request, level, mark_safe(text))  # noqa: S308 - escaped when stored
     messages.info(request, _("This form had been sent already, so nothing was done a second time."))
     return HttpResponseRedirect(answer["url"])

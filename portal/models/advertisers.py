@@ -4,7 +4,7 @@ from typing import Any
 import pgtrigger
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
+from django.core.validators import EmailValidator
 from django.db import models
 from django.db.models.functions import Coalesce
 from django.utils.text import format_lazy
@@ -78,7 +78,8 @@ def validate_addresses(text: str) -> None:
             _("Give at most %(most)d addresses."), params={"most": MOST_ADDRESSES}
         )
     for address in addresses or [text]:
-        validate_email(address)
+        wrong = _("“%(address)s” is not a mail address.") % {"address": address.replace("%", "%%")}
+        EmailValidator(wrong)(address)
 
 
 @with_history("version", "folded_name", "folded_billing_name")

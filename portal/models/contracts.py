@@ -83,7 +83,7 @@ class Contract(CodedRecord):
         _("the total price runs through"),
         null=True,
         blank=True,
-        help_text=_("Set by ending early, so that only part is billed. Usually empty."),
+        help_text=_("After an early end, the last day that was first agreed. Usually empty."),
     )
     billed_to = models.ForeignKey(
         Advertiser,
@@ -92,7 +92,9 @@ class Contract(CodedRecord):
         null=True,
         blank=True,
         related_name="client_contracts",
-        help_text=_("An agency that pays for it. Leave empty to bill the advertiser."),
+        help_text=_(
+            "An agency that pays for it. Months that are already billed stay with their payer."
+        ),
     )
     commission = models.DecimalField(
         _("commission (%)"), max_digits=4, decimal_places=2, null=True, blank=True

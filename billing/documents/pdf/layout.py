@@ -20,8 +20,7 @@ _LINE_COLUMNS = (
     Column("金額（税抜）", 31, "R"),
 )
 _AGENCY_COLUMNS = (
-    Column("広告主・内容", 60),
-    Column("期間", 27),
+    Column("広告主・期間・内容", 87),
     Column("税率", 12, "R"),
     Column("掲載料", 23, "R"),
     Column("手数料", 23, "R"),
@@ -76,6 +75,9 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
 def _invoice_words(document: Document) -> _Words:
     invoice = document.invoice
     notes = [("お支払期限", day(invoice.due_on)), ("お振込先", document.issuer["bank_account"])]
+    closing = "恐れ入りますが、振込手数料は貴社にてご負担くださいますようお願い申し上げます。"
+    if invoice.carried_over == invoice.total:
+        notes, closing = [], ""
     if carried := invoice.carried_over:
         notes.insert(0, ("差引お支払額", yen(invoice.total - carried)))
         notes.insert(1, ("充当額", f"{yen(carried)}（これまでのご入金・お値引きを引き継ぎました）"))
@@ -86,7 +88,7 @@ def _invoice_words(document: Document) -> _Words:
         amount_label="ご請求金額（税込）",
         period=f"{month(invoice.month)}分",
         notes=[*notes, ("備考", invoice.note)] if invoice.note else notes,
-        closing="恐れ入りますが、振込手数料は貴社にてご負担くださいますようお願い申し上げます。",
+        closing=closing,
     )
 
 
@@ -216,12 +218,20 @@ def _lines(pages: Pages, lines: Sequence[Line], words: _Words) -> None:
         pages.table(_PAID_COLUMNS, [(what, period, paid) for what, period, _rate, paid in rows])
     elif any(line.commission for line in lines):
         shares = [(line.gross, -line.commission, line.yen) for line in lines]
-        cells = [[*row[:3], *map(yen, share)] for row, share in zip(rows, shares, strict=True)]
+        cells = [
+            [_under_client(line, what, period), rate, *map(yen, share)]
+            for line, (what, period, rate, _net), share in zip(lines, rows, shares, strict=True)
+        ]
         pages.table(_AGENCY_COLUMNS, cells)
         sums = (yen(sum(column)) for column in zip(*shares, strict=True))
-        pages.row(_AGENCY_COLUMNS, ["小計", "", "", *sums], tinted=True)
+        pages.row(_AGENCY_COLUMNS, ["小計", "", *sums], tinted=True)
     else:
         pages.table(_LINE_COLUMNS, rows)
+
+
+def _under_client(line: Line, what: str, period: str) -> str:
+    heading = f"■ {line.client}　{period}" if line.client else period
+    return f"{heading}\n{what.removeprefix(line.client).lstrip()}"
 
 
 def _cells(line: Line, words: _Words) -> list[str]:

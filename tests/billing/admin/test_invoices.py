@@ -224,3 +224,10 @@ def test_a_credit_that_cannot_be_issued_says_why_in_place_of_its_form(
 
     assert [step for step in steps if 'name="reason"' in pages[step]] == still_offered
     assert [step for step in steps if said not in pages[step]] == still_offered
+
+
+def test_a_write_off_above_a_bank_fee_needs_a_tick(admin_client):
+    asked = submit(admin_client, url_of(issued_invoice(), "write_off"), yen=4_400, reason="手数料")
+    assert "¥4,400 is more than a bank fee" in asked.text
+    confirm(admin_client, asked, is_no_fee="on")
+    assert CreditNote.objects.get().total == 4_400

@@ -174,3 +174,13 @@ def test_a_mistyped_fee_that_was_settled_can_be_settled_back(is_invoiced):
     contract.fees.update(monthly_yen=30_000)
     settle_differences(contract, by=None, today=MAY)
     assert (issue(MAY), billed_in_all(contract), differences_of(contract)) == ([], 30_000, [])
+
+
+def test_an_extended_total_price_is_billed_only_once():
+    contract = billable_contract(billing_cycle=12, **YEAR)
+    issue(APRIL)
+    edit(contract, ends_on=date(2027, 6, 30))
+    assert issue(date(2027, 4, 1)) == [None]
+    settle_differences(contract, by=None, today=MAY)
+    issue(date(2027, 4, 1))
+    assert billed_in_all(contract) == 500_000

@@ -211,7 +211,7 @@ def test_an_agency_gets_one_invoice_that_names_each_client_and_its_ad():
         "PO-7",
     ):
         assert words in text
-    assert ("件名広告掲載料（2026年4月分）" in text, text.count("至急")) == (True, 1)
+    assert ("件名広告掲載料（2026年4月分）" in text, "見本学院：至急" in text) == (True, True)
 
 
 def test_a_logo_and_a_seal_stay_with_the_invoices_that_had_them(role_client):
@@ -281,7 +281,8 @@ def test_what_was_unticked_stays_so_when_the_page_comes_back(role_client):
         billable_contract(advertiser=BillableAdvertiserFactory(billing_email=address))
     accounting = role_client("accounting")
     page = preview(accounting, month="2026-04")
-    back = confirm(accounting, page, invoice=page.context["rows"][0].seen)
+    page = confirm(accounting, page, invoice=page.context["rows"][0].seen, preview="on")
+    back = confirm(accounting, page)
     assert [row.is_ticked for row in back.context["rows"]] == [False]
 
 

@@ -49,6 +49,10 @@ def test_one_action_withdraws_a_transfer_with_all_that_came_of_it(invoice, role_
         assert "Withdrawn as a mistake" in accounting.get(url_of(shown)).text or (
             "counts nowhere" in accounting.get(url_of(shown)).text
         )
+    row = (
+        b"".join(accounting.get(url_of(Payment) + "export.csv")).decode().splitlines()[1].split(",")
+    )
+    assert (row[3], row[-1]) == ("", "3256")
     assert "withdrawn" in messages_of(run_action(accounting, "send_again", [receipt]))[1]
     assert "withdrawn" in messages_of(run_action(accounting, "withdraw", [payment], reason="x"))[1]
 
