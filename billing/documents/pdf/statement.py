@@ -37,6 +37,7 @@ def render_statement(
     pages.text(f"作成日　{day(today)}\n期間　{period}", align="R")
     pages.y = top - 2
     pages.text(TITLE, size=24, colour=ACCENT)
+    pages.y += 2
     pages.rule(strong=True)
     pages.y += 7
     issuer["registration_number"] = ""
