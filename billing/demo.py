@@ -15,7 +15,7 @@ from billing.invoicing.calendar import add_months
 from billing.invoicing.run import issue_month
 from billing.ledger.balances import open_invoices
 from billing.ledger.transfers import enter_transfer
-from billing.mail.queueing import send_reminders
+from billing.mail.reminding import send_reminders
 from billing.models import Issuer
 from delivery.receiver.models import PlayCount, Screen
 from delivery.reconciliation.chart import DAYS
@@ -83,6 +83,7 @@ def stage_books(*, today: date) -> None:
     paid_on = last_month.replace(day=20)
     for contract, (invoices, short_by) in zip(contracts, [(2, _BANK_FEE), (1, 0)], strict=False):
         _pay(contract.advertiser, invoices=invoices, short_by=short_by, paid_on=paid_on)
+    Issuer.objects.update(bank_known_through=today)
     send_reminders(today=today)
 
 

@@ -6,7 +6,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from billing.ledger.balances import ContractBilling, InvoiceStatus, invoice_status
-from billing.models import Invoice
+from billing.models import Deposit, Invoice
+from billing.models.bank import SET_ASIDE
 from billing.stripe import mode
 from billing.stripe.mode import dashboard_url
 from portal.console.display import Tone, badge
@@ -46,3 +47,11 @@ def stripe_mode_badge() -> str:
     if mode.missing_setting() == "STRIPE_SECRET_KEY":
         return badge(_("Card payment: off"))
     return badge(_("Card payment: off until STRIPE_WEBHOOK_SECRETS is set"), Tone.BAD)
+
+
+def deposit_badge(deposit: Deposit) -> str:
+    if deposit.status == Deposit.Status.WAITING:
+        return badge(deposit.get_status_display(), Tone.WARNING)
+    return badge(
+        deposit.get_status_display(), Tone.QUIET if deposit.status in SET_ASIDE else Tone.GOOD
+    )

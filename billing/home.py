@@ -1,18 +1,22 @@
 """Billing on the home page."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
 from django.db.models import QuerySet, Sum
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from billing.documents.wording import yen
 from billing.invoicing.calendar import last_day
+from billing.mail.reminding import due_reminders
 from billing.models import (
     Allocation,
     CreditNote,
     CreditProposal,
+    Deposit,
     Invoice,
     Issuer,
     Letter,
@@ -28,6 +32,16 @@ def tasks(user: User, today: date) -> Iterator[Task]:
         waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
         url = list_url("billing_creditproposal", status__exact="proposed")
         yield Task(_("Proposed credits to decide"), waiting.count(), url)
+    if user.has_perm("billing.view_deposit"):
+        deposits = Deposit.objects.filter(status=Deposit.Status.WAITING)
+        yield Task(
+            _("Deposits to match"), deposits.count(), reverse("admin:billing_deposit_waiting")
+        )
+    if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
+        held = Counter(each.hold for each in due_reminders(today=today) if each.hold)
+        for hold, count in held.items():
+            label = _("Reminders held, because %(reason)s") % {"reason": hold.label}
+            yield Task(label, count, reverse("admin:billing_invoice_reminders"))
     if user.has_perm("billing.view_letter"):
         letters = Letter.objects.filter(status=Letter.Status.WAITING)
         yield Task(_("Letters to post"), letters.count(), list_url("billing_letter"))
@@ -37,8 +51,15 @@ def figures(user: User, today: date) -> Iterator[Figure]:
     month = (today.replace(day=1), last_day(today))
     invoices, returns = Invoice.objects.all(), CreditNote.objects.filter(withdrawal=None)
     if user.has_perm("billing.view_invoice"):
-        billed = _sum(invoices.filter(issued_on__range=month), "subtotal")
-        returned = _sum(returns.filter(issued_on__range=month), "subtotal")
+        billed = _sum(
+            invoices.filter(issued_on__range=month, kind=Invoice.Kind.INVOICE), "subtotal"
+        )
+        returned = _sum(
+            returns.filter(issued_on__range=month).exclude(
+                purpose="void", original__kind=Invoice.Kind.OPENING
+            ),
+            "subtotal",
+        )
         label = _("Invoiced this month, less returns, before tax")
         yield Figure(label, yen(billed - returned), list_url("billing_invoice"))
     if user.has_perm("billing.view_payment"):

@@ -1,5 +1,6 @@
 """Billing's daily steps and status checks."""
 
+from collections import Counter
 from datetime import date, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet, Sum
@@ -8,12 +9,13 @@ from django.utils.translation import gettext as _
 
 from billing.ledger import statements
 from billing.ledger.balances import with_unallocated
-from billing.mail.queueing import send_reminders
+from billing.mail.reminding import due_reminders, send_reminders
 from billing.models import (
     Dispute,
     Payment,
     Refund,
 )
+from billing.models.disputes import DECIDED, UNDER_REVIEW
 from billing.stripe.mode import card_is_on
 from billing.stripe.undelivered import UNDELIVERED
 from delivery.operations.checks import Concern, Reading, noted_trouble, status_check
@@ -22,7 +24,7 @@ from delivery.operations.daily_steps import reconcile_subject
 from delivery.outbox.causes import Cause
 from portal.console.display import Tone, list_url
 
-NEEDS_RESPONSE = ("needs_response", "warning_needs_response")
+NEEDS_RESPONSE = ("needs_response", "warning_needs_response", "appeal_needs_response")
 FAILED_REFUND_SHOWN_FOR = timedelta(days=60)
 
 
@@ -36,7 +38,11 @@ def reconcile_plays(day: Day) -> Done:
 
 def remind(day: Day) -> Done:
     count = send_reminders(today=day.today)
-    return Done(count, _("Reminders queued: %(count)d.") % {"count": count})
+    said = [_("Reminders queued: %(count)d.") % {"count": count}]
+    held = Counter(each.hold for each in due_reminders(today=day.today) if each.hold)
+    for hold, number in held.items():
+        said.append(f"{_('Reminders held, because %(reason)s') % {'reason': hold.label}}: {number}")
+    return Done(count, " ".join(said))
 
 
 @status_check("billing.view_payment")
@@ -55,9 +61,9 @@ def unanswered_disputes() -> Reading:
         _("Disputes that wait for our answer at Stripe"),
         _("Answer each in Stripe's dashboard before its deadline."),
     )
-    url = list_url("billing_dispute", status__in=",".join(NEEDS_RESPONSE))
-    count = disputes_to_answer().count()
-    return Reading.of([Concern(cause=cause, count=count, url=url)])
+    statuses = list(disputes_to_answer().values_list("status", flat=True))
+    url = list_url("billing_dispute", status__in=",".join(sorted({*NEEDS_RESPONSE, *statuses})))
+    return Reading.of([Concern(cause=cause, count=len(statuses), url=url)])
 
 
 @status_check("billing.view_refund")
@@ -69,6 +75,18 @@ def failed_refunds() -> Reading:
     url = list_url("billing_refund", status__exact="failed")
     count = refunds_to_make_up(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url)])
+
+
+@status_check("billing.view_refund")
+def unfunded_refunds() -> Reading:
+    cause = Cause(
+        _("Card refunds that wait because the balance at Stripe is too low"),
+        _("Top up the balance in Stripe's dashboard. After 45 days the refund fails."),
+    )
+    url = list_url("billing_refund", lacks_funds__exact=1)
+    return Reading.of(
+        [Concern(cause=cause, count=Refund.objects.filter(lacks_funds=True).count(), url=url)]
+    )
 
 
 @status_check("billing.view_payment", alerts=False)
@@ -91,14 +109,14 @@ def overdue_invoices() -> Reading:
 
 
 def disputes_to_answer() -> QuerySet[Dispute]:
-    return Dispute.objects.filter(status__in=NEEDS_RESPONSE)
+    return Dispute.objects.exclude(status__in=(*UNDER_REVIEW, *DECIDED))
 
 
 def refunds_to_make_up(*, today: date) -> QuerySet[Refund]:
     """Recent refunds that Stripe took and could not deliver, and that no later ones made up for."""
     later = Refund.objects.filter(
         payment=OuterRef("payment"), created_at__gt=OuterRef("created_at")
-    )
+    ).exclude(status=Refund.Status.FAILED, stripe_id="")
     making_up = later.values("payment").annotate(total=Sum("yen"))
     return Refund.objects.exclude(stripe_id="").filter(
         ~Exists(making_up.filter(total__gte=OuterRef("yen"))),

@@ -1,6 +1,8 @@
 from billing.admin import (  # noqa: F401
     accounts,
+    books,
     charges,
+    deposits,
     documents,
     findings,
     invoices,

@@ -8,11 +8,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.figures import as_of_page, revenue_page
 from billing.admin.money_forms import PeriodForm
 from billing.display import may_see_accounts
 from billing.documents.issuing import IssuerError
@@ -71,6 +73,14 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
 
     def has_view_permission(self, request: HttpRequest, obj: Account | None = None) -> bool:
         return may_see_accounts(request)
+
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("as-of/", guarded(as_of_page), name="billing_account_as_of"),
+            path("revenue/", guarded(revenue_page), name="billing_account_revenue"),
+            *super().get_urls(),
+        ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
         # Django's own would sort before the amounts are there to sort by.

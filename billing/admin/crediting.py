@@ -195,7 +195,7 @@ def announce_credit(request: HttpRequest, note: CreditNote, *, paid_before: int)
     """Name the return invoice, and any money that it freed: paid beyond what is still owed."""
     done = _("Return invoice {number} was issued for ¥{yen}.")
     messages.success(request, format_html(str(done), number=link_to(note), yen=f"{note.total:,}"))
-    if not is_sent_unasked(note):
+    if not (is_sent_unasked(note) or note.takes_back_an_import):
         messages.info(request, _("It is not sent, since those under ¥10,000 are turned off."))
     after = with_balance(Invoice.objects.all()).get(pk=note.original_id)
     if (freed := paid_before - after.allocated) > 0:

@@ -41,7 +41,10 @@ _MODELS: dict[str, type[Model]] = {
 
 def _is_for_tax(document: Document) -> bool:
     """A receipt only proves payment of a sale that an invoice has already counted."""
-    return document.kind != Document.Kind.RECEIPT and not document.is_withdrawn
+    return (
+        document.kind in (Document.Kind.INVOICE, Document.Kind.CREDIT_NOTE)
+        and not document.is_withdrawn
+    )
 
 
 class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
@@ -117,6 +120,8 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
 
     @admin.display(description=_("PDF"))
     def pdf_link(self, document: Document) -> str:
+        if document.kind == Document.Kind.OPENING:
+            return NOTHING
         url = reverse("admin:billing_document_pdf", args=[quote(document.pk)])
         return format_html(
             '<a href="{}">{}</a>', url, _("Withdrawn PDF") if document.is_withdrawn else _("PDF")
@@ -196,6 +201,9 @@ class DocumentAdmin(IssuedAdmin[Document]):
         "mail_history",
     )
     empty_hint = _("Invoices, return invoices and receipts are kept here once they are issued.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Document]:
+        return super().get_queryset(request).exclude(kind=Document.Kind.OPENING)
 
     @admin.display(description=_("document"))
     def record(self, document: Document) -> str:

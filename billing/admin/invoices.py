@@ -14,16 +14,19 @@ from billing.admin.crediting import FORMS, credit_view
 from billing.admin.documents import IssuedAdmin
 from billing.admin.issue_month import issue_month_view
 from billing.admin.mistakes import MISTAKE, TellingForm, withdraw_each
+from billing.admin.reminders import reminders_page
 from billing.display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.ledger.mistakes import withdraw_write_off
-from billing.models import CreditNote, Invoice, Payment
+from billing.models import CreditNote, Invoice, OpeningBalance, Payment
 from billing.stripe.mode import pay_url
 from portal.admin.actions import confirmed_action
+from portal.admin.base import ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
+from portal.admin.sheets import SheetAdmin
 from portal.console.bulk import BulkResult
-from portal.console.display import link_to
+from portal.console.display import link_to, record_url
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -91,6 +94,7 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
                 "issue/", guard(partial(issue_month_view, self)), name="billing_invoice_issue_month"
             )
         ]
+        own += [path("reminders/", guard(reminders_page), name="billing_invoice_reminders")]
         own += [
             path(
                 f"<uuid:pk>/{step.replace('_', '-')}/",
@@ -184,3 +188,28 @@ class CreditNoteAdmin(ButtonAdmin[CreditNote], IssuedAdmin[CreditNote]):
     @admin.display(description=_("original invoice"), ordering="original__number")
     def original_link(self, note: CreditNote) -> str:
         return link_to(note.original)
+
+
+@admin.register(OpeningBalance)
+class OpeningBalanceAdmin(SheetAdmin[OpeningBalance], ReadOnlyAdmin[OpeningBalance]):
+    """For importing them. Each is paid, written off or voided on its page among the invoices."""
+
+    sheet_name, sheet_order = "balances", ("serial",)
+    list_display = fields = ("invoice_link", "advertiser", "issued_on", "due_on", "total", "state")
+    list_display_links = None
+    list_select_related = ("advertiser",)
+    search_fields = ("number", "advertiser__code", "advertiser__name")
+    empty_hint = _(
+        "None. When you move in, import what is still owed on the old system's invoices."
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[OpeningBalance]:
+        return with_balance(super().get_queryset(request).filter(kind=Invoice.Kind.OPENING))
+
+    @admin.display(description=_("number"), ordering="number")
+    def invoice_link(self, invoice: Invoice) -> str:
+        return format_html('<a href="{}">{}</a>', record_url(Invoice, invoice.pk), invoice)
+
+    @admin.display(description=_("status"))
+    def state(self, invoice: Invoice) -> str:
+        return invoice_badge(invoice)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -37,10 +37,18 @@ SECONDS_PER_REQUEST = 20
 _TICKS = "invoice_ticks"
 
 
+class MonthField(TextField):
+    widget = forms.TextInput({"type": "month"})
+
+    def clean(self, value: Any) -> Any:
+        try:
+            return parse_month(super().clean(value)[:20], today=timezone.localdate())
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
 class MonthForm(forms.Form):
-    month = TextField(
-        label=gettext_lazy("Month"), max_length=20, widget=forms.TextInput({"type": "month"})
-    )
+    month = MonthField(label=gettext_lazy("Month"))
     dated = DayField(
         label=gettext_lazy("Invoice date"),
         required=False,
@@ -52,10 +60,7 @@ class MonthForm(forms.Form):
     )
 
     def clean_month(self) -> date:
-        try:
-            return parse_month(self.cleaned_data["month"], today=timezone.localdate())
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
+        return cast(date, self.cleaned_data["month"])
 
     def clean_dated(self) -> date | None:
         try:

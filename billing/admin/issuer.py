@@ -3,11 +3,13 @@ import hashlib
 import io
 import re
 import unicodedata
+from datetime import date
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
@@ -67,6 +69,14 @@ class IssuerForm(forms.ModelForm[Issuer]):
     class Meta:
         field_classes = {"registration_number": RegistrationNumberField}
 
+    def clean_bank_known_through(self) -> date | None:
+        day: date | None = self.cleaned_data["bank_known_through"]
+        if day and day > timezone.localdate():
+            raise forms.ValidationError(
+                _("Enter the day on the bank's statement: from 2000 up to today.")
+            )
+        return day
+
     def clean(self) -> None:
         super().clean()
         for name in PRINTED_ISSUER_FIELDS:
@@ -95,6 +105,8 @@ class IssuerAdmin(ClassifiedAdmin[Issuer]):
         "largest_bank_fee_yen",
         "transfer_receipts",
         "small_returns_sent",
+        "reminders",
+        "bank_known_through",
         "invoice_note",
         "logo_now",
         ("new_logo", "no_logo"),

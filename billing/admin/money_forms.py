@@ -27,7 +27,7 @@ def _has_happened(day: date) -> None:
         raise ValidationError(_("Enter the day on the bank's statement: from 2000 up to today."))
 
 
-def _bank_day(label: Any) -> DayField:
+def bank_day(label: Any) -> DayField:
     return DayField(
         label=label,
         initial=timezone.localdate,
@@ -89,7 +89,7 @@ class SharesForm(forms.Form):
 class TransferForm(SharesForm):
     payment_id = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
     yen = YenField(label=_("Amount received (yen)"))
-    received_on = _bank_day(_("Received on"))
+    received_on = bank_day(_("Received on"))
     reference = TextField(label=_("Payer's name or reference"), max_length=200, required=False)
     is_another = forms.BooleanField(
         label=_("This is a further transfer, not the same one again"),
@@ -140,7 +140,7 @@ class CardRefundForm(forms.Form):
 
 
 class BankRefundForm(CardRefundForm):
-    refunded_on = _bank_day(_("Sent back on"))
+    refunded_on = bank_day(_("Sent back on"))
     tell = forms.BooleanField(label=_("Tell the customer"), required=False)
 
 

@@ -242,5 +242,7 @@ class RefundAdmin(ButtonAdmin[Refund], ReadOnlyAdmin[Refund]):
 
 
 def _refund_badge(refund: Refund) -> str:
+    if refund.lacks_funds:
+        return badge(_("Waiting for funds at Stripe"), Tone.BAD)
     tone = _REFUND_TONES.get(Refund.Status(refund.status), Tone.BUSY)
     return badge(refund.get_status_display(), tone)

@@ -23,6 +23,8 @@ from portal.console.display import NOTHING, Tone, badge, link_to, record_url, re
 from portal.db.queries import sum_of
 
 _DISPUTE_WORDS = {
+    "appeal_needs_response": (_("Appeal: needs our answer"), Tone.BAD),
+    "appeal_under_review": (_("Appeal: under review"), Tone.BUSY),
     "warning_needs_response": (_("Inquiry: needs our answer"), Tone.BAD),
     "warning_under_review": (_("Inquiry: under review"), Tone.BUSY),
     "warning_closed": (_("Inquiry: closed"), Tone.QUIET),
@@ -158,7 +160,7 @@ class DisputeAdmin(ReadOnlyAdmin[Dispute]):
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, dispute: Dispute) -> str:
-        return badge(*_DISPUTE_WORDS.get(dispute.status, (dispute.status, Tone.QUIET)))
+        return badge(*_DISPUTE_WORDS.get(dispute.status, (dispute.status, Tone.BAD)))
 
     @admin.display(description=_("taken from us"))
     def held(self, dispute: Any) -> str:

@@ -3,9 +3,19 @@
 from django.db.models import Max, Sum
 from django.utils.translation import gettext as _
 
+from billing.bank.names import read_name
 from billing.ledger.payments import MoneyRefusedError, allocate, settle, shares_of
 from billing.mail import notices
-from billing.models import Allocation, CreditNote, Document, Letter, Payment, Refund, Withdrawal
+from billing.models import (
+    Allocation,
+    CreditNote,
+    Deposit,
+    Document,
+    Letter,
+    Payment,
+    Refund,
+    Withdrawal,
+)
 from billing.models.payments import MONEY_HAS_LEFT
 from portal.db.locks import bookkeeping
 from portal.models import User
@@ -30,9 +40,22 @@ def withdraw_transfer(
         for note in notes:
             _withdraw(note, reason=reason, created_by=by)
         settle(payment.advertiser)
+        if deposit := Deposit.objects.filter(payment=payment).first():
+            release_deposit(deposit)
         if tell:
             documents = [receipt, *notes] if receipt else notes
             notices.tell_of_withdrawal(payment.advertiser, documents, payment=payment)
+
+
+def release_deposit(deposit: Deposit) -> None:
+    """The bank still has the money, so it waits for a person. What led it astray is unlearnt."""
+    if deposit.payment:
+        learnt, key = deposit.payment.advertiser.learnt_names, read_name(deposit.payer).key
+        learnt.filter(
+            pk__in=[each.pk for each in learnt.all() if read_name(each.name).key == key]
+        ).delete()
+    deposit.payment, deposit.status, deposit.is_doubtful = None, Deposit.Status.WAITING, True
+    deposit.save()
 
 
 def write_offs_of(payment: Payment) -> list[CreditNote]:

@@ -54,7 +54,7 @@ def statement_of(
 def _entries(advertiser: Advertiser) -> Iterator[Entry]:
     """In the order that entries of one day are shown in."""
     for invoice in Invoice.objects.filter(advertiser=advertiser).order_by("created_at"):
-        yield Entry(invoice.issued_on, gettext("Invoice"), invoice, invoice.total)
+        yield Entry(invoice.issued_on, invoice.get_kind_display(), invoice, invoice.total)
     for payment in advertiser.payments.filter(withdrawal=None).order_by("created_at"):
         yield Entry(payment.received_on, gettext("Payment"), payment, -payment.yen)
     notes = CreditNote.objects.filter(advertiser=advertiser, withdrawal=None)

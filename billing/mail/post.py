@@ -15,7 +15,7 @@ from billing.documents.pdf.layout import address_lines
 from billing.documents.pdf.pages import ACCENT, RIGHT, WIDTH, Column, Pages, line_height
 from billing.documents.pdf.store import stored_pdf
 from billing.ledger.balances import outstanding
-from billing.mail.queueing import drop_paid_reminders
+from billing.mail.reminding import drop_paid_reminders
 from billing.models import Letter
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping

@@ -1,17 +1,15 @@
-"""Puts documents and reminders in the outbox, or among the letters to post.
+"""Puts documents in the outbox, or among the letters to post.
 
 Each address gets its own item, so that a server that refuses one is seen to.
 """
 
 from collections.abc import Iterable
-from datetime import date, timedelta
 
 from django.db.models import Case, CharField, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast, Concat
 from django.utils.translation import gettext as _
 
-from billing.ledger.balances import with_balance
-from billing.models import CreditNote, Document, Invoice, Issuer, Letter, Withdrawal
+from billing.models import CreditNote, Document, Issuer, Letter, Withdrawal
 from delivery.mail.sending import Sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.models.outbox import OutboxItemQuerySet
@@ -33,10 +31,6 @@ SMALL_RETURN_YEN = 10_000
 _AFTER_ANY_NUMBER = "z"
 
 
-# The first leaves time to enter a transfer that was made on the due date.
-DAYS_OVERDUE = (3, 14, 30, 60)
-
-
 def queue_document(document: Document) -> None:
     """In the transaction that issues it. The PDF has its own item, so it never waits for mail."""
     enqueue(kind=PDF, key=str(document.pk))
@@ -49,6 +43,8 @@ def queue_document(document: Document) -> None:
 
 
 def is_sent_unasked(document: Document) -> bool:
+    if document.kind == Document.Kind.CREDIT_NOTE and document.creditnote.takes_back_an_import:
+        return False
     if document.kind != Document.Kind.CREDIT_NOTE or document.total >= SMALL_RETURN_YEN:
         return True
     if document.creditnote.purpose == CreditNote.Purpose.VOID:  # Or the customer would still pay.
@@ -116,6 +112,8 @@ def send_again(documents: Iterable[Document], *, by: User | None) -> BulkResult[
 def _send_again(document: Document, *, by: User | None) -> str:
     if Withdrawal.objects.filter(document=document.pk).exists():
         return _("It was entered by mistake, and has been withdrawn.")
+    if document.kind == Document.Kind.OPENING:
+        return _("It was brought in from the old system, so there is nothing to send.")
     items = mail_items(document)
     if items.in_flight().exists():
         return _("Its mail is already waiting to go out.")
@@ -164,39 +162,3 @@ def issuer_as_sender() -> Sender | None:
     """Named by settings.MAIL_SENDER."""
     issuer = Issuer.objects.first()
     return Sender(issuer.name, issuer.email) if issuer else None
-
-
-def send_reminders(*, today: date) -> int:
-    """Queue the reminders that have fallen due, and return how many. Safe to repeat.
-
-    After days without a run, an invoice gets only the latest of the reminders that it missed.
-    """
-    drop_paid_reminders()
-    late = Invoice.objects.filter(due_on__lte=today - timedelta(days=DAYS_OVERDUE[0]))
-    owed = with_balance(late.exclude(quiet_until__gt=today)).filter(outstanding__gt=0)
-    return sum(_remind(each, today=today) for each in owed.select_related("advertiser").iterator())
-
-
-def drop_paid_reminders() -> None:
-    reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
-    invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
-    paid = list(invoices.filter(outstanding__lte=0).values_list("pk", flat=True))
-    reminders.filter(document__in=paid).update(status=Letter.Status.NEEDLESS)
-
-
-def _remind(invoice: Invoice, *, today: date) -> bool:
-    days = max(days for days in DAYS_OVERDUE if days <= (today - invoice.due_on).days)
-    advertiser = invoice.advertiser
-    with bookkeeping():
-        mailed = items_about(invoice, kinds=[REMINDER_MAIL]).filter(payload__days__gte=days)
-        # While the invoice or an earlier reminder lies unposted, the delay is ours.
-        in_post = invoice.letters.filter(
-            Q(days_overdue__gte=days) | Q(status=Letter.Status.WAITING)
-        )
-        if mailed.exists() or in_post.exists():
-            return False
-        if advertiser.by_post:
-            invoice.letters.create(advertiser=advertiser, days_overdue=days)
-        else:
-            queue_mails(advertiser, kind=REMINDER_MAIL, key=f"{invoice.pk}.{days}", days=days)
-    return True

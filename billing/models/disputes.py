@@ -6,6 +6,10 @@ from billing.models.payments import Payment
 from portal.db.rules import unique
 from portal.models.base import Record, with_history
 
+# Any other status, even one that Stripe adds later, needs a person.
+UNDER_REVIEW = ("warning_under_review", "under_review", "appeal_under_review")
+DECIDED = ("warning_closed", "won", "lost", "prevented")
+
 
 @with_history()
 class Dispute(Record):

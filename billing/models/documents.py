@@ -39,6 +39,8 @@ class DocumentKind(models.TextChoices):
     INVOICE = "invoice", _("Invoice")
     CREDIT_NOTE = "credit_note", _("Return invoice")
     RECEIPT = "receipt", _("Receipt")
+    # Owed on an invoice of the system before Keiji. It can be paid, but was not issued here.
+    OPENING = "opening", _("Balance brought in")
 
 
 class Document(Record):

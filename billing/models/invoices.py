@@ -70,6 +70,11 @@ class CreditNote(Document):
         )
         triggers = frozen()
 
+    @property
+    def takes_back_an_import(self) -> bool:
+        """Voiding a balance that was brought in says that it was never owed. Nobody is told."""
+        return self.purpose == self.Purpose.VOID and self.original.kind == self.Kind.OPENING
+
 
 class BilledMonth(models.Model):
     """One month of one contract on an invoice. Voiding the invoice frees it to be billed again."""
@@ -113,3 +118,13 @@ class BilledMonth(models.Model):
 
     def __str__(self) -> str:
         return f"{self.contract} {self.month:%Y-%m}"
+
+
+class OpeningBalance(Invoice):
+    """The invoices of kind `opening`, for their own list and sheet."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("balance brought in")
+        verbose_name_plural = _("balances brought in")
+        default_permissions = ("view", "add")

@@ -7,6 +7,7 @@ from stdnum.jp import cn
 
 from billing.models.documents import frozen
 from portal.db.rules import check
+from portal.models.advertisers import Reminding
 from portal.models.base import Record, with_history
 
 
@@ -115,6 +116,21 @@ class Issuer(Record):
     )
     invoice_note = models.CharField(
         _("note on invoices"), max_length=300, blank=True, default="", db_default=""
+    )
+    reminders = models.CharField(
+        _("reminders"),
+        max_length=10,
+        choices=Reminding,
+        default="automatic",
+        db_default="automatic",
+    )
+    bank_known_through = models.DateField(
+        _("transfers are entered through"),
+        null=True,
+        blank=True,
+        help_text=_(
+            "For reminders, if you type transfers in. An imported statement counts by itself."
+        ),
     )
     logo = _picture(_("logo"))
     seal = _picture(_("seal"))

@@ -153,6 +153,9 @@ class Refund(Record):
     status = models.CharField(_("status"), max_length=10, choices=Status)
     reason = models.CharField(_("reason"), max_length=200, blank=True)
     stripe_id = models.CharField(_("Stripe refund"), max_length=255, blank=True)
+    lacks_funds = models.BooleanField(
+        _("Waiting for funds at Stripe"), default=False, db_default=False
+    )
     fee_yen = models.BigIntegerField(_("Stripe's fee (yen)"), null=True, blank=True)
 
     class Meta:

@@ -85,3 +85,25 @@ class CheckoutSession(models.Model):
 
     def __str__(self) -> str:
         return self.stripe_id
+
+
+class StripeMovement(models.Model):
+    """A line of Stripe's balance that belongs to no payment: a payout, or a fee on the account."""
+
+    class Kind(models.TextChoices):
+        PAYOUT = "payout", _("Stripe's payout")
+        FEE = "fee", _("Stripe's fee")
+
+    stripe_id = models.CharField(_("Stripe transaction"), max_length=255, primary_key=True)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    # What it did to Stripe's balance, so a payout is negative.
+    yen = models.BigIntegerField(_("amount (yen)"))
+    fee_yen = models.BigIntegerField(_("Stripe's fee (yen)"))
+    moved_on = models.DateField(_("date"))
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("Stripe transaction")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.stripe_id

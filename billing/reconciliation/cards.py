@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from billing import findings
 from billing.findings import DISPUTE_NOT_BOOKED, PAYMENT_NOT_BOOKED, REFUND_NOT_BOOKED
-from billing.models import Invoice, Payment, Refund, StripeEvent
+from billing.models import Invoice, Payment, Refund, StripeEvent, StripeMovement
 from billing.reconciliation import entries, stripe_side
 from billing.reconciliation.entries import Entry, Sort
 from billing.reconciliation.stripe_side import NotSettledError, StripeEntry
@@ -64,10 +64,11 @@ class CardComparison:
         self.observations: list[Observation] = []
         self.in_flight: set[str] = set()
         self.new_fees: list[Entry] = []
+        self.movements: list[StripeMovement] = []
 
     def run(self, *, reported: Iterable[Values], progress: Progress) -> None:
         """`reported` are unresolved findings, which are looked at however old they are."""
-        listed = stripe_side.read_since(self.since)
+        listed = stripe_side.read_since(self.since, others=self.movements)
         posted = entries.posted_since(timezone.localdate(self.since))
         wanted: dict[str, Entry] = {each["stripe_id"]: entry_named(each) for each in reported}
         for stripe_id, entry in (wanted | posted | listed).items():

@@ -9,11 +9,9 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from billing.models import Dispute, DisputeMovement, Payment, Refund
+from billing.models.disputes import DECIDED
 from billing.models.payments import MONEY_HAS_LEFT
 from portal.db.queries import sum_of
-
-# Stripe will say more about these, though no money need move when it does.
-OPEN_DISPUTES = ("warning_needs_response", "warning_under_review", "needs_response", "under_review")
 
 
 class Sort(StrEnum):
@@ -41,7 +39,7 @@ def posted_since(day: date) -> dict[str, Entry]:
     entries = (
         *_payments(Q(received_on__gte=day) | Q(fee_yen=None)),
         *_refunds(Q(refunded_on__gte=day) | Q(fee_yen=None) | Q(status=Refund.Status.PENDING)),
-        *_disputes(Q(pk__in=has_moved) | Q(status__in=OPEN_DISPUTES)),
+        *_disputes(Q(pk__in=has_moved) | ~Q(status__in=DECIDED)),
     )
     return {entry.stripe_id: entry for entry in entries}
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from billing import findings
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
-from billing.models import Invoice
+from billing.models import Invoice, StripeMovement
 from billing.reconciliation import entries, repairs, unfinished
 from billing.reconciliation.cards import CardComparison, Sums, entry_named
 from billing.stripe import causes, objects, posting
@@ -44,7 +44,7 @@ class PaymentReconciler(Reconciler):
     kinds = findings.ALL
 
     def compare(self, progress: Progress) -> Comparison:
-        """Its one write is to copy fees that we lack, once everything has been read."""
+        """It only copies the fees and payouts that we lack, once everything has been read."""
         cards = CardComparison(since=_window_start())
         has_key = bool(settings.STRIPE_SECRET_KEY)
         if has_key:
@@ -60,6 +60,7 @@ class PaymentReconciler(Reconciler):
         ]
         for entry in cards.new_fees:
             entries.record_fee(entry)
+        StripeMovement.objects.bulk_create(cards.movements, ignore_conflicts=True)
         return Comparison(
             ours=Tally(cards.ours.count, cards.ours.gross),
             theirs=Tally(cards.theirs.count, cards.theirs.gross),
@@ -158,6 +159,7 @@ def _needs_a_person(error: posting.CannotPostError) -> str:
     if error.reason != causes.WRONG_AMOUNT:
         return error.detail
     return _(
-        "%(detail)s To accept it, resend its event from Stripe if it is not here, "
-        "and run “Book the amount that Stripe took” on the event."
+        "%(detail)s To accept it, run “Book the amount that Stripe took” on its event. If that is "
+        "not here, Stripe can resend it for 15 days. After that, refund the payment at Stripe and "
+        "accept this finding."
     ) % {"detail": error.detail}

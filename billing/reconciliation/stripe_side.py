@@ -4,15 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.utils import timezone
 
+from billing.models import StripeMovement
 from billing.reconciliation.entries import Entry, Sort
 from billing.stripe import objects, posting, sdk
 
 # By the kind of a transaction's source. Payouts, reserves and the like are not sales.
 _SORTS = {"charge": Sort.PAYMENT, "refund": Sort.REFUND, "dispute": Sort.DISPUTE}
+# By a transaction's reporting category, what else the journal takes.
+_MOVEMENTS = {
+    **dict.fromkeys(("payout", "payout_reversal"), StripeMovement.Kind.PAYOUT),
+    **dict.fromkeys(("fee", "tax"), StripeMovement.Kind.FEE),
+}
 
 Lines = Sequence[objects.ListedTransaction]
 
@@ -26,14 +32,39 @@ class StripeEntry(Entry):
     transactions: Sequence[objects.BalanceTransaction] = field(compare=False)
 
 
-def read_since(moment: datetime) -> dict[str, StripeEntry]:
-    """A refund whose transactions straddle the moment comes out partial, until `look_up`."""
+def read_since(
+    moment: datetime, *, others: list[StripeMovement] | None = None
+) -> dict[str, StripeEntry]:
+    """A refund whose transactions straddle the moment comes out partial, until `look_up`.
+
+    Payouts and fees on the account are added to `others`, unsaved.
+    """
     by_source = defaultdict(list)
     for line in sdk.transactions_since(moment):
         if line.source and line.source.get("object") in _SORTS:
             by_source[line.source.get("id")].append(line)
+        elif (
+            others is not None and line.reporting_category in _MOVEMENTS and line.currency == "jpy"
+        ):
+            others.append(_movement(line))
     entries = map(_entry, by_source.values())
     return {entry.stripe_id: entry for entry in entries}
+
+
+def _movement(line: objects.ListedTransaction) -> StripeMovement:
+    """A payout is dated the day on which it reaches the bank."""
+    arrives = (
+        (line.source or {}).get("arrival_date") if line.reporting_category == "payout" else None
+    )
+    return StripeMovement(
+        stripe_id=line.id,
+        kind=_MOVEMENTS[line.reporting_category],
+        yen=line.amount,
+        fee_yen=line.fee,
+        moved_on=timezone.localdate(
+            datetime.fromtimestamp(arrives, UTC) if isinstance(arrives, int) else line.created
+        ),
+    )
 
 
 def look_up(entry: Entry) -> StripeEntry | None:

@@ -30,8 +30,8 @@ STRIPE_CAUSES = {
     UNKNOWN_PAYMENT: Cause(
         _("A refund or dispute is about a payment that never reached us."),
         _(
-            "Find the payment in Stripe's dashboard. If it paid one of our invoices, resend its "
-            "Checkout event from there and replay this item. If not, discard this item."
+            "Run the payments reconciliation and repair its finding, which books the payment. Then "
+            "replay this item. If it finds none, the payment is not ours: discard this item."
         ),
         _ACCOUNTANT,
     ),

@@ -11,6 +11,7 @@ from billing.models.stripe import SessionStatus
 from billing.stripe import mode, posting, sdk
 from billing.stripe.mode import pay_url
 from delivery.outbox.outcomes import RequestFailedError
+from portal.db.locks import Lock, holding_by_connection
 
 SMALLEST_YEN = 50
 LARGEST_YEN = 99_999_999
@@ -30,6 +31,12 @@ def open_checkout(invoice: Invoice, *, now: datetime) -> str | None:
     """
     if not mode.card_is_on():
         return None
+    # A second press waits here, and is then offered the first one's session.
+    with holding_by_connection(Lock.CHECKOUT, part=str(invoice.pk)):
+        return _usable_session(invoice, now=now)
+
+
+def _usable_session(invoice: Invoice, *, now: datetime) -> str | None:
     earlier = invoice.checkout_sessions.filter(status=SessionStatus.OPEN)
     still_open = [(row, url) for row in earlier if (url := refresh_session(row, now=now))]
     owed = outstanding(invoice)

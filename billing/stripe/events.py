@@ -92,16 +92,37 @@ def _outcome_of(event: StripeEvent, *, now: datetime) -> outcomes.Outcome:
     except posting.NotOursError:
         result = EventResult.NOT_OURS
     except posting.PaymentNotPostedError:
-        same_payment = StripeEvent.objects.filter(payment_intent=event.payment_intent)
-        if not same_payment.filter(type__in=PAYING, result=EventResult.NOT_OURS).exists():
+        if not _is_anothers(event.payment_intent):
             return _wait_for_payment(event, now=now)
         result = EventResult.NOT_OURS
     except posting.CannotPostError as error:
         return outcomes.dead(error.reason, error.detail)
+    except RequestFailedError as failure:
+        if not failure.throttled:
+            raise
+        # Raised, it would pause the booking of every event, though few of them ask Stripe anything.
+        return outcomes.postpone(failure.reason, failure.detail, wait=SHORTEST_LOOK_AGAIN.seconds)
     except ValidationError as error:
         return outcomes.dead(causes.UNREADABLE_EVENT, objects.faults_in(error))
     StripeEvent.objects.filter(pk=event.pk).update(result=result)
     return outcomes.sent(detail=str(result.label))
+
+
+def _is_anothers(payment_intent: str) -> bool:
+    """Whether something else on the account took this payment. False while that is not known."""
+    paid = StripeEvent.objects.filter(payment_intent=payment_intent, type__in=PAYING)
+    if results := set(paid.values_list("result", flat=True)):
+        return EventResult.NOT_OURS in results
+    try:
+        if not (sessions := sdk.list_sessions(payment_intent)):
+            # A payment that Stripe does not know either is a puzzle for a person.
+            return bool(sdk.list_charges(payment_intent))
+        posting.invoice_of(sessions[0])
+    except posting.NotOursError:
+        return True
+    except RequestFailedError:  # The item waits, and asks again.
+        return False
+    return False
 
 
 def _apply(event: StripeEvent) -> EventResult:

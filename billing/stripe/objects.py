@@ -68,6 +68,7 @@ class Refund(BaseModel):
     amount: Annotated[StrictInt, Field(gt=0)]
     currency: str = "jpy"
     status: Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
+    pending_reason: str | None = None
     created: AwareDatetime = Field(default_factory=timezone.now)
     metadata: Metadata = {}
 
@@ -115,6 +116,7 @@ class ListedTransaction(BalanceTransaction):
     currency: str
     created: AwareDatetime
     source: dict[str, Any] | None
+    reporting_category: str = ""
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:

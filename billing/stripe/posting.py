@@ -36,7 +36,10 @@ _DISPUTE_STAGES = (
     "warning_closed",
     "needs_response",
     "under_review",
+    "prevented",
     "lost",
+    "appeal_needs_response",
+    "appeal_under_review",
     "won",
 )
 
@@ -131,6 +134,13 @@ def post_refund(reported: objects.Refund) -> Refund:
             settle(payment.advertiser)
             if had_left != (status in MONEY_HAS_LEFT):
                 tell_of_refund(refund)
+        if status == refund.status:
+            refund.lacks_funds = (
+                status == RefundStatus.PENDING and reported.pending_reason == "insufficient_funds"
+            )
+            Refund.objects.filter(pk=refund.pk).exclude(lacks_funds=refund.lacks_funds).update(
+                lacks_funds=refund.lacks_funds
+            )
         return refund
 
 

@@ -67,6 +67,8 @@ def create_session(
                 "mode": "payment",
                 "locale": "ja",
                 "allowed_payment_method_types": ["card"],
+                # Where it is on by default, Stripe would refuse the session or become the seller.
+                "managed_payments": {"enabled": False},
                 "line_items": [
                     {
                         "quantity": 1,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django import template
 
 from billing import display
+from billing.display import deposit_badge
 from billing.documents.wording import yen
 from billing.invoicing.schedule import final_bill
 from billing.ledger.mistakes import write_offs_of
@@ -25,3 +26,6 @@ def waiting_yen(proposals: Iterable[CreditProposal]) -> int:
 @register.filter
 def withdrawn_with(payment: Payment) -> list[Document]:
     return [*payment.receipts.all(), *write_offs_of(payment)]
+
+
+register.filter(deposit_badge)

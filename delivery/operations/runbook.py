@@ -182,6 +182,11 @@ ADVICE = {
         _("Agree with the advertiser how to return it, and refund again."),
         _ACCOUNTANT,
     ),
+    "unfunded_refunds": Cause(
+        _("Card refunds that wait because the balance at Stripe is too low"),
+        _("Top up the balance in Stripe's dashboard. After 45 days the refund fails."),
+        _ACCOUNTANT,
+    ),
     "unallocated_payments": Cause(
         _("Payments with a remainder to allocate or refund"),
         _("Put each remainder towards an invoice, or return it."),

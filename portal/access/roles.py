@@ -65,6 +65,12 @@ GRANTS: dict[str, dict[str, str]] = {
     "billing.invoice": _BOOKS | {"accounting": "view issue credit"},
     "billing.issuer": _BOOKS | {"accounting": "view add change"},
     "billing.payment": _BOOKS | {"accounting": "view add allocate refund withdraw"},
+    "billing.deposit": _BOOKS | {"accounting": "view match"},
+    "billing.payername": _BOOKS | {"accounting": "view delete"},
+    "billing.banklayout": _BOOKS | {"accounting": "view delete"},
+    "billing.openingbalance": _BOOKS | {"accounting": "view add"},
+    "billing.accountnames": _BOOKS | {"accounting": "view add change"},
+    "billing.closedmonth": _BOOKS | {"accounting": "view add reopen"},
     "axes.accessattempt": {"operations": "view delete"},
 }
 

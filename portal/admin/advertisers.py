@@ -64,6 +64,8 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         "closing_day",
         "payment_month",
         "payment_day",
+        "payer_name",
+        "reminders",
         "transfer_receipts",
         "small_returns_sent",
         "note",

@@ -47,7 +47,7 @@ class SheetAdmin(BaseAdmin[M]):
         return request.user.has_perms(self.sheet_kind.permissions)
 
     def get_urls(self) -> list[URLPattern]:
-        guarded, name = self.admin_site.admin_view, f"portal_{self.opts.model_name}"
+        guarded, name = self.admin_site.admin_view, f"{self.opts.app_label}_{self.opts.model_name}"
         template = r"^template\.(?P<extension>xlsx|csv)$"
         return [
             path("import/", guarded(self.import_view), name=f"{name}_import"),

@@ -37,6 +37,8 @@ class Section:
     entries: tuple[str | Page, ...]
 
 
+_ACCOUNTS = ("billing.view_invoice", "billing.view_payment")
+
 SECTIONS = (
     Section(
         "selling",
@@ -83,12 +85,37 @@ SECTIONS = (
             "billing.charge",
             "billing.creditproposal",
             "billing.payment",
-            "billing.account",
+            Page(_("Reminders"), "admin:billing_invoice_reminders", _ACCOUNTS),
             "billing.receipt",
             "billing.creditnote",
             "billing.refund",
             "billing.dispute",
             "billing.document",
+        ),
+    ),
+    Section(
+        "books",
+        _("Bank and books"),
+        (
+            Page(
+                _("Import a bank statement"),
+                "admin:billing_deposit_import",
+                ("billing.match_deposit",),
+            ),
+            Page(
+                _("Deposits to match"), "admin:billing_deposit_waiting", ("billing.view_deposit",)
+            ),
+            "billing.deposit",
+            "billing.bankstatement",
+            "billing.account",
+            Page(_("Balances as of a day"), "admin:billing_account_as_of", _ACCOUNTS),
+            Page(_("Revenue by month"), "admin:billing_account_revenue", _ACCOUNTS),
+            Page(
+                _("Close the month"),
+                "admin:billing_closedmonth_close",
+                ("billing.view_closedmonth",),
+            ),
+            "billing.closedmonth",
         ),
     ),
     Section(
@@ -127,6 +154,10 @@ SECTIONS = (
         _("Set-up"),
         (
             "billing.issuer",
+            "billing.accountnames",
+            "billing.openingbalance",
+            "billing.payername",
+            "billing.banklayout",
             "portal.category",
             "portal.user",
             "auth.group",

@@ -41,6 +41,7 @@ class Lock(Enum):
     RUN = int.from_bytes(b"run")
     RECEIVER = int.from_bytes(b"KRCV")
     FORM = int.from_bytes(b"form")
+    CHECKOUT = int.from_bytes(b"pay")
 
 
 def selling() -> AbstractContextManager[None]:

@@ -67,6 +67,12 @@ class Delivery(models.TextChoices):
     POST = "post", pgettext_lazy("delivery", "Post")
 
 
+class Reminding(models.TextChoices):
+    AUTOMATIC = "automatic", _("Sent by themselves")
+    APPROVED = "approved", _("Sent once approved")
+    OFF = "off", _("Not sent")
+
+
 def addresses_in(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, re.split(r"[\s,;、，；]+", text))))
 
@@ -151,6 +157,23 @@ class Advertiser(CodedRecord):
     )
     payment_day = models.SmallIntegerField(
         _("payment day"), choices=_days_up_to(30), null=True, blank=True
+    )
+    payer_name = models.CharField(
+        _("payer name"),
+        max_length=300,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("As the bank shows it. Put 、 between several. Keiji also learns them."),
+    )
+    reminders = models.CharField(
+        _("reminders"),
+        max_length=10,
+        choices=Reminding,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Leave empty to follow the issuer."),
     )
     # Both None to follow the issuer.
     transfer_receipts = models.BooleanField(_("receipts for transfers"), null=True, blank=True)

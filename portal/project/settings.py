@@ -136,6 +136,7 @@ STATUS_CHECKS = [
     "billing.operations.undelivered_stripe_events",
     "billing.operations.unanswered_disputes",
     "billing.operations.failed_refunds",
+    "billing.operations.unfunded_refunds",
     "billing.operations.unallocated_payments",
     "billing.operations.overdue_invoices",
 ]

@@ -87,6 +87,7 @@ _TABLE = Table(
             also={0: ("当月", "0"), 1: ("翌月", "1"), 2: ("翌々月", "翌翌月", "2")},
         ),
         _day_column("payment_day", "支払日", "Payment day", "支払い日", last=30),
+        columns.text(Advertiser, "payer_name", "振込名義", "Payer name", "振込依頼人名"),
         columns.note(Advertiser),
     )
 )

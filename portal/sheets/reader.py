@@ -46,12 +46,16 @@ def read_worksheets(file: IO[bytes], *, count_headings: CountHeadings) -> list[W
     if content.startswith(_ZIP):
         worksheets = _collect(workbook.read(content))
     else:
-        worksheets = _read_text(_decode(content), count_headings)
+        worksheets = _read_text(decode(content), count_headings)
     if not worksheets:
         raise UnreadableSheetError(_("The file is empty."))
     if len(worksheets) == 1:
         worksheets[0].name = ""
     return worksheets
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((_ZIP, _COMPOUND_DOCUMENT))
 
 
 def _collect(sources: Iterable[tuple[str, Iterable[list[str]]]]) -> list[Worksheet]:
@@ -70,11 +74,11 @@ def _collect(sources: Iterable[tuple[str, Iterable[list[str]]]]) -> list[Workshe
     return worksheets
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # The default threshold takes a short Japanese sheet for noise.
-    text = from_bytes(content, cp_isolation=["utf_8", "cp932", "utf_16"], threshold=1.0).best()
+    # The default threshold takes a short Japanese sheet, or a bank's half-width kana, for noise.
+    text = from_bytes(content, cp_isolation=["utf_8", "cp932", "utf_16"], threshold=100).best()
     if text is None:
         raise UnreadableSheetError(
             _("The file is neither xlsx nor text in UTF-8, Shift JIS (cp932) or UTF-16.")

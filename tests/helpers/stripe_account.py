@@ -23,15 +23,18 @@ class Account:
     def __init__(self):
         self.lock = RLock()
         self.sessions, self.charges, self.refunds, self.disputes = {}, {}, {}, {}
-        self.balance_transactions, self.events = {}, {}
+        self.balance_transactions, self.events, self.payouts = {}, {}, {}
         self.session_parameters = {}
         self.undelivered = []
+        self.lacks_funds = False
         self.clock = time.time
         self._serial = itertools.count(1)
 
     def open_session(self, parameters, *, origin):
         if "payment_method_types" in parameters:
             raise RefusedError("Received unknown parameter: payment_method_types")
+        if parameters.get("managed_payments", {}).get("enabled", "").lower() != "false":
+            raise RefusedError("Managed Payments needs a tax code on each product.")
         item = parameters["line_items"]["0"]
         yen = int(item["price_data"]["unit_amount"]) * int(item["quantity"])
         if not 50 <= yen <= 99_999_999:
@@ -88,10 +91,26 @@ class Account:
             self.refunds, "re", charge, object="refund", amount=yen, status=status
         )
         refund["metadata"] = metadata or {}
+        if self.lacks_funds:
+            refund |= {"status": "pending", "pending_reason": "insufficient_funds"}
+            return self.emit("refund.created", refund)
         refund["balance_transaction"] = self._move(refund, -yen, category="refund")["id"]
         created = self.emit("refund.created", refund)
         self.emit("charge.refunded", charge)
         return created
+
+    def top_up(self, refund_id):
+        refund = self.refunds[refund_id]
+        refund |= {"status": "succeeded", "pending_reason": None}
+        self._move(refund, -refund["amount"], category="refund")
+        return self.emit("refund.updated", refund)
+
+    def pay_out(self, yen, *, arrives):
+        payout = self._new(self.payouts, "po", object="payout", amount=yen, arrival_date=arrives)
+        self._move(payout, -yen, category="payout")
+
+    def charge_tax(self, yen):
+        self._move({"id": None}, -yen, category="tax")
 
     def fail_refund(self, refund_id):
         refund = self.refunds[refund_id]

@@ -19,6 +19,7 @@ import httpx
 import pytest
 
 from tests.helpers.stripe_account import Account, RefusedError, missing
+from tests.helpers.stripe_types import unknown_to_the_sdk
 
 KEY = "sk_test_sample"
 WEBHOOK_SECRET = "whsec_sample"
@@ -50,7 +51,7 @@ class StripeStandIn(Account):
             "STRIPE_API_BASE": self.url,
         }
         self.webhook_url = None
-        self.down = False
+        self.down = self.throttled = False
         self.faults = []  # One for each of the next POSTs.
         self.answers = {}  # By idempotency key. Clear it to let a day pass.
         self.requests = []
@@ -86,6 +87,10 @@ class StripeStandIn(Account):
     def answer(self, method, path, parameters, *, key):
         """A status and a body, or None to hang up."""
         self.requests.append((method, path))
+        if unknown := unknown_to_the_sdk(method, path, parameters):
+            return 400, RefusedError(f"Received unknown parameter: {unknown[0]}").body
+        if method == "GET" and self.throttled:
+            return 429, RefusedError("Too many requests.", code="rate_limit").body
         if method == "GET":
             return self._carry_out(method, path, parameters)
         if key in self.answers:
@@ -135,7 +140,7 @@ class StripeStandIn(Account):
             case ["GET", name] if name in tables:
                 page = _page(tables[name], parameters, most=self.page_size) | {"url": path}
                 if "data.source" in parameters.get("expand", {}).values():
-                    sources = self.charges | self.refunds | self.disputes
+                    sources = self.charges | self.refunds | self.disputes | self.payouts
                     page["data"] = [
                         row | {"source": sources.get(row["source"])} for row in page["data"]
                     ]

@@ -49,7 +49,7 @@ MODULES: dict[str, str | None] = {
     "billing.reconciliation.discards": "billing.findings",
     "billing.reconciliation.kinds": "billing.findings",
     "billing.reconciliation.loose_ends": "billing.reconciliation.unfinished",
-    "billing.reminders": "billing.mail.queueing",
+    "billing.reminders": "billing.mail.reminding",
     "billing.samples": "billing.demo",
     "billing.schedule": "billing.invoicing.schedule",
     "billing.statements": "billing.ledger.statements",
@@ -194,6 +194,7 @@ NAMES: dict[str, dict[str, str]] = {
         "report": "billing.findings.open_findings",
     },
     "billing.reconciliation.entries": {
+        "OPEN_DISPUTES": f"{_WRAPPERS}.OPEN_DISPUTES",
         "booked": "billing.reconciliation.entries.posted",
         "booked_since": "billing.reconciliation.entries.posted_since",
     },

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from billing.documents.pdf import store
 from billing.mail import queueing
+from billing.models.disputes import UNDER_REVIEW
 from billing.plays.underdelivery import proposing
 from billing.plays.underdelivery.compare import PlayedMonth, Shortfall, compare_part, watched_spans
 from billing.plays.underdelivery.findings import CREDITED_BUT_PLAYED, NOT_PLAYED
@@ -136,3 +137,4 @@ pause = _returning(_count_and_others, placements.pause_advertisers)
 resume = _returning(_count_and_others, placements.resume_advertisers)
 send_again = _returning(_skipped, queueing.send_again)
 print_as_codes = _returning(_skipped, store.print_as_codes)
+OPEN_DISPUTES = ("warning_needs_response", "needs_response", "appeal_needs_response", *UNDER_REVIEW)

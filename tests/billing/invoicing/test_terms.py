@@ -13,7 +13,7 @@ from PIL import Image
 
 from billing.documents.pdf.layout import render
 from billing.invoicing.run import issue_month
-from billing.mail.queueing import send_reminders
+from billing.mail.reminding import send_reminders
 from billing.models import Account, Invoice, Issuer
 from delivery.receiver.models import ContractRecord
 from portal.models import Advertiser, Contract
@@ -72,6 +72,7 @@ def test_a_charge_after_the_closing_day_waits_for_the_next_invoice():
 def test_an_invoice_that_went_out_after_its_due_date_is_not_reminded_of_at_once():
     billable_contract(advertiser=customer(), billing_timing="arrears")
     issue(APRIL, date(2026, 6, 10))
+    Issuer.objects.update(bank_known_through=date(2026, 6, 10))
     assert [send_reminders(today=date(2026, 6, day)) for day in (11, 24)] == [0, 1]
 
 

@@ -5,8 +5,9 @@ import pytest
 
 from billing.documents.pdf.store import print_as_codes, stored_pdf
 from billing.invoicing.credit_notes import void_invoice
-from billing.mail.queueing import mail_items, send_again, send_reminders
-from billing.models import DocumentFile
+from billing.mail.queueing import mail_items, send_again
+from billing.mail.reminding import send_reminders
+from billing.models import DocumentFile, Issuer
 from billing.stripe.mode import pay_url
 from delivery.models import OutboxItem
 from tests.helpers.billing_factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.django_db
 
 
 def remind(invoice, *, days_late):
+    Issuer.objects.update(bank_known_through=invoice.due_on + timedelta(days=1))
     return send_reminders(today=invoice.due_on + timedelta(days=days_late))
 
 

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from billing.invoicing.credit_notes import void_invoice, write_off
-from billing.mail.queueing import send_reminders
+from billing.mail.reminding import send_reminders
 from billing.models import Issuer, Letter, Receipt
 from billing.reconciliation.unfinished import unsent_receipts
 from delivery.models import OutboxItem
@@ -13,6 +13,7 @@ from tests.billing.invoicing.test_terms import APRIL, issue
 from tests.billing.ledger.test_ledger import DAY, transfer
 from tests.helpers.billing_factories import (
     BillableAdvertiserFactory,
+    IssuerFactory,
     billable_contract,
     issued_invoice,
 )
@@ -24,6 +25,11 @@ from tests.helpers.smtp import body_of
 pytestmark = pytest.mark.django_db
 
 LATE = date(2026, 6, 5)
+
+
+@pytest.fixture(autouse=True)
+def bank_is_known(db):
+    IssuerFactory(bank_known_through=LATE)
 
 
 def test_each_address_gets_its_own_mail_and_reminder(smtp):

@@ -1,5 +1,6 @@
 """Every admin page and action, as every role and as no one."""
 
+import io
 from datetime import date
 
 import pytest
@@ -11,14 +12,25 @@ from django.contrib.messages import get_messages
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from billing.books.closing import close_month
 from billing.invoicing.credit_notes import write_off
-from billing.models import Charge, CreditProposal, Payment, Refund
+from billing.models import (
+    AccountNames,
+    BankLayout,
+    BankStatement,
+    Charge,
+    CreditProposal,
+    Invoice,
+    Payment,
+    Refund,
+)
 from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
 from delivery.receiver.models import Ad, PlayCount, Screen
 from delivery.reconciliation.runs import reconcile
 from portal.admin.buttons import ButtonAdmin
 from portal.booking import rebooking
 from portal.models import Calendar, Veto
+from portal.sheets.importing import KINDS, import_sheet
 from tests.helpers import factories, who_may
 from tests.helpers.billing_factories import issued_invoice
 from tests.helpers.delivering import drain
@@ -98,6 +110,16 @@ def records(transactional_db, stripe, admin_user, settings):
     Refund.objects.create(
         payment=transfer, yen=1, refunded_on=today, status="succeeded", reason="Sample"
     )
+    statement = BankStatement.objects.create(file_name="sample.csv", starts_on=today, ends_on=today)
+    statement.deposits.create(received_on=today, yen=1)
+    advertiser.learnt_names.create(name="ミホン")
+    BankLayout.objects.create(name="Sample", columns={})
+    AccountNames.objects.create()
+    close_month(date(2020, 1, 1), by=None, today=today)
+    brought_in = (
+        f"請求書番号,広告主コード,請求日,支払期限,残高\n1,{advertiser.code},2026/1/1,2026/2/1,5"
+    )
+    import_sheet(KINDS["balances"], io.BytesIO(brought_in.encode()))
     advertiser.letters.create(words="Sample")
     Charge.objects.create(advertiser=advertiser, description="Sample", yen=1, charged_on=today)
     CreditProposal.objects.create(
@@ -123,6 +145,8 @@ def records(transactional_db, stripe, admin_user, settings):
         "portal.creative": draft,
         "portal.calendar": calendar,
         "billing.invoice": unpaid,
+        "billing.document": unpaid,
+        "billing.openingbalance": Invoice.objects.get(kind="opening"),
         "billing.payment": transfer,
         "auth.group": Group.objects.create(name="Sample"),
     }

@@ -1,0 +1,135 @@
+"""How many of the usual company's deposits are booked untouched, and what ten times the lines cost.
+
+Each month's statement is generated, with names spoiled as banks spoil them. No name is known at the
+start. A simulated accountant matches what waits, and her choices are what Keiji learns from.
+"""
+
+import io
+import random
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
+from typing import Any
+
+import django
+from django.core.management import call_command
+from throwaway import throwaway_home
+
+MONTHS = [date(2026, month, 1) for month in range(4, 10)]
+# Few syllables, so that many names are alike or the same.
+STARTS = "ﾔﾏ ｶﾜ ﾀｶ ﾅｶ ｵｵ ｺ ﾆｼ ﾋｶﾞｼ ﾐｽﾞ ｲｼ ﾏﾂ ﾌｼﾞ".split()  # noqa: SIM905
+ENDS = "ﾀﾞ ﾀ ﾓﾄ ﾉ ﾑﾗ ｸﾞﾁ ｼﾞﾏ ｼﾏ".split()  # noqa: SIM905
+TRADES = "ｾｲｻｸｼﾖ ｺｳｷﾞﾖｳ ｹﾝｾﾂ ｼﾖｳｼﾞ ｻ-ﾋﾞｽ ｶﾞｸｴﾝ ﾓ-ﾀ-ｽ ｼﾖｸﾋﾝ".split()  # noqa: SIM905
+FEES = (220, 330, 440, 550, 660, 880)
+
+
+class Payer:
+    """One in five takes off its bank's fee, and one in ten pays two months at once."""
+
+    def __init__(self, chance: random.Random) -> None:
+        self.chance = chance
+        self.name, self.form = self.some_name(), chance.choice(["ｶ", "ｶ", "ｶ", "ﾕ", "ｶﾞｸ"])
+        self.fee = chance.choice(FEES) if chance.random() < 0.2 else 0
+        self.waits = chance.random() < 0.18
+
+    def some_name(self) -> str:
+        return "".join(self.chance.choice(parts) for parts in (STARTS, ENDS, TRADES))
+
+    def as_sent(self, number: str) -> str:
+        chance = self.chance
+        name = self.some_name() if chance.random() < 0.02 else self.name  # Someone else pays.
+        if chance.random() < 0.3:
+            name = name.replace("-", chance.choice(["ｰ", "", " "])).replace("ｼﾖ", "ｼｮ")
+        name = chance.choice([f"{self.form}){name}", f"{name}({self.form}", name])
+        return chance.choice([name, name, f"{number[-6:]} {name}", f"{name} {number}"])
+
+
+def statement(lines: list[tuple[date, int, str]], balance: int) -> io.BytesIO:
+    rows = ["日付,摘要,摘要内容,支払い金額,預かり金額,差引残高"]
+    for day, yen, name in lines:
+        rows.append(f"{day:%Y/%m/%d},振込,{name},,{yen},{(balance := balance + yen)}")
+    return io.BytesIO("\r\n".join([*rows, ""]).encode("cp932"))
+
+
+def measure(times: int, months: list[date]) -> None:
+    django.setup()
+    from company import build  # noqa: PLC0415 - after django.setup()
+
+    from billing.bank.importing import import_statement  # noqa: PLC0415
+    from billing.invoicing.calendar import last_day  # noqa: PLC0415
+    from billing.invoicing.run import issue_month  # noqa: PLC0415
+    from portal.models import User  # noqa: PLC0415
+
+    call_command("migrate", verbosity=0)
+    build(year=2026, times=times)
+    chance, accountant = random.Random(1), User.objects.create_user("sample")
+    payers: dict[Any, Payer] = {}
+    unpaid: list[Any] = []
+    balance = 0
+    for month in months:
+        results = issue_month(month, by=None, today=last_day(month) + timedelta(1))
+        unpaid += [each.invoice for each in results if each.invoice]
+        until = last_day(last_day(month) + timedelta(1))
+        sent = transfers(unpaid, payers, chance, until=until)
+        file = statement([(day, yen, name) for day, yen, name, _invoices in sent], balance)
+        balance += sum(each[1] for each in sent)
+        started = time.perf_counter()
+        outcome = import_statement(file, name="sample.csv", by=None, today=until)
+        seconds = time.perf_counter() - started
+        if len(months) == 1:
+            print(f"{times} times: {len(sent):,} lines, none known, in {seconds:.2f} s")
+        counts = judge(outcome, sent, accountant)
+        print(
+            f"{times} times, {until:%Y-%m}: {len(sent):,} deposits in {seconds:.1f} s. {counts}",
+            flush=True,
+        )
+
+
+def transfers(
+    unpaid: list[Any], payers: dict[Any, Payer], chance: random.Random, *, until: date
+) -> list[Any]:
+    due: dict[Any, list[Any]] = {}
+    for invoice in (each for each in unpaid if each.due_on <= until):
+        due.setdefault(invoice.advertiser, []).append(invoice)
+    sent = []
+    for customer, invoices in due.items():
+        payer = payers.get(customer) or payers.setdefault(customer, Payer(chance))
+        if payer.waits and len(invoices) < 2 and invoices[0].month != MONTHS[0]:
+            continue
+        day = invoices[-1].due_on - timedelta(chance.choice([0, 0, 0, 1, 4]))
+        yen = sum(each.total for each in invoices) - payer.fee
+        sent.append((day, yen, payer.as_sent(invoices[-1].number), invoices))
+        for each in invoices:
+            unpaid.remove(each)
+    return sorted(sent, key=lambda each: each[0])
+
+
+def judge(outcome: Any, sent: list[Any], accountant: Any) -> dict[str, int]:
+    """A suggestion is one click. Another customer is two: its name in the list, and the button."""
+    from billing.bank.booking import choose  # noqa: PLC0415
+    from billing.bank.matching import Matcher  # noqa: PLC0415
+
+    counts = dict.fromkeys(("booked", "wrongly", "one click", "two clicks", "three clicks"), 0)
+    matcher = Matcher()
+    for (deposit, match), (day, _yen, _name, invoices) in zip(outcome.new, sent, strict=True):
+        if match:
+            counts["booked"] += 1
+            counts["wrongly"] += set(match.invoices) != set(invoices)
+            continue
+        customer = invoices[0].advertiser
+        right = next(
+            m for m in matcher.options(deposit, customer) if set(m.invoices) == set(invoices)
+        )
+        is_suggested = right.seen in [each.seen for each in matcher.suggestions(deposit)]
+        counts["one click" if is_suggested else "three clicks" if right.fee else "two clicks"] += 1
+        choose(deposit, customer, seen=right.seen, by=accountant, today=day)
+    return counts
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        with throwaway_home():
+            measure(int(sys.argv[1]), MONTHS[: int(sys.argv[2])])
+    else:
+        subprocess.run([sys.executable, __file__, "1", "6"], check=True)

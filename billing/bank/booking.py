@@ -1,0 +1,123 @@
+"""What is done with a deposit: booking it, setting it aside, and taking either back."""
+
+import uuid
+from collections.abc import Iterable
+from datetime import date
+
+from django.utils.translation import gettext as _
+
+from billing.bank.matching import Match, Matcher
+from billing.bank.names import Names, read_name
+from billing.invoicing.credit_notes import CreditRefusedError
+from billing.ledger.mistakes import release_deposit, withdraw_transfer
+from billing.ledger.payments import MoneyRefusedError
+from billing.ledger.transfers import enter_transfer
+from billing.models import Deposit, PayerName
+from portal.console.bulk import BulkResult
+from portal.db.locks import bookkeeping
+from portal.models import Advertiser, User
+
+Status = Deposit.Status
+REFUSALS = (MoneyRefusedError, CreditRefusedError)
+
+
+def book(deposit: Deposit, match: Match, *, by: User | None, today: date) -> None:
+    """Under the lock with which the match was found. Raises one of `REFUSALS`, or IssuerError."""
+    with bookkeeping():
+        if match.typed:
+            payment, status = match.typed, Status.LINKED
+        else:
+            status = Status.BOOKED
+            payment, _is_new = enter_transfer(
+                payment_id=uuid.uuid4(),
+                advertiser=match.customer,
+                yen=deposit.yen,
+                received_on=deposit.received_on,
+                reference=deposit.payer,
+                shares=match.shares or None,
+                write_off_rest=match.invoices[-1:] if match.fee else (),
+                is_another=True,
+                by=by,
+                today=today,
+            )
+        deposit.payment, deposit.status = payment, status
+        deposit.save()
+
+
+def choose(
+    deposit: Deposit, customer: Advertiser, *, seen: str | None, by: User, today: date
+) -> Match:
+    """A person's choice, which teaches the name. With no `seen`, nothing is written off."""
+    with bookkeeping():
+        _require_waiting(deposit)
+        if deposit.yen < 0:
+            raise MoneyRefusedError(_("Money that went out cannot be booked as a payment."))
+        matcher = Matcher()
+        options = matcher.options(deposit, customer)
+        match = next(
+            (each for each in options if (each.seen == seen if seen else not each.fee)), None
+        )
+        if match is None:
+            raise MoneyRefusedError(_("It changed after you were shown it. Look at it again."))
+        book(deposit, match, by=by, today=today)
+        teach(deposit, customer, matcher.names, by=by)
+    return match
+
+
+def teach(deposit: Deposit, customer: Advertiser, names: Names, *, by: User | None) -> None:
+    if read_name(deposit.payer).key and customer.pk not in names.owners(deposit.payer):
+        PayerName.objects.get_or_create(
+            advertiser=customer, name=deposit.payer, defaults={"created_by": by}
+        )
+
+
+def book_the_certain(*, by: User | None, today: date) -> BulkResult[Deposit]:
+    """For those that a name or an invoice has made certain since they were imported."""
+    result = BulkResult[Deposit]()
+    with bookkeeping():
+        matcher = Matcher()
+        for deposit in Deposit.objects.filter(status=Status.WAITING).order_by("received_on", "pk"):
+            if match := matcher.certain(deposit):
+                matcher.take(match)
+                try:
+                    book(deposit, match, by=by, today=today)
+                except REFUSALS as refusal:
+                    result.add(deposit, obstacle=str(refusal))
+                else:
+                    result.done.append(deposit)
+    return result
+
+
+def set_aside(deposit: Deposit) -> None:
+    with bookkeeping():
+        _require_waiting(deposit)
+        deposit.status = Status.ASIDE
+        deposit.save()
+
+
+def undo(
+    deposits: Iterable[Deposit], *, by: User | None, tell: bool = False
+) -> BulkResult[Deposit]:
+    """Each waits again, and its name is unlearnt. A transfer that was typed in stays."""
+    result = BulkResult[Deposit]()
+    with bookkeeping():
+        for deposit in Deposit.objects.filter(pk__in=[each.pk for each in deposits]):
+            try:
+                if deposit.status == Status.WAITING:
+                    raise MoneyRefusedError(_("It is waiting, so there is nothing to undo."))
+                if deposit.payment and deposit.status == Status.BOOKED:
+                    reason = _("The deposit was matched wrongly.")
+                    withdraw_transfer(deposit.payment, reason=reason, by=by, tell=tell)
+                else:
+                    release_deposit(deposit)
+            except MoneyRefusedError as refusal:
+                result.add(deposit, obstacle=str(refusal))
+            else:
+                result.done.append(deposit)
+    return result
+
+
+def _require_waiting(deposit: Deposit) -> None:
+    deposit.refresh_from_db()
+    if deposit.status != Status.WAITING:
+        raise MoneyRefusedError(_("This deposit has been dealt with already."))

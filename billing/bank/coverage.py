@@ -1,0 +1,67 @@
+"""Up to which day the bank is known, and which days no download has covered."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from billing.invoicing.calendar import is_bank_holiday
+from billing.models import BankStatement, Issuer
+from portal.schools.days import each_day
+
+_DAY = timedelta(days=1)
+
+
+class Gap(NamedTuple):
+    after: date
+    before: date
+
+    def __str__(self) -> str:
+        return (
+            _(
+                "The statements do not join up between %(after)s and %(before)s. Download "
+                "those days too."
+            )
+            % self._asdict()
+        )
+
+
+def gaps_in(statements: Iterable[BankStatement]) -> Iterator[Gap]:
+    """Balances decide where both have them. Otherwise any business day between two is missing."""
+    last = None
+    for each in sorted(statements, key=lambda each: (each.starts_on, each.ends_on)):
+        if last and last.ends_on < each.starts_on and not _joins(last, each):
+            yield Gap(last.ends_on, each.starts_on)
+        if last is None or each.ends_on >= last.ends_on:
+            last = each
+
+
+def _joins(earlier: BankStatement, later: BankStatement) -> bool:
+    is_other_account = earlier.account and later.account and earlier.account != later.account
+    if None not in (earlier.closing_yen, later.opening_yen) and not is_other_account:
+        return earlier.closing_yen == later.opening_yen
+    return all(map(is_bank_holiday, each_day(earlier.ends_on + _DAY, later.starts_on - _DAY)))
+
+
+class Coverage:
+    """A date that staff set vouches for every day up to it."""
+
+    def __init__(self) -> None:
+        statements = list(BankStatement.objects.all())
+        vouched = Issuer.objects.values_list("bank_known_through", flat=True).first() or date.min
+        # No download knows of a day after its own.
+        ends = [min(each.ends_on, timezone.localdate(each.created_at)) for each in statements]
+        self.through = max([vouched, *ends])
+        self.gaps = [gap for gap in gaps_in(statements) if gap.before - _DAY > vouched]
+
+    @property
+    def is_known(self) -> bool:
+        return self.through > date.min
+
+    def covers(self, first: date, last: date) -> bool:
+        """Days on which banks are shut need no statement."""
+        is_whole = not any(gap.after < last and gap.before > first for gap in self.gaps)
+        rest = each_day(max(self.through + _DAY, first), last)
+        return is_whole and all(map(is_bank_holiday, rest))

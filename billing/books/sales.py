@@ -1,0 +1,192 @@
+"""The entries of invoices and return invoices. Revenue falls in the month of service.
+
+What is billed ahead waits in 前受金, and what is billed late is accrued, so that an invoice's own
+date moves only receivables.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from django.db.models import Prefetch
+
+from billing.books.entries import Entry, Posting, Role, Tax, entry
+from billing.invoicing.calendar import last_day
+from billing.invoicing.schedule import schedules
+from billing.models import BilledMonth, CreditNote, Document, Invoice, Issuer, Line
+from portal.models import Contract
+
+Purpose = CreditNote.Purpose
+
+
+class Piece(NamedTuple):
+    """What a document says of one month of service. `yen` is before tax, and net of commission."""
+
+    month: date
+    rate: int
+    yen: int
+    commission: int = 0
+    tax: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.yen + self.tax
+
+    def __neg__(self) -> "Piece":
+        return self._replace(yen=-self.yen, commission=-self.commission, tax=-self.tax)
+
+    def earned(self, role: Role = Role.SALES, category: Tax = Tax.SALE) -> list[Posting]:
+        """Revenue is gross, and the agency's share a cost."""
+        its_tax = int(self.commission * self.rate / 100)
+        kept = self.commission + its_tax
+        sale, purchase = (category, Tax.PURCHASE) if self.rate else (Tax.NONE, Tax.NONE)
+        return [
+            Posting(role, -self.total - kept, sale, -self.tax - its_tax, self.rate),
+            Posting(Role.COMMISSION, kept, purchase, its_tax, self.rate),
+        ]
+
+
+class Sales:
+    """Reads every invoice once."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        # Each piece that was billed or credited ahead, with its document's date.
+        self._ahead: list[tuple[date, Piece]] = []
+        self._largest_fee = (
+            Issuer.objects.values_list("largest_bank_fee_yen", flat=True).first() or 0
+        )
+        notes = CreditNote.objects.filter(withdrawal=None).order_by("created_at")
+        invoices = Invoice.objects.select_related("advertiser").prefetch_related(
+            "lines", "billed_months", Prefetch("credit_notes", notes.prefetch_related("lines"))
+        )
+        for invoice in invoices.iterator(chunk_size=1000):
+            self.entries += self._of(invoice)
+
+    def deferred_on(self, day: date) -> int:
+        """What had been billed by this day, for months that begin after it."""
+        return sum(
+            piece.total for billed_on, piece in self._ahead if billed_on <= day < piece.month
+        )
+
+    def _of(self, invoice: Invoice) -> Iterator[Entry]:
+        month_ends: dict[date, list[Posting]] = defaultdict(list)
+        payer, is_opening = invoice.advertiser, invoice.kind == Document.Kind.OPENING
+
+        def placed(pieces: Iterable[Piece], on: date) -> Iterator[Posting]:
+            for piece in pieces:
+                if is_opening:
+                    yield Posting(Role.BROUGHT_IN, -piece.total)
+                elif piece.month == on.replace(day=1):
+                    yield from piece.earned()
+                else:
+                    role = Role.DEFERRED if piece.month > on else Role.ACCRUED
+                    self._ahead += [(on, piece)] if piece.month > on else []
+                    month_ends[piece.month] += [Posting(role, piece.total), *piece.earned()]
+                    yield Posting(role, -piece.total)
+
+        standing = _taxed(_sold(invoice), invoice)
+        postings = [Posting(Role.RECEIVABLE, invoice.total), *placed(standing, invoice.issued_on)]
+        yield entry(
+            f"{invoice.kind}:{invoice.pk}", invoice.issued_on, f"請求 {invoice}", payer, postings
+        )
+        given_back: list[Posting] = []
+        for note in invoice.credit_notes.all():
+            on = note.issued_on
+            if note.purpose == Purpose.VOID:
+                postings = [
+                    *placed((-piece for piece in standing), on),
+                    *(-each for each in given_back),
+                ]
+            else:
+                pieces = [-piece for piece in _taxed(_credited(note, invoice), note)]
+                ahead = [piece for piece in pieces if piece.month > on and not is_opening]
+                role = Role.FEES if self._is_bank_fee(note) else Role.RETURNS
+                past = [
+                    p
+                    for piece in pieces
+                    if piece not in ahead
+                    for p in piece.earned(role, Tax.RETURN)
+                ]
+                standing, given_back = standing + ahead, given_back + past
+                postings = [*placed(ahead, on), *past]
+            memo = (
+                "振込手数料"
+                if self._is_bank_fee(note)
+                else "請求取消"
+                if note.purpose == Purpose.VOID
+                else "返還"
+            )
+            postings.append(Posting(Role.RECEIVABLE, -note.total))
+            yield entry(f"return:{note.pk}", on, f"{memo} {note}", payer, postings)
+        for month, postings in month_ends.items():
+            key = f"revenue:{invoice.pk}:{month:%Y-%m}"
+            yield entry(key, last_day(month), f"{month.month}月分売上 {invoice}", payer, postings)
+
+    def _is_bank_fee(self, note: CreditNote) -> bool:
+        return note.purpose == Purpose.WRITE_OFF and note.total <= self._largest_fee
+
+
+def _months_of(line: Line, invoice: Invoice) -> list[BilledMonth]:
+    first, last = (line.starts_on or date.max).replace(day=1), line.ends_on or date.min
+    months = (each for each in invoice.billed_months.all() if each.contract_id == line.contract_id)
+    return sorted(
+        (each for each in months if first <= each.month <= last), key=lambda each: each.month
+    )
+
+
+def _sold(invoice: Invoice) -> Iterator[Piece]:
+    for line in invoice.lines.all():
+        months = _months_of(line, invoice)
+        if months and sum(each.yen for each in months) == line.yen:
+            yield from (
+                Piece(each.month, line.tax_rate, each.yen, each.commission) for each in months
+            )
+        else:
+            yield Piece(
+                (line.starts_on or invoice.month).replace(day=1),
+                line.tax_rate,
+                line.yen,
+                line.commission,
+            )
+
+
+def _credited(note: CreditNote, invoice: Invoice) -> Iterator[Piece]:
+    for line in note.lines.all():
+        if not (months := _months_of(line, invoice)):
+            yield Piece((line.starts_on or note.issued_on).replace(day=1), line.tax_rate, line.yen)
+        for billed, yen in zip(months, _shared_out(line.yen, months), strict=True):
+            yield Piece(billed.month, line.tax_rate, yen, yen * billed.commission // billed.yen)
+
+
+def _shared_out(yen: int, months: Sequence[BilledMonth]) -> list[int]:
+    """First to what was billed above today's terms, as after an early end, then in proportion."""
+    if len(months) < 2:
+        return [yen] * len(months)
+    [terms] = schedules(Contract.objects.filter(pk=months[0].contract_id), drafts=True)
+    over = [max(each.yen - terms.price(each.month).yen, 0) for each in months]
+    first = _in_proportion(min(yen, sum(over)), over)
+    rest = _in_proportion(
+        yen - sum(first), [each.yen - n for each, n in zip(months, first, strict=True)]
+    )
+    return [a + b for a, b in zip(first, rest, strict=True)]
+
+
+def _taxed(pieces: Iterable[Piece], document: Document) -> list[Piece]:
+    """The document's own tax, shared out, so that its pieces add up to its total."""
+    listed, taxed = list(pieces), []
+    for part in document.taxes:
+        at_rate = [piece for piece in listed if piece.rate == part["rate"]]
+        shares = _in_proportion(part["tax"], [piece.yen for piece in at_rate])
+        taxed += [piece._replace(tax=tax) for piece, tax in zip(at_rate, shares, strict=True)]
+    return taxed
+
+
+def _in_proportion(yen: int, weights: Sequence[int]) -> list[int]:
+    """Whole parts that add up to `yen`: running totals are rounded, not the parts."""
+    if not (whole := sum(weights)):
+        return [yen, *[0] * len(weights)][: len(weights)]
+    marks = [yen * so_far // whole for so_far in accumulate(weights, initial=0)]
+    return [upper - lower for lower, upper in pairwise(marks)]

@@ -1,0 +1,137 @@
+"""Reminds only who has not paid. While that cannot be known, a reminder is held."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from django.db.models import TextChoices
+from django.utils.translation import gettext_lazy as _
+
+from billing.bank.coverage import Coverage
+from billing.bank.matching import Matcher
+from billing.ledger.balances import with_balance, with_unallocated
+from billing.mail.queueing import REMINDER_MAIL, queue_mails
+from billing.models import Deposit, Invoice, Issuer, Letter, Payment
+from delivery.models import OutboxItem
+from portal.db.locks import bookkeeping
+from portal.models.advertisers import Reminding
+
+DAYS_OVERDUE = (3, 14, 30, 60)
+# For a transfer that was sent late on the day.
+_GRACE = timedelta(days=1)
+
+
+class Hold(TextChoices):
+    BANK = "bank", _("the bank is not known up to the day after they were due")
+    GAP = "gap", _("some days of the bank's statements are missing")
+    UNALLOCATED = "unallocated", _("the customer has money that is not allocated")
+    DEPOSIT = "deposit", _("a deposit that may be theirs waits to be matched")
+    UNPOSTED = "unposted", _("an earlier letter has not been posted")
+    APPROVAL = "approval", _("they wait for approval")
+
+
+@dataclass(frozen=True)
+class Reminder:
+    invoice: Any
+    days: int
+    hold: Hold | None
+
+    @property
+    def seen(self) -> str:
+        return f"{self.invoice.pk}.{self.days}.{self.invoice.outstanding}"
+
+
+def due_reminders(*, today: date) -> list[Reminder]:
+    """After days without one, an invoice gets only the latest of the reminders that it missed."""
+    usual = Issuer.objects.values_list("reminders", flat=True).first() or Reminding.AUTOMATIC
+    late = Invoice.objects.filter(
+        kind=Invoice.Kind.INVOICE, due_on__lte=today - timedelta(DAYS_OVERDUE[0])
+    )
+    late = (
+        late.exclude(quiet_until__gt=today)
+        .select_related("advertiser")
+        .order_by("due_on", "number")
+    )
+    owed = [
+        each
+        for each in with_balance(late).filter(outstanding__gt=0)
+        if (each.advertiser.reminders or usual) != Reminding.OFF
+    ]
+    days = {each: max(n for n in DAYS_OVERDUE if n <= (today - each.due_on).days) for each in owed}
+    sent = _sent_for(owed)
+    if not (
+        due := [
+            each
+            for each in owed
+            if not any(f"{each.pk}.{n}" in sent for n in DAYS_OVERDUE if n >= days[each])
+        ]
+    ):
+        return []
+    bank = Coverage()
+    holding = with_unallocated(Payment.objects.all()).filter(unallocated__gt=0)
+    with_money = set(holding.values_list("advertiser", flat=True))
+    likely = set()
+    if waiting := list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0)):
+        likely = set().union(*map(Matcher().may_be_from, waiting))
+    unposted = set(
+        Letter.objects.filter(status=Letter.Status.WAITING).values_list("document", flat=True)
+    )
+
+    def hold_on(invoice: Invoice) -> Hold | None:
+        holds = {
+            Hold.BANK: bank.through < invoice.due_on + _GRACE,
+            Hold.GAP: any(gap.before > invoice.issued_on for gap in bank.gaps),
+            Hold.UNALLOCATED: invoice.advertiser_id in with_money,
+            Hold.DEPOSIT: invoice.advertiser_id in likely,
+            Hold.UNPOSTED: invoice.pk in unposted,
+            Hold.APPROVAL: (invoice.advertiser.reminders or usual) == Reminding.APPROVED,
+        }
+        return next((hold for hold, applies in holds.items() if applies), None)
+
+    return [Reminder(each, days[each], hold_on(each)) for each in due]
+
+
+def send_reminders(*, today: date, approved: Collection[str] | None = None) -> int:
+    """Queue those that nothing holds, or the `approved` ones. Gives how many. Safe to repeat."""
+    with bookkeeping():
+        drop_paid_reminders()
+        reminders = due_reminders(today=today)
+        if approved is None:
+            going = [each for each in reminders if each.hold is None]
+        else:
+            going = [
+                each
+                for each in reminders
+                if each.seen in approved and each.hold in (None, Hold.APPROVAL)
+            ]
+        for each in going:
+            invoice, advertiser = each.invoice, each.invoice.advertiser
+            if advertiser.by_post:
+                invoice.letters.create(advertiser=advertiser, days_overdue=each.days)
+            else:
+                queue_mails(
+                    advertiser, kind=REMINDER_MAIL, key=f"{invoice.pk}.{each.days}", days=each.days
+                )
+    return len(going)
+
+
+def _sent_for(invoices: list[Invoice]) -> set[str]:
+    keys = [f"{each.pk}.{days}" for each in invoices for days in DAYS_OVERDUE]
+    mailed = OutboxItem.objects.filter(kind=REMINDER_MAIL, key__in=keys).values_list(
+        "key", flat=True
+    )
+    letters = Letter.objects.filter(
+        document__in=[each.pk for each in invoices], days_overdue__isnull=False
+    )
+    return {
+        *mailed,
+        *(f"{pk}.{days}" for pk, days in letters.values_list("document", "days_overdue")),
+    }
+
+
+def drop_paid_reminders() -> None:
+    reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+    invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
+    paid = list(invoices.filter(outstanding__lte=0).values_list("pk", flat=True))
+    reminders.filter(document__in=paid).update(status=Letter.Status.NEEDLESS)
