@@ -52,7 +52,7 @@ def statement(lines: list[tuple[date, int, str]], balance: int) -> io.BytesIO:
     return io.BytesIO("\r\n".join([*rows, ""]).encode("cp932"))
 
 
-def measure(times: int, months: list[date]) -> None:
+def measure() -> None:
     django.setup()
     from company import build  # noqa: PLC0415 - after django.setup()
 
@@ -62,12 +62,12 @@ def measure(times: int, months: list[date]) -> None:
     from portal.models import User  # noqa: PLC0415
 
     call_command("migrate", verbosity=0)
-    build(year=2026, times=times)
-    chance, accountant = random.Random(1), User.objects.create_user("sample")
+    build(year=2026, times=1)
+    chance, accountant = random.Random(1), User.objects.create_user("sample")  # noqa: S311
     payers: dict[Any, Payer] = {}
     unpaid: list[Any] = []
     balance = 0
-    for month in months:
+    for month in MONTHS:
         results = issue_month(month, by=None, today=last_day(month) + timedelta(1))
         unpaid += [each.invoice for each in results if each.invoice]
         until = last_day(last_day(month) + timedelta(1))
@@ -77,11 +77,9 @@ def measure(times: int, months: list[date]) -> None:
         started = time.perf_counter()
         outcome = import_statement(file, name="sample.csv", by=None, today=until)
         seconds = time.perf_counter() - started
-        if len(months) == 1:
-            print(f"{times} times: {len(sent):,} lines, none known, in {seconds:.2f} s")
         counts = judge(outcome, sent, accountant)
         print(
-            f"{times} times, {until:%Y-%m}: {len(sent):,} deposits in {seconds:.1f} s. {counts}",
+            f"{until:%Y-%m}: {len(sent):,} deposits in {seconds:.1f} s. {counts}",
             flush=True,
         )
 
@@ -106,7 +104,10 @@ def transfers(
 
 
 def judge(outcome: Any, sent: list[Any], accountant: Any) -> dict[str, int]:
-    """A suggestion is one click. Another customer is two: its name in the list, and the button."""
+    """A suggestion is one click. Another customer is two: its name in the list, and the button.
+
+    A fee that it was not allowed before is shown first, which makes three.
+    """
     from billing.bank.booking import choose  # noqa: PLC0415
     from billing.bank.matching import Matcher  # noqa: PLC0415
 
@@ -122,14 +123,42 @@ def judge(outcome: Any, sent: list[Any], accountant: Any) -> dict[str, int]:
             m for m in matcher.options(deposit, customer) if set(m.invoices) == set(invoices)
         )
         is_suggested = right.seen in [each.seen for each in matcher.suggestions(deposit)]
-        counts["one click" if is_suggested else "three clicks" if right.fee else "two clicks"] += 1
+        counts[
+            "one click"
+            if is_suggested
+            else "three clicks"
+            if matcher.is_new_fee(right)
+            else "two clicks"
+        ] += 1
         choose(deposit, customer, seen=right.seen, by=accountant, today=day)
     return counts
+
+
+def scale() -> None:
+    """Reading, telling apart and booking, for a customer with an open invoice to each line."""
+    django.setup()
+    from company import build  # noqa: PLC0415
+
+    from billing.bank.importing import import_statement  # noqa: PLC0415
+    from billing.invoicing.run import issue_month  # noqa: PLC0415
+    from portal.models import Advertiser  # noqa: PLC0415
+
+    call_command("migrate", verbosity=0)
+    build(year=2026, times=int(sys.argv[2]))
+    day, lines = date(2026, 5, 29), []
+    for n, result in enumerate(issue_month(MONTHS[0], by=None, today=MONTHS[1])):
+        name = "SAMPLE" + "".join(chr(ord("A") + int(digit)) for digit in f"{n:04}")
+        Advertiser.objects.filter(pk=result.bill.advertiser.pk).update(payer_name=name)
+        lines.append((day, result.bill.total, name))
+    started = time.perf_counter()
+    counts = import_statement(statement(lines, 0), name="sample.csv", by=None, today=day).counts
+    print(f"{counts['booked']:,} of {len(lines):,} booked in {time.perf_counter() - started:.1f} s")
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         with throwaway_home():
-            measure(int(sys.argv[1]), MONTHS[: int(sys.argv[2])])
+            {"matching": measure, "scale": scale}[sys.argv[1]]()
     else:
-        subprocess.run([sys.executable, __file__, "1", "6"], check=True)
+        for part in (["matching"], ["scale", "1"], ["scale", "10"]):
+            subprocess.run([sys.executable, __file__, *part], check=True)

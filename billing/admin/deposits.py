@@ -96,8 +96,11 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         if not self.has_view_permission(request):
             raise PermissionDenied
         if request.method == "POST":
-            self._decide(request)
-            return HttpResponseRedirect(request.get_full_path())
+            asked_about = self._decide(request)
+            if not asked_about:
+                return HttpResponseRedirect(request.get_full_path())
+            deposit, customer = asked_about
+            return self._waiting_page(request, [(deposit, Matcher().options(deposit, customer))])
         waiting = Deposit.objects.filter(status=Deposit.Status.WAITING).order_by(
             "received_on", "pk"
         )
@@ -105,32 +108,44 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
             Paginator(waiting, WAITING_PER_PAGE).get_page(request.GET.get("page")),
             Matcher(),
         )
+        rows = [(each, matcher.suggestions(each)) for each in page]
+        return self._waiting_page(
+            request, rows, page=page, has_certain=any(map(matcher.certain, waiting))
+        )
+
+    def _waiting_page(self, request: HttpRequest, rows: list[Any], **more: Any) -> HttpResponse:
         context = {
             **self.admin_site.each_context(request),
+            **more,
             "title": _("Deposits to match"),
             "opts": self.opts,
-            "page": page,
-            "rows": [(each, matcher.suggestions(each)) for each in page],
-            "has_certain": any(map(matcher.certain, waiting)),
+            "rows": rows,
             "customers": Advertiser.objects.only("code", "name"),
             "bank": Coverage(),
         }
         return TemplateResponse(request, "admin/billing/deposit/waiting.html", context)
 
-    def _decide(self, request: Any) -> None:
+    def _decide(self, request: Any) -> tuple[Deposit, Advertiser] | None:
+        """Gives the deposit and its customer if a fee has still to be shown."""
         if not self.has_match_permission(request):
             raise PermissionDenied
         asked, how = request.POST, {"by": request.user, "today": timezone.localdate()}
         try:
             if "certain" in asked:
                 report(self, request, booking.book_the_certain(**how))
-                return
+                return None
             deposit = forms.ModelChoiceField(Deposit.objects.all()).clean(asked.get("deposit"))
             if "aside" in asked:
                 booking.set_aside(deposit)
                 done = gettext("Set aside")
             else:
-                match = booking.choose(deposit, _customer_in(asked), seen=asked.get("match"), **how)
+                customer = _customer_in(asked)
+                match = booking.choose(deposit, customer, seen=asked.get("match"), **how)
+                if match is None:
+                    messages.warning(
+                        request, gettext("Nothing is booked yet: it is short. Choose below.")
+                    )
+                    return deposit, customer
                 done = format_html("{} {}", match.customer, ", ".join(map(str, match.invoices)))
         except (*booking.REFUSALS, IssuerError) as refusal:
             messages.error(request, str(refusal))
@@ -140,6 +155,7 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
             messages.error(request, classify(error).message)
         else:
             messages.success(request, format_html("{} → {}", link_to(deposit), done))
+        return None
 
     @admin.display(description=_("amount"), ordering="yen")
     def amount(self, deposit: Deposit) -> str:

@@ -46,19 +46,23 @@ def book(deposit: Deposit, match: Match, *, by: User | None, today: date) -> Non
 
 def choose(
     deposit: Deposit, customer: Advertiser, *, seen: str | None, by: User, today: date
-) -> Match:
-    """A person's choice, which teaches the name. With no `seen`, nothing is written off."""
+) -> Match | None:
+    """A person's choice, which teaches the name.
+
+    With no `seen` it takes the customer's best option. If that writes off a fee which the customer
+    has not been allowed before, nothing is booked, so that the sum is shown first.
+    """
     with bookkeeping():
         _require_waiting(deposit)
         if deposit.yen < 0:
             raise MoneyRefusedError(_("Money that went out cannot be booked as a payment."))
         matcher = Matcher()
         options = matcher.options(deposit, customer)
-        match = next(
-            (each for each in options if (each.seen == seen if seen else not each.fee)), None
-        )
+        match = next((each for each in options if seen in (None, each.seen)), None)
         if match is None:
             raise MoneyRefusedError(_("It changed after you were shown it. Look at it again."))
+        if seen is None and matcher.is_new_fee(match):
+            return None
         book(deposit, match, by=by, today=today)
         teach(deposit, customer, matcher.names, by=by)
     return match

@@ -107,6 +107,9 @@ class Matcher:
                 return self._only_one(deposit, found)
         return None
 
+    def is_new_fee(self, match: Match) -> bool:
+        return bool(match.fee) and match.fee not in self._fees[match.customer.pk]
+
     def take(self, match: Match) -> None:
         if match.typed:
             self._typed[match.typed.yen].remove(match.typed)
@@ -146,7 +149,7 @@ class Matcher:
         ]
         exact = self._settling(deposit, customer, {0})
         short = self._settling(deposit, customer, range(1, self._largest_fee + 1))
-        short.sort(key=lambda match: match.fee not in self._fees[customer.pk])
+        short.sort(key=self.is_new_fee)
         for match in exact:
             match.reasons.append(_("The amount is exactly what is owed."))
         for match in short:

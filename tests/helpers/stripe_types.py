@@ -27,8 +27,8 @@ def unknown_to_the_sdk(method, path, parameters):
 
 @cache
 def _fields(kind):
-    # The SDK imports this one only for type checkers.
-    return get_type_hints(kind, localns={"StripeContext": object})
+    # The SDK imports these only for type checkers.
+    return get_type_hints(kind, localns={"StripeContext": object, "Mapping": dict})
 
 
 def _faults(value, kind, where):

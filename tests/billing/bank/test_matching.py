@@ -238,3 +238,11 @@ def test_an_old_balance_is_paid_and_aged_but_never_sent(admin_client):
         33_000,
         1,
     )
+
+
+def test_a_new_fee_is_shown_before_it_is_written_off_for_a_customer_that_was_typed(role_client):
+    invoice = owing("")
+    load(as_csv(paid(32_560)))
+    chosen = {"deposit": Deposit.objects.get().pk, "customer": invoice.advertiser.code}
+    assert "¥440 short" in role_client("accounting").post(WAITING, chosen).text
+    assert statuses() == ["waiting"]
