@@ -1,7 +1,7 @@
 """How many of the usual company's deposits are booked untouched, and what ten times the lines cost.
 
-Each month's statement is generated, with names spoiled as banks spoil them. No name is known at the
-start. A simulated accountant matches what waits, and her choices are what Keiji learns from.
+Each month's statement is generated, with names spoiled as banks spoil them. The customers' names
+are unknown at the start, or on their sheet. A simulated accountant matches what waits.
 """
 
 import io
@@ -17,7 +17,7 @@ from django.core.management import call_command
 from throwaway import throwaway_home
 
 MONTHS = [date(2026, month, 1) for month in range(4, 10)]
-# Few syllables, so that many names are alike or the same.
+# Few syllables, so that many names differ by only a voicing mark.
 STARTS = "ﾔﾏ ｶﾜ ﾀｶ ﾅｶ ｵｵ ｺ ﾆｼ ﾋｶﾞｼ ﾐｽﾞ ｲｼ ﾏﾂ ﾌｼﾞ".split()  # noqa: SIM905
 ENDS = "ﾀﾞ ﾀ ﾓﾄ ﾉ ﾑﾗ ｸﾞﾁ ｼﾞﾏ ｼﾏ".split()  # noqa: SIM905
 TRADES = "ｾｲｻｸｼﾖ ｺｳｷﾞﾖｳ ｹﾝｾﾂ ｼﾖｳｼﾞ ｻ-ﾋﾞｽ ｶﾞｸｴﾝ ﾓ-ﾀ-ｽ ｼﾖｸﾋﾝ".split()  # noqa: SIM905
@@ -27,9 +27,14 @@ FEES = (220, 330, 440, 550, 660, 880)
 class Payer:
     """One in five takes off its bank's fee, and one in ten pays two months at once."""
 
-    def __init__(self, chance: random.Random) -> None:
+    def __init__(self, chance: random.Random, others: list["Payer"]) -> None:
         self.chance = chance
         self.name, self.form = self.some_name(), chance.choice(["ｶ", "ｶ", "ｶ", "ﾕ", "ｶﾞｸ"])
+        if others and chance.random() < 0.01:  # So about one in fifty has a namesake.
+            self.name = chance.choice(others).name
+        else:
+            while self.name in [each.name for each in others]:
+                self.name = self.some_name()
         self.fee = chance.choice(FEES) if chance.random() < 0.2 else 0
         self.waits = chance.random() < 0.18
 
@@ -58,14 +63,27 @@ def measure() -> None:
 
     from billing.bank.importing import import_statement  # noqa: PLC0415
     from billing.invoicing.calendar import last_day  # noqa: PLC0415
-    from billing.invoicing.run import issue_month  # noqa: PLC0415
-    from portal.models import User  # noqa: PLC0415
+    from billing.invoicing.drafts import Scope, preview_month  # noqa: PLC0415
+    from billing.invoicing.run import issue_bills, issue_month  # noqa: PLC0415
+    from billing.models import Issuer  # noqa: PLC0415
+    from portal.models import Advertiser, User  # noqa: PLC0415
 
     call_command("migrate", verbosity=0)
     build(year=2026, times=1)
     chance, accountant = random.Random(1), User.objects.create_user("sample")  # noqa: S311
     payers: dict[Any, Payer] = {}
-    unpaid: list[Any] = []
+    for customer in Advertiser.objects.all():
+        payers[customer] = payer = Payer(chance, list(payers.values()))
+        if sys.argv[2] == "on the sheet":
+            Advertiser.objects.filter(pk=customer.pk).update(
+                payer_name=f"{payer.form}){payer.name}"
+            )
+    in_advance = preview_month(
+        MONTHS[0], issuer=(issuer := Issuer.objects.get()), scope=Scope(timing="advance")
+    )
+    unpaid: list[Any] = [
+        each.invoice for each in issue_bills(in_advance, issuer=issuer, by=None, today=MONTHS[0])
+    ]
     balance = 0
     for month in MONTHS:
         results = issue_month(month, by=None, today=last_day(month) + timedelta(1))
@@ -92,7 +110,7 @@ def transfers(
         due.setdefault(invoice.advertiser, []).append(invoice)
     sent = []
     for customer, invoices in due.items():
-        payer = payers.get(customer) or payers.setdefault(customer, Payer(chance))
+        payer = payers[customer]
         if payer.waits and len(invoices) < 2 and invoices[0].month != MONTHS[0]:
             continue
         day = invoices[-1].due_on - timedelta(chance.choice([0, 0, 0, 1, 4]))
@@ -160,5 +178,10 @@ if __name__ == "__main__":
         with throwaway_home():
             {"matching": measure, "scale": scale}[sys.argv[1]]()
     else:
-        for part in (["matching"], ["scale", "1"], ["scale", "10"]):
+        for part in (
+            ["matching", "unknown"],
+            ["matching", "on the sheet"],
+            ["scale", "1"],
+            ["scale", "10"],
+        ):
             subprocess.run([sys.executable, __file__, *part], check=True)

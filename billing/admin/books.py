@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Min
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
@@ -18,9 +19,9 @@ from billing.admin.issue_month import MonthField
 from billing.bank.coverage import Coverage
 from billing.books import closing
 from billing.books.formats import FORMATS, export_month
-from billing.books.journal import Journal
+from billing.books.journal import LATE, REVERSED, Journal
 from billing.invoicing.calendar import add_months
-from billing.models import AccountNames, ClosedMonth
+from billing.models import AccountNames, ClosedMonth, Invoice
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.fields import TextField
 from portal.console.display import list_url
@@ -34,7 +35,7 @@ _TIES = {
     "bank": (_("The bank"), _("Deposits on the statements")),
 }
 _ROWS = {
-    "forward": _("Brought forward"),
+    "forward": _("From last month"),
     "opening": _("Balance brought in"),
     "invoice": _("Invoices"),
     "return": _("Return invoices"),
@@ -43,6 +44,7 @@ _ROWS = {
     "refund": _("Refunds"),
     "dispute": _("Disputes"),
     "matched": _("Booked or linked"),
+    "dated_apart": _("Typed with a date in another month"),
     "typed": _("Typed in, and on no statement"),
     "aside": _("Set aside"),
 }
@@ -106,7 +108,8 @@ class ClosedMonthAdmin(ReadOnlyAdmin[ClosedMonth]):
 def _month_to_close() -> date:
     latest = ClosedMonth.objects.filter(reopened_at=None).values_list("month", flat=True).first()
     last_month = add_months(timezone.localdate(), -1)
-    return min(add_months(latest, 1), last_month) if latest else last_month
+    first = Invoice.objects.filter(kind=Invoice.Kind.INVOICE).aggregate(day=Min("issued_on"))["day"]
+    return min(add_months(latest, 1) if latest else add_months(first or last_month, 0), last_month)
 
 
 def _state_of(journal: Journal, month: date, ties: list[closing.Tie]) -> dict[str, Any]:
@@ -121,6 +124,10 @@ def _state_of(journal: Journal, month: date, ties: list[closing.Tie]) -> dict[st
         "statement": (
             _("The bank is not known for the whole month"),
             reverse("admin:billing_invoice_reminders"),
+        ),
+        "payouts": (
+            _("Stripe's payouts differ from those at the bank"),
+            list_url("billing_deposit", status__exact="payout"),
         ),
         "credits": (
             _("Proposed credits to decide"),
@@ -142,6 +149,9 @@ def _state_of(journal: Journal, month: date, ties: list[closing.Tie]) -> dict[st
         "seen": closing.as_seen(journal, month),
         "exports": [
             (name, to, export_month(journal, month, to=to)) for name, to in FORMATS.items()
+        ],
+        "corrections": [
+            each for each in journal.of_month(month) if each.memo.startswith((REVERSED, LATE))
         ],
         "reopen": ReopenForm(),
         "bank": Coverage(),

@@ -82,6 +82,14 @@ class VoidForm(CreditForm):
         "first. Money paid on it carries over to the invoice that replaces it."
     )
 
+    def __init__(self, data: Any, *, invoice: Any) -> None:
+        super().__init__(data, invoice=invoice)
+        if invoice.kind == Invoice.Kind.OPENING:
+            self.explanation = _(
+                "For a balance that was brought in by mistake. A return invoice of its own date "
+                "cancels it, and is not sent. Then import it again."
+            )
+
     def issue(self, *, reason: str, by: User, today: date) -> CreditNote:
         return void_invoice(self.invoice, reason=reason, by=by, today=today)
 

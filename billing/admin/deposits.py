@@ -19,6 +19,7 @@ from billing.admin.bank_import import import_page
 from billing.bank import booking
 from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
+from billing.bank.names import Names
 from billing.display import deposit_badge
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
@@ -28,7 +29,7 @@ from portal.admin.actions import confirmed_action, report
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
 from portal.console.bulk import BulkResult
-from portal.console.display import NOTHING, link_to, link_to_list
+from portal.console.display import NOTHING, link_to, link_to_list, name_some
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import Advertiser
 
@@ -90,6 +91,9 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
                 "Match it anew under “Deposits to match”. A wrong name on an advertiser's "
                 "page stays until you remove it."
             )
+        if alike := booking.booked_alike(result.done):
+            check = gettext("Check these too, which were booked under the same name: %(deposits)s")
+            result.next_step += " " + check % {"deposits": name_some(alike)}
         return result
 
     def waiting_view(self, request: HttpRequest) -> HttpResponse:
@@ -126,7 +130,7 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         return TemplateResponse(request, "admin/billing/deposit/waiting.html", context)
 
     def _decide(self, request: Any) -> tuple[Deposit, Advertiser] | None:
-        """Gives the deposit and its customer if a fee has still to be shown."""
+        """Gives the deposit and its customer if its options have still to be shown."""
         if not self.has_match_permission(request):
             raise PermissionDenied
         asked, how = request.POST, {"by": request.user, "today": timezone.localdate()}
@@ -143,9 +147,15 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
                 match = booking.choose(deposit, customer, seen=asked.get("match"), **how)
                 if match is None:
                     messages.warning(
-                        request, gettext("Nothing is booked yet: it is short. Choose below.")
+                        request, gettext("Nothing is booked yet. Check the options below.")
                     )
                     return deposit, customer
+                if len(Names().owners(deposit.payer)) > 1:
+                    shared = gettext(
+                        "“%(name)s” is also another customer's name, so its deposits will "
+                        "wait for you."
+                    )
+                    messages.warning(request, shared % {"name": deposit.payer})
                 done = format_html("{} {}", match.customer, ", ".join(map(str, match.invoices)))
         except (*booking.REFUSALS, IssuerError) as refusal:
             messages.error(request, str(refusal))
@@ -154,7 +164,8 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         except DATABASE_ERRORS as error:
             messages.error(request, classify(error).message)
         else:
-            messages.success(request, format_html("{} → {}", link_to(deposit), done))
+            undo = link_to(deposit, _("Undo the match"))
+            messages.success(request, format_html("{} → {} ({})", deposit, done, undo))
         return None
 
     @admin.display(description=_("amount"), ordering="yen")
@@ -178,18 +189,42 @@ def _customer_in(asked: Any) -> Advertiser:
             forms.ModelChoiceField(Advertiser.objects.all()).clean(match.partition(".")[0]),
         )
     typed = asked.get("customer", "").strip()
-    for each in Advertiser.objects.all():
-        if typed in (str(each), each.code):
-            return each
+    named = [
+        each for each in Advertiser.objects.all() if typed in (str(each), each.code, each.name)
+    ]
+    if len(named) == 1:
+        return named[0]
     raise MoneyRefusedError(gettext("Choose the customer from the box's list."))
 
 
 @admin.register(BankStatement)
-class BankStatementAdmin(ReadOnlyAdmin[BankStatement]):
-    list_display = ("file_name", "starts_on", "ends_on", "layout", "opening_yen", "closing_yen")
+class BankStatementAdmin(ReadOnlyAdmin[BankStatement], ClassifiedAdmin[BankStatement]):
+    list_display = ("file_name", "starts_on", "ends_on", "layout", "balances")
+    actions = ("take_back",)
     fields = (*list_display, "account", "its_deposits", "created_by")
     search_fields = ("file_name", "layout")
     empty_hint = _("No deposits yet. Download a statement from the bank, and import it.")
+
+    def has_match_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.match_deposit")
+
+    @confirmed_action(
+        description=_("Take back the import"),
+        explanation=_(
+            "For a wrong file. The statement and its deposits are removed. Importing it again"
+            " brings them back."
+        ),
+        permissions=["match"],
+    )
+    def take_back(
+        self, request: HttpRequest, rows: QuerySet[BankStatement]
+    ) -> BulkResult[BankStatement]:
+        return booking.take_back_imports(rows)
+
+    @admin.display(description=_("balance"))
+    def balances(self, statement: BankStatement) -> str:
+        ends = (statement.opening_yen, statement.closing_yen)
+        return " → ".join(yen(each) for each in ends if each is not None) or NOTHING
 
     @admin.display(description=_("deposits"))
     def its_deposits(self, statement: BankStatement) -> str:

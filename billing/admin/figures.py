@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.text import capfirst
-from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.issue_month import MonthField
@@ -36,8 +36,8 @@ class DayForm(forms.Form):
 
 
 class MonthsForm(forms.Form):
-    first = MonthField(label=pgettext_lazy("date", "From"))
-    last = MonthField(label=pgettext_lazy("date", "To"))
+    first = MonthField(label=_("First month"))
+    last = MonthField(label=_("Last month shown"))
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
@@ -60,7 +60,18 @@ def as_of_page(request: HttpRequest) -> HttpResponseBase:
         for e in ageing_on(day)
     ]
     headings = [*(age.label for age in AGES), _("unallocated"), _("balance")]
-    return _page(request, title, form, name=f"{title} {day}", headings=headings, rows=rows)
+    return _page(
+        request,
+        title,
+        form,
+        name=f"{title} {day}",
+        headings=headings,
+        rows=rows,
+        help=_(
+            "As the records stand now. What was entered after a month was closed counts here "
+            "from its own date."
+        ),
+    )
 
 
 def revenue_page(request: HttpRequest) -> HttpResponseBase:
@@ -78,13 +89,13 @@ def revenue_page(request: HttpRequest) -> HttpResponseBase:
         title,
         form,
         name=f"{title} {months[0]} {months[-1]}",
-        headings=[*months, _("Total")],
-        rows=[(code, name, [*yens, sum(yens)]) for code, name, yens in revenue.customers],
+        headings=[_("Total"), *months],
+        rows=[(code, name, [sum(yens), *yens]) for code, name, yens in revenue.customers],
         below=[
             (
                 "",
                 gettext("Of which agencies' commission"),
-                [*revenue.commission, sum(revenue.commission)],
+                [sum(revenue.commission), *revenue.commission],
             )
         ],
         bars=[

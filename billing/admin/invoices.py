@@ -195,7 +195,15 @@ class OpeningBalanceAdmin(SheetAdmin[OpeningBalance], ReadOnlyAdmin[OpeningBalan
     """For importing them. Each is paid, written off or voided on its page among the invoices."""
 
     sheet_name, sheet_order = "balances", ("serial",)
-    list_display = fields = ("invoice_link", "advertiser", "issued_on", "due_on", "total", "state")
+    list_display = fields = (
+        "invoice_link",
+        "advertiser",
+        "issued_on",
+        "due_on",
+        "brought_in",
+        "owed",
+        "state",
+    )
     list_display_links = None
     list_select_related = ("advertiser",)
     search_fields = ("number", "advertiser__code", "advertiser__name")
@@ -213,3 +221,11 @@ class OpeningBalanceAdmin(SheetAdmin[OpeningBalance], ReadOnlyAdmin[OpeningBalan
     @admin.display(description=_("status"))
     def state(self, invoice: Invoice) -> str:
         return invoice_badge(invoice)
+
+    @admin.display(description=_("amount"), ordering="total")
+    def brought_in(self, invoice: Invoice) -> str:
+        return yen(invoice.total)
+
+    @admin.display(description=_("still owed"), ordering="outstanding")
+    def owed(self, invoice: Any) -> str:
+        return yen(invoice.outstanding)

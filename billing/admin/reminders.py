@@ -21,6 +21,7 @@ MOST_SHOWN = 900
 
 class KnownThroughForm(forms.Form):
     day = bank_day(_("Every transfer is entered, up to and including"))
+    day.initial = None  # Or one stray click would vouch for today.
 
 
 def reminders_page(request: HttpRequest) -> HttpResponse:
@@ -46,6 +47,9 @@ def reminders_page(request: HttpRequest) -> HttpResponse:
             return HttpResponseRedirect(request.path)
         if form.is_valid():
             Issuer.objects.update(bank_known_through=form.cleaned_data["day"])
+            messages.success(
+                request, gettext("Saved. Reminders now take the bank as known up to that day.")
+            )
             return HttpResponseRedirect(request.path)
     context = {
         **admin.site.each_context(request),

@@ -12,7 +12,7 @@ from billing.invoicing.credit_notes import CreditRefusedError
 from billing.ledger.mistakes import release_deposit, withdraw_transfer
 from billing.ledger.payments import MoneyRefusedError
 from billing.ledger.transfers import enter_transfer
-from billing.models import Deposit, PayerName
+from billing.models import BankStatement, Deposit, PayerName
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
@@ -38,7 +38,8 @@ def book(deposit: Deposit, match: Match, *, by: User | None, today: date) -> Non
                 write_off_rest=match.invoices[-1:] if match.fee else (),
                 is_another=True,
                 by=by,
-                today=today,
+                # The fee was taken off that day, and so belongs to the deposit's month.
+                today=min(deposit.received_on, today),
             )
         deposit.payment, deposit.status = payment, status
         deposit.save()
@@ -50,7 +51,7 @@ def choose(
     """A person's choice, which teaches the name.
 
     With no `seen` it takes the customer's best option. If that writes off a fee which the customer
-    has not been allowed before, nothing is booked, so that the sum is shown first.
+    has not been allowed before, or links a typed transfer, it only shows that first.
     """
     with bookkeeping():
         _require_waiting(deposit)
@@ -61,7 +62,7 @@ def choose(
         match = next((each for each in options if seen in (None, each.seen)), None)
         if match is None:
             raise MoneyRefusedError(_("It changed after you were shown it. Look at it again."))
-        if seen is None and matcher.is_new_fee(match):
+        if seen is None and (match.typed or matcher.is_new_fee(match)):
             return None
         book(deposit, match, by=by, today=today)
         teach(deposit, customer, matcher.names, by=by)
@@ -119,6 +120,38 @@ def undo(
             else:
                 result.done.append(deposit)
     return result
+
+
+def take_back_imports(statements: Iterable[BankStatement]) -> BulkResult[BankStatement]:
+    result = BulkResult[BankStatement]()
+    with bookkeeping():
+        for each in BankStatement.objects.filter(pk__in=[s.pk for s in statements]).order_by("-pk"):
+            days = each.deposits.values_list("received_on", flat=True)
+            later = BankStatement.objects.filter(pk__gt=each.pk)
+            if each.deposits.exclude(payment=None).exists():
+                result.add(
+                    each, obstacle=_("Some of its deposits are booked. Undo their matches first.")
+                )
+            elif any(other.starts_on <= day <= other.ends_on for other in later for day in days):
+                # That one may hold the same deposits, and would then be left without them.
+                result.add(
+                    each,
+                    obstacle=_(
+                        "A later statement covers its days. Set its deposits aside instead."
+                    ),
+                )
+            else:
+                each.deposits.all().delete()
+                BankStatement.objects.filter(pk=each.pk).delete()
+                result.done.append(each)
+    return result
+
+
+def booked_alike(deposits: Iterable[Deposit]) -> list[Deposit]:
+    """Others under the same names, which a name that was learnt wrongly may have booked too."""
+    keys = {read_name(each.payer).key for each in deposits} - {""}
+    booked = Deposit.objects.filter(status=Status.BOOKED)
+    return [each for each in booked if read_name(each.payer).key in keys]
 
 
 def _require_waiting(deposit: Deposit) -> None:

@@ -28,7 +28,7 @@ class Gap(NamedTuple):
         )
 
 
-def gaps_in(statements: Iterable[BankStatement]) -> Iterator[Gap]:
+def gaps_between(statements: Iterable[BankStatement]) -> Iterator[Gap]:
     """Balances decide where both have them. Otherwise any business day between two is missing."""
     last = None
     for each in sorted(statements, key=lambda each: (each.starts_on, each.ends_on)):
@@ -38,8 +38,17 @@ def gaps_in(statements: Iterable[BankStatement]) -> Iterator[Gap]:
             last = each
 
 
+def _gaps_within(statements: list[BankStatement]) -> Iterator[Gap]:
+    """Each break in a file's balances, until a sound file covers its days."""
+    sound = [each for each in statements if not each.breaks]
+    for pair in (pair for each in statements for pair in each.breaks):
+        gap = Gap(*map(date.fromisoformat, pair))
+        if not any(each.starts_on <= gap.after and gap.before <= each.ends_on for each in sound):
+            yield gap
+
+
 def _joins(earlier: BankStatement, later: BankStatement) -> bool:
-    is_other_account = earlier.account and later.account and earlier.account != later.account
+    is_other_account = (earlier.layout, earlier.account) != (later.layout, later.account)
     if None not in (earlier.closing_yen, later.opening_yen) and not is_other_account:
         return earlier.closing_yen == later.opening_yen
     return all(map(is_bank_holiday, each_day(earlier.ends_on + _DAY, later.starts_on - _DAY)))
@@ -54,14 +63,26 @@ class Coverage:
         # No download knows of a day after its own.
         ends = [min(each.ends_on, timezone.localdate(each.created_at)) for each in statements]
         self.through = max([vouched, *ends])
-        self.gaps = [gap for gap in gaps_in(statements) if gap.before - _DAY > vouched]
+        gaps = [gap for gap in gaps_between(statements) if gap.before - _DAY > vouched]
+        within = (gap for gap in _gaps_within(statements) if gap.before > vouched)
+        self.gaps = sorted({*gaps, *within})
+        self._vouched = vouched
+        self._first = min((each.starts_on for each in statements), default=date.max)
 
     @property
     def is_known(self) -> bool:
         return self.through > date.min
 
+    def knows_of(self, due_on: date) -> bool:
+        """Through the day after, for a transfer sent late. A first statement that begins later does
+        not.
+        """
+        return self._vouched > due_on or self._first <= due_on < self.through
+
     def covers(self, first: date, last: date) -> bool:
         """Days on which banks are shut need no statement."""
-        is_whole = not any(gap.after < last and gap.before > first for gap in self.gaps)
-        rest = each_day(max(self.through + _DAY, first), last)
-        return is_whole and all(map(is_bank_holiday, rest))
+        is_whole = not any(
+            min(gap.after + _DAY, gap.before) <= last and gap.before >= first for gap in self.gaps
+        )
+        through = self.through if self._first <= last else self._vouched
+        return is_whole and all(map(is_bank_holiday, each_day(max(through + _DAY, first), last)))

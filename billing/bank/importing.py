@@ -10,7 +10,7 @@ from typing import IO
 from django.utils.translation import gettext as _
 
 from billing.bank.booking import REFUSALS, book
-from billing.bank.coverage import gaps_in
+from billing.bank.coverage import gaps_between
 from billing.bank.layouts import Layout
 from billing.bank.lines import Line, Statement
 from billing.bank.matching import Match, Matcher
@@ -31,6 +31,8 @@ class BankImport:
     new: list[tuple[Deposit, Match | None]] = field(default_factory=list)
     # Of those that an earlier import had brought.
     still_waiting: int = 0
+    # From other files.
+    others_waiting: int = 0
     warnings: list[str] = field(default_factory=list)
     statements: list[BankStatement] = field(default_factory=list)
     differs_from_preview: bool = False
@@ -84,7 +86,10 @@ def import_statement(
     statements = read_statements(file, today=today, learnt=layouts)
     with bookkeeping():
         matcher = Matcher()
-        outcome = _plan(statements, matcher, name=name[-200:], by=by)
+        outcome = _plan(statements, matcher, name=name[-200:], by=by, today=today)
+        outcome.others_waiting = (
+            Deposit.objects.filter(status=Status.WAITING).count() - outcome.still_waiting
+        )
         outcome.differs_from_preview = previewed not in (None, outcome.fingerprint)
         if dry_run or outcome.differs_from_preview:
             return outcome
@@ -96,7 +101,7 @@ def import_statement(
 
 
 def _plan(
-    statements: Sequence[Statement], matcher: Matcher, *, name: str, by: User | None
+    statements: Sequence[Statement], matcher: Matcher, *, name: str, by: User | None, today: date
 ) -> BankImport:
     outcome, earlier = BankImport(), list(BankStatement.objects.all())
     if not statements:
@@ -117,19 +122,26 @@ def _plan(
             bool(each.pk) and each.status == Status.WAITING for each in known
         )
         new += fresh
-    outcome.warnings += map(str, gaps_in([*earlier, *outcome.statements]))
-    cancelled = {(abs(each.yen), read_name(each.payer).key) for each in new if each.is_correction}
-    alike = Counter((each.received_on, each.yen) for each in new)
+    ends = {day for each in outcome.statements for day in (each.starts_on, each.ends_on)}
+    gaps = gaps_between([*earlier, *outcome.statements])
+    outcome.warnings += [str(gap) for gap in gaps if ends & set(gap)]
+    corrections = [*Deposit.objects.filter(is_correction=True, status=Status.WAITING), *new]
+    cancelled = {
+        (abs(each.yen), read_name(each.payer).key) for each in corrections if each.is_correction
+    }
+    alike = Counter(each.yen for each in new)
     for deposit in new:
         key = read_name(deposit.payer).key
-        deposit.is_doubtful |= bool({(deposit.yen, key), (deposit.yen, "")} & cancelled)
+        is_cancelled = bool({(deposit.yen, key), (deposit.yen, "")} & cancelled)
+        deposit.is_doubtful |= is_cancelled or deposit.received_on > today
         deposit.created_by = by
-        match = matcher.certain(deposit, is_alone=alike[deposit.received_on, deposit.yen] == 1)
+        ruled = matcher.rule_for(deposit)
+        match = None if ruled else matcher.certain(deposit, is_alone=alike[deposit.yen] == 1)
         if match:
             matcher.take(match)
             deposit.status = Status.LINKED if match.typed else Status.BOOKED
         else:
-            deposit.status = matcher.rule_for(deposit) or Status.WAITING
+            deposit.status = ruled or Status.WAITING
         outcome.new.append((deposit, match))
     return outcome
 
@@ -145,6 +157,7 @@ def _record_of(
         "ends_on": statement.ends_on,
         "opening_yen": statement.opening,
         "closing_yen": statement.closing,
+        "breaks": [[day.isoformat() for day in pair] for pair in statement.breaks],
     }
     same = (each for each in earlier if all(getattr(each, key) == facts[key] for key in facts))
     return next(same, None) or BankStatement(file_name=name, created_by=by, **facts)
@@ -182,12 +195,20 @@ def _tell_apart(
             None in (line.balance, each.balance_yen) or each.statement.layout != record.layout
         )
 
-    rest = [
-        one
-        for one in lines
-        if one.balance is None or not claim(one, "balance", one.balance, lambda _each: True)
-    ]
-    rest = [one for one in rest if not claim(one, "name", read_name(one.payer).key, may_be(one))]
+    def by_name(line: Line, fits: Callable[[Deposit], bool]) -> bool:
+        return claim(line, "name", read_name(line.payer).key, fits)
+
+    # The surest likeness first. The last is for a name that two downloads spell differently.
+    passes: tuple[Callable[[Line], bool], ...] = (
+        lambda line: by_name(line, lambda each: each.balance_yen == line.balance),
+        lambda line: by_name(line, may_be(line)),
+        lambda line: (
+            line.balance is not None and claim(line, "balance", line.balance, lambda _each: True)
+        ),
+    )
+    rest = list(lines)
+    for is_known in passes:
+        rest = [line for line in rest if not is_known(line)]
     # One that this file lacks, though it should not, may be in it under another spelling.
     missing = {
         (each.received_on, each.yen)

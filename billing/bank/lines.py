@@ -41,6 +41,8 @@ class Statement:
     account: str = ""
     opening: int | None = None
     closing: int | None = None
+    # The days of the two lines around each break in its balances.
+    breaks: list[tuple[date, date]] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
 
 
@@ -88,6 +90,7 @@ def from_lines(layout: str, lines: list[Line]) -> Statement:
 
     ordered = min(lines, lines[::-1], key=disorder)
     first, days = ordered[0], [line.on for line in lines]
+    after_a_break = {line.row for line in breaks_in(ordered)}
     broken = _("The balance does not follow from the line before, so a line may be missing.")
     return Statement(
         layout=layout,
@@ -96,7 +99,8 @@ def from_lines(layout: str, lines: list[Line]) -> Statement:
         ends_on=max(days),
         opening=None if first.balance is None else first.balance - first.yen,
         closing=ordered[-1].balance,
-        warnings=[Remark(broken, Place(row=line.row)) for line in breaks_in(ordered)],
+        breaks=[(a.on, b.on) for a, b in pairwise(ordered) if b.row in after_a_break],
+        warnings=[Remark(broken, Place(row=row)) for row in sorted(after_a_break)],
     )
 
 

@@ -21,13 +21,15 @@ from portal.models import Advertiser
 # Their combinations are all tried.
 MOST_INVOICES = 12
 MOST_SUGGESTIONS = 3
+# No bank charges less, so such a shortfall points to another invoice.
+_LEAST_FEE = 100
 # Of two equal invoices, a deposit is for the one that is due within this.
 _ABOUT_DUE = timedelta(days=10)
 # A transfer that was typed in may carry the day of typing.
 _TYPED_NEAR, _TYPED_WITHIN = timedelta(days=7), timedelta(days=31)
 
-_INTEREST = re.compile("利息|利子|^(ケツサン|ヨキン)?リソク$")
-_STRIPE = re.compile("^(ストライフ|STRIPE)(シヤハン|JAPAN|$)")
+_INTEREST = re.compile("^(オ|受取|決算|普通|預金|貯金|ケツサン|フツウ|ヨキン)*(利息|利子|リソク)$")
+_STRIPE = re.compile("ストライフシヤハン|STRIPE(JAPAN|$)")
 
 
 @dataclass
@@ -76,9 +78,11 @@ class Matcher:
         for customer, fee in allowed.values_list("advertiser", "total").order_by().distinct():
             self._fees[customer].add(fee)
         self._typed: dict[int, list[Payment]] = defaultdict(list)
+        self._typed_for: dict[UUID, list[Payment]] = defaultdict(list)
         unlinked = Payment.objects.filter(method=Payment.Method.BANK, deposit=None, withdrawal=None)
         for payment in unlinked.order_by("received_on", "created_at"):
             self._typed[payment.yen].append(payment)
+            self._typed_for[payment.advertiser_id].append(payment)
 
     def rule_for(self, deposit: Deposit) -> str | None:
         """The status of what is no customer's money."""
@@ -90,7 +94,7 @@ class Matcher:
         return Deposit.Status.PAYOUT if _STRIPE.match(keys[0]) else None
 
     def certain(self, deposit: Deposit, *, is_alone: bool = False) -> Match | None:
-        """`is_alone` says that no other deposit has its day and amount."""
+        """`is_alone` says that no other new deposit has its amount."""
         if deposit.is_correction or deposit.is_doubtful:
             return None
         owners, typed = self.names.owners(deposit.payer), self._typed_like(deposit)
@@ -99,11 +103,16 @@ class Matcher:
         if len(owners) > 1:
             return None
         customer = self._customers[owners.pop()]
-        if own := [each for each in typed if each.advertiser_id == customer.pk]:
-            is_near = abs(own[0].received_on - deposit.received_on) <= _TYPED_NEAR
-            return Match(customer, typed=own[0]) if is_near else None
+        day = deposit.received_on
+        own = [each for each in typed if each.advertiser_id == customer.pk]
+        if own and abs(own[0].received_on - day) <= _TYPED_NEAR:
+            return Match(customer, typed=own[0])
+        # It may have been typed in parts, or under another day.
+        if any(_is_about(each, day) for each in self._typed_for[customer.pk]):
+            return None
         for fees in ({0}, self._fees[customer.pk]):
-            if found := self._settling(deposit, customer, fees):
+            sent = [each for each in self._open[customer.pk] if _sent_on(each) <= day]
+            if found := self._settling(deposit, customer, fees, among=sent):
                 return self._only_one(deposit, found)
         return None
 
@@ -113,6 +122,7 @@ class Matcher:
     def take(self, match: Match) -> None:
         if match.typed:
             self._typed[match.typed.yen].remove(match.typed)
+            self._typed_for[match.customer.pk].remove(match.typed)
         for invoice in match.invoices:
             self._open[match.customer.pk].remove(invoice)
 
@@ -120,17 +130,20 @@ class Matcher:
         """The likeliest first."""
         if deposit.is_correction:
             return []
-        by_name = self._by_name(deposit)
+        by_name, owners = self._by_name(deposit), self.names.owners(deposit.payer)
         found = []
         for customer, reason in by_name.items():
             for match in self.options(deposit, self._customers[customer])[:2]:
                 match.reasons.insert(0, reason)
-                found.append(match)
-        found.sort(key=lambda match: not (match.invoices or match.typed))
-        if not self.names.owners(deposit.payer):
-            found += sorted(
-                self._by_amount(deposit, but=set(by_name)), key=lambda m: _distance(m, deposit)
-            )
+                # A likeness alone is worth showing only with an amount that fits.
+                if customer in owners or (not owners and (match.invoices or match.typed)):
+                    found.append(match)
+        if not owners:
+            by_amount = self._by_amount(deposit, but=set(by_name))
+            found += sorted(by_amount, key=lambda match: _distance(match, deposit))
+        found.sort(
+            key=lambda match: (not (match.invoices or match.typed), 0 < match.fee < _LEAST_FEE)
+        )
         return found[:MOST_SUGGESTIONS]
 
     def may_be_from(self, deposit: Deposit) -> set[UUID]:
@@ -156,6 +169,9 @@ class Matcher:
             match.reasons.append(
                 _("%(fee)s short, which is written off as a bank fee.") % {"fee": yen(match.fee)}
             )
+        for match in (*exact, *short):
+            if any(_sent_on(each) > deposit.received_on for each in match.invoices):
+                match.reasons.append(_("It came before the invoice."))
         owed = sum(each.outstanding for each in self._open[customer.pk])
         reason = _(
             "%(owed)s is owed in all. It goes to the longest due first, and any rest is held."
@@ -188,17 +204,13 @@ class Matcher:
     def _typed_like(self, deposit: Deposit) -> list[Payment]:
         """The nearest first."""
         day = deposit.received_on
-        near = (
-            p
-            for p in self._typed[deposit.yen]
-            if day - _TYPED_NEAR <= p.received_on <= day + _TYPED_WITHIN
-        )
+        near = (each for each in self._typed[deposit.yen] if _is_about(each, day))
         return sorted(near, key=lambda payment: abs(payment.received_on - day))
 
     def _typed_under_its_name(
         self, deposit: Deposit, typed: list[Payment], *, is_alone: bool
     ) -> Match | None:
-        """Or under none, where nothing else has that day and amount."""
+        """Or under none, where no other deposit could be it."""
         same_day = [each for each in typed if each.received_on == deposit.received_on]
         key = read_name(deposit.payer).key
         named = [each for each in same_day if key and read_name(each.reference).key == key]
@@ -207,9 +219,11 @@ class Matcher:
         payment = (named or same_day)[0]
         return Match(self._customers[payment.advertiser_id], typed=payment)
 
-    def _settling(self, deposit: Deposit, customer: Advertiser, fees: Any) -> list[Match]:
+    def _settling(
+        self, deposit: Deposit, customer: Advertiser, fees: Any, *, among: list[Any] | None = None
+    ) -> list[Match]:
         """Sets of invoices that it pays but for one of these fees, the longest due first."""
-        sent = [each for each in self._open[customer.pk] if _sent_on(each) <= deposit.received_on]
+        sent = self._open[customer.pk] if among is None else among
         most = deposit.yen + self._largest_fee
         sets: list[tuple[int, list[Any]]] = [(0, [])]
         for invoice in sent[:MOST_INVOICES]:
@@ -228,6 +242,10 @@ class Matcher:
         by = deposit.received_on + _ABOUT_DUE
         due = [match for match in found if all(each.due_on <= by for each in match.invoices)]
         return next((some[0] for some in (found, due) if len(some) == 1), None)
+
+
+def _is_about(typed: Payment, day: date) -> bool:
+    return day - 2 * _TYPED_NEAR <= typed.received_on <= day + _TYPED_WITHIN
 
 
 def _sent_on(invoice: Invoice) -> date:

@@ -38,7 +38,7 @@ _LARGE = str.maketrans("ァィゥェォッャュョヮヵヶヲヰヱ", "アイ�
 _KATAKANA = {code: code + 0x60 for code in range(ord("ぁ"), ord("ゖ") + 1)}
 _COMBINING = {0x309B: 0x3099, 0x309C: 0x309A}
 # These say how money came, and not from whom.
-_NOBODY = re.compile("^(ATM|カト|現金|入金|預入|振替|ニユウキン|ケンキン).{0,6}$|^.?$")
+_NOBODY = re.compile(r"ATM|カ[ー\-−]ド|現金|入金|預入|振替|ニユウキン$|ゲンキン$")
 
 
 class Name(NamedTuple):
@@ -63,7 +63,9 @@ def read_name(text: str) -> Name:
     voiced = re.sub(r"[\W\d_ー]", "", plain)
     key = re.sub("[\u3099\u309a]", "", unicodedata.normalize("NFD", voiced))
     numbers = frozenset(each.lstrip("0") for each in re.findall("[0-9]+", plain))
-    return Name("" if _NOBODY.match(key) and not form else key, voiced, form, numbers)
+    return Name(
+        "" if len(key) < 2 or (_NOBODY.match(plain) and not form) else key, voiced, form, numbers
+    )
 
 
 class Known(NamedTuple):

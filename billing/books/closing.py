@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -16,7 +15,7 @@ from billing.books.journal import Journal, account_names
 from billing.invoicing.calendar import add_months, last_day
 from billing.invoicing.schedule import due_months
 from billing.ledger.as_of import owed_in_all
-from billing.models import ClosedMonth, CreditProposal, Deposit, Payment
+from billing.models import ClosedMonth, CreditProposal, Deposit, Payment, StripeMovement
 from billing.models.bank import SET_ASIDE
 from delivery.models import Finding
 from portal.db.locks import bookkeeping
@@ -56,31 +55,36 @@ def ties_of(journal: Journal, month: date) -> list[Tie]:
         return [("forward", start), *((event, yen) for event, yen in moved.items() if yen)]
 
     deposits = Deposit.objects.filter(received_on__range=(month, end))
-    transfers = Payment.objects.filter(method=Payment.Method.BANK, withdrawal=None).alias(
-        banked_on=Coalesce("deposit__received_on", "received_on")
-    )
-    in_month = transfers.filter(banked_on__range=(month, end))
+    transfers = Payment.objects.filter(method=Payment.Method.BANK, withdrawal=None)
+    in_month = transfers.filter(received_on__range=(month, end))
+    matched = _sum(in_month.filter(deposit__isnull=False))
     bank = [
-        ("matched", _sum(in_month.filter(deposit__isnull=False))),
+        ("matched", matched),
+        ("dated_apart", _sum(transfers.filter(deposit__in=deposits)) - matched),
         ("typed", _sum(in_month.filter(deposit=None))),
         ("aside", _sum(deposits.filter(status__in=SET_ASIDE))),
     ]
     return [
         Tie("receivable", rolled(Role.RECEIVABLE, 1), owed_in_all(on=end)),
         Tie("deferred", rolled(Role.DEFERRED, -1), journal.sales.deferred_on(end)),
-        Tie("bank", bank, _sum(deposits)),
+        Tie("bank", [row for row in bank if row[1] or row[0] == "matched"], _sum(deposits)),
     ]
 
 
 def left_to_do(month: date) -> dict[str, int]:
     end, bank = last_day(month), Coverage()
     money = Q(subject="payments") | Q(subject="plays")
+    banked = Deposit.objects.filter(status=Deposit.Status.PAYOUT, received_on__range=(month, end))
+    paid_out = StripeMovement.objects.filter(
+        kind=StripeMovement.Kind.PAYOUT, moved_on__range=(month, end)
+    )
     left = {
         "unbilled": len({due.contract for due in due_months(month)}),
         "deposits": Deposit.objects.filter(
             status=Deposit.Status.WAITING, received_on__lte=end
         ).count(),
         "statement": int(not bank.covers(month, end)),
+        "payouts": int(_sum(banked) != -_sum(paid_out)),
         "credits": CreditProposal.objects.filter(
             status=CreditProposal.Status.PROPOSED, month__lte=month
         ).count(),

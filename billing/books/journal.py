@@ -23,6 +23,8 @@ _ORDER = (
     "dispute",
     "payout",
 )
+# What the memo of a correction to a closed month starts with.
+REVERSED, LATE = "取消", "遡及"
 
 
 class Journal:
@@ -68,15 +70,24 @@ class Journal:
                 continue
             yield from self._reversed(earlier)
             is_late = each.on < self.first_open
-            yield replace(each, on=self.first_open, memo=f"遡及 {each.memo}") if is_late else each
+            yield (
+                replace(each, on=self.first_open, memo=f"{LATE}{_dated(each)}") if is_late else each
+            )
         for earlier in fixed.values():
             yield from self._reversed(earlier)
 
     def _reversed(self, earlier: list[Entry]) -> Iterator[Entry]:
         if postings := merged(-posting for each in earlier for posting in each.postings):
             yield replace(
-                earlier[0], on=self.first_open, memo=f"取消 {earlier[0].memo}", postings=postings
+                earlier[0],
+                on=self.first_open,
+                memo=f"{REVERSED}{_dated(earlier[0])}",
+                postings=postings,
             )
+
+
+def _dated(entry: Entry) -> str:
+    return f"{entry.on.month}/{entry.on.day} {entry.memo}"
 
 
 def account_names() -> dict[str, str]:

@@ -15,10 +15,13 @@ from django.db.models import Prefetch
 from billing.books.entries import Entry, Posting, Role, Tax, entry
 from billing.invoicing.calendar import last_day
 from billing.invoicing.schedule import schedules
-from billing.models import BilledMonth, CreditNote, Document, Invoice, Issuer, Line
+from billing.models import BilledMonth, CreditNote, Document, Invoice, Line
 from portal.models import Contract
 
 Purpose = CreditNote.Purpose
+
+# Not the issuer's setting: changing that must not restate the past.
+LARGEST_BANK_FEE = 1_100
 
 
 class Piece(NamedTuple):
@@ -55,9 +58,6 @@ class Sales:
         self.entries: list[Entry] = []
         # Each piece that was billed or credited ahead, with its document's date.
         self._ahead: list[tuple[date, Piece]] = []
-        self._largest_fee = (
-            Issuer.objects.values_list("largest_bank_fee_yen", flat=True).first() or 0
-        )
         notes = CreditNote.objects.filter(withdrawal=None).order_by("created_at")
         invoices = Invoice.objects.select_related("advertiser").prefetch_related(
             "lines", "billed_months", Prefetch("credit_notes", notes.prefetch_related("lines"))
@@ -95,38 +95,62 @@ class Sales:
         given_back: list[Posting] = []
         for note in invoice.credit_notes.all():
             on = note.issued_on
-            if note.purpose == Purpose.VOID:
-                postings = [
-                    *placed((-piece for piece in standing), on),
-                    *(-each for each in given_back),
-                ]
-            else:
-                pieces = [-piece for piece in _taxed(_credited(note, invoice), note)]
-                ahead = [piece for piece in pieces if piece.month > on and not is_opening]
-                role = Role.FEES if self._is_bank_fee(note) else Role.RETURNS
+            key, memo = f"return:{note.pk}", f"{_memo_of(note)} {note}"
+            owed_less = [Posting(Role.RECEIVABLE, -note.total)]
+            if note.purpose != Purpose.VOID:
+                pieces = (
+                    _given_up(note, standing)
+                    if _is_bad_debt(note)
+                    else _taxed(_credited(note, invoice), note)
+                )
+                ahead = [-piece for piece in pieces if piece.month > on and not is_opening]
+                role = Role.FEES if _is_bank_fee(note) else Role.RETURNS
                 past = [
                     p
                     for piece in pieces
-                    if piece not in ahead
-                    for p in piece.earned(role, Tax.RETURN)
+                    if -piece not in ahead
+                    for p in (-piece).earned(role, Tax.RETURN)
                 ]
                 standing, given_back = standing + ahead, given_back + past
-                postings = [*placed(ahead, on), *past]
-            memo = (
-                "振込手数料"
-                if self._is_bank_fee(note)
-                else "請求取消"
-                if note.purpose == Purpose.VOID
-                else "返還"
-            )
-            postings.append(Posting(Role.RECEIVABLE, -note.total))
-            yield entry(f"return:{note.pk}", on, f"{memo} {note}", payer, postings)
+                yield entry(key, on, memo, payer, [*placed(ahead, on), *past, *owed_less])
+                continue
+            # Apart, since only this half of the void of a balance brought in is exported.
+            returned = sum(each.yen for each in given_back)
+            restored = [*(-each for each in given_back), Posting(Role.RECEIVABLE, returned)]
+            reversal = [*placed((-piece for piece in standing), on), *owed_less, -restored[-1]]
+            yield entry(key, on, memo, payer, reversal)
+            yield entry(f"{key}:returns", on, memo, payer, restored)
         for month, postings in month_ends.items():
             key = f"revenue:{invoice.pk}:{month:%Y-%m}"
             yield entry(key, last_day(month), f"{month.month}月分売上 {invoice}", payer, postings)
 
-    def _is_bank_fee(self, note: CreditNote) -> bool:
-        return note.purpose == Purpose.WRITE_OFF and note.total <= self._largest_fee
+
+def _is_bank_fee(note: CreditNote) -> bool:
+    return note.purpose == Purpose.WRITE_OFF and note.total <= LARGEST_BANK_FEE
+
+
+def _is_bad_debt(note: CreditNote) -> bool:
+    return note.purpose == Purpose.WRITE_OFF and not _is_bank_fee(note)
+
+
+def _memo_of(note: CreditNote) -> str:
+    if note.purpose == Purpose.VOID:
+        return "請求取消"
+    return "振込手数料" if _is_bank_fee(note) else "返還"
+
+
+def _given_up(note: CreditNote, standing: Sequence[Piece]) -> list[Piece]:
+    """A write-off takes the months still to come first, from the last. They were never earned."""
+    pieces = []
+    for part in note.taxes:
+        left, rate = part["subtotal"], part["rate"]
+        for month in sorted({p.month for p in standing if p.month > note.issued_on}, reverse=True):
+            some = [p for p in standing if (p.month, p.rate) == (month, rate)]
+            if (yen := min(left, net := sum(p.yen for p in some))) > 0:
+                pieces.append(Piece(month, rate, yen, sum(p.commission for p in some) * yen // net))
+                left -= yen
+        pieces.append(Piece(note.issued_on.replace(day=1), rate, left))
+    return _taxed(pieces, note)
 
 
 def _months_of(line: Line, invoice: Invoice) -> list[BilledMonth]:

@@ -156,7 +156,7 @@ def _issue(
     problems = printing_problems(advertiser, lines=lines)
     if problems := problems + unprintable(note.reason, where=_("reason")):
         raise CreditRefusedError(" ".join(problems))
-    issued_on = max(today, note.original.issued_on)
+    issued_on = max(date.min if note.takes_back_an_import else today, note.original.issued_on)
     try:
         issue_document(
             note, advertiser=advertiser, lines=lines, issued_on=issued_on, by=by, taxes=taxes

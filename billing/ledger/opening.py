@@ -76,8 +76,15 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             except cells.BadCellError as error:
                 outcome.error(str(error), entry.place_of("advertiser"))
                 continue
+            if facts["due_on"] < facts["issued_on"]:
+                outcome.error(_("It cannot be due before its own date."), entry.place_of("due_on"))
+                continue
             old = stored.get(code)
-            if old and all(getattr(old, name) == value for name, value in facts.items()):
+            if (
+                old
+                and not old.is_void
+                and all(getattr(old, name) == value for name, value in facts.items())
+            ):
                 outcome.unchanged += 1
             elif old and not old.is_void:
                 cause = _("%(number)s was brought in with other values. Void it first.")

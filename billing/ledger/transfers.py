@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django.db.models import Sum
@@ -27,6 +27,7 @@ from portal.models import Advertiser, User
 
 # Printed on the return invoice, so it is Japanese whoever enters the transfer.
 SHORTFALL_REASON = "振込手数料等の入金差額"
+_WEEK = timedelta(days=7)
 
 
 class PossibleRepeatError(MoneyRefusedError):
@@ -69,6 +70,15 @@ def enter_transfer(
         if Payment.objects.filter(pk=payment_id).exists():
             raise MoneyRefusedError(
                 _("This form has already booked a different transfer. Open a new one for this.")
+            )
+        week = (received_on - _WEEK, received_on + _WEEK)
+        imported = advertiser.payments.filter(yen=yen, deposit__received_on__range=week)
+        if not (alike.exists() or is_another) and imported.exists():
+            raise PossibleRepeatError(
+                _(
+                    "A deposit of this amount from this advertiser was imported within a week"
+                    " of this day."
+                )
             )
         if alike.exists() and not is_another:
             raise PossibleRepeatError(

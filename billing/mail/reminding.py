@@ -18,8 +18,6 @@ from portal.db.locks import bookkeeping
 from portal.models.advertisers import Reminding
 
 DAYS_OVERDUE = (3, 14, 30, 60)
-# For a transfer that was sent late on the day.
-_GRACE = timedelta(days=1)
 
 
 class Hold(TextChoices):
@@ -80,7 +78,7 @@ def due_reminders(*, today: date) -> list[Reminder]:
 
     def hold_on(invoice: Invoice) -> Hold | None:
         holds = {
-            Hold.BANK: bank.through < invoice.due_on + _GRACE,
+            Hold.BANK: not bank.knows_of(invoice.due_on),
             Hold.GAP: any(gap.before > invoice.issued_on for gap in bank.gaps),
             Hold.UNALLOCATED: invoice.advertiser_id in with_money,
             Hold.DEPOSIT: invoice.advertiser_id in likely,

@@ -1,12 +1,13 @@
 """What the bank's statements said, and what Keiji has learnt from them."""
 
+import pgtrigger
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from billing.models.documents import frozen
 from billing.models.payments import Payment
-from portal.db.rules import check, unique
+from portal.db.rules import Rule, check, unique
 from portal.models import Advertiser
 from portal.models.base import Record, period_constraint, status_constraint, with_history
 
@@ -22,6 +23,8 @@ class BankStatement(Record):
     ends_on = models.DateField(_("last day"))
     opening_yen = models.BigIntegerField(_("opening balance"), null=True, blank=True)
     closing_yen = models.BigIntegerField(_("closing balance"), null=True, blank=True)
+    # Pairs of days between which its own balances do not follow, so that a line may be missing.
+    breaks = models.JSONField(_("breaks in its balances"), default=list, blank=True)
 
     class Meta:
         verbose_name = _("bank statement")
@@ -89,7 +92,15 @@ class Deposit(Record):
                 _("A deposit has a payment if, and only if, it is booked or linked."),
             ),
         )
-        triggers = frozen("statement_id", "received_on", "yen", "payer")
+        triggers = (
+            frozen("statement_id", "received_on", "yen", "payer")[0],
+            Rule(
+                name="booked_deposit_kept",
+                message=_("Some of its deposits are booked. Undo their matches first."),
+                offender="SELECT '' WHERE OLD.payment_id IS NOT NULL",
+                operation=pgtrigger.Delete,
+            ),
+        )
 
     def __str__(self) -> str:
         return f"{self.received_on} {self.payer or self.remark} ¥{self.yen:,}"

@@ -102,8 +102,11 @@ class PaymentReconciler(Reconciler):
 
 
 def _window_start() -> datetime:
-    """Nothing of ours can be at Stripe from before the first invoice."""
-    read = Run.objects.filter(subject=findings.SUBJECT, figures__has_key="read_at").first()
+    """Nothing of ours can be at Stripe from before the first invoice.
+
+    An older release copied no payouts, so the first run after it reads everything once.
+    """
+    read = Run.objects.filter(subject=findings.SUBJECT, figures__has_key="movements").first()
     if read:
         return datetime.fromisoformat(read.figures["read_at"]) - OVERLAP
     first: datetime | None = Invoice.objects.aggregate(first=Min("created_at"))["first"]
@@ -130,6 +133,7 @@ def _figures(cards: CardComparison) -> Values:
         "ours": asdict(cards.ours),
         "theirs": asdict(cards.theirs),
         "other_sales": asdict(cards.other_sales),
+        "movements": len(cards.movements),
         "in_flight": len(cards.in_flight),
     }
 

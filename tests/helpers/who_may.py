@@ -109,6 +109,7 @@ ACTIONS = {
     "delivery.outboxitem": {"replay": "AO", "discard": "O"},
     "receiver.screen": {"revoke": "O"},
     "billing.creditnote": _MAILING | {"withdraw": "A"},
+    "billing.bankstatement": {"take_back": "A"},
     "billing.deposit": {"undo": "A"},
     "billing.letter": {"print_letters": "A", "mark_posted": "A", "put_back": "A"},
     "billing.payment": {"withdraw": "A", "give_receipt": "A"},

@@ -34,6 +34,10 @@ class Command(ReportingCommand):
         except (UnreadableSheetError, IssuerError) as error:
             data = BankImport().counts | {"errors": [str(error)], "warnings": []}
             return Report(data, f"{error}\n{_('Nothing was imported.')}", failed=True)
+        if others := outcome.others_waiting:
+            outcome.warnings.append(
+                _("Deposits of other files that still wait: %(count)d.") % {"count": others}
+            )
         lines = [
             *(_("Warning: %(text)s") % {"text": text} for text in outcome.warnings),
             summary(outcome),
@@ -41,4 +45,6 @@ class Command(ReportingCommand):
         if dry_run:
             lines.append(_("This was a dry run: nothing was saved."))
         data = outcome.counts | {"errors": [], "warnings": outcome.warnings}
-        return Report(data, "\n".join(lines), needs_attention=bool(outcome.counts["waiting"]))
+        return Report(
+            data, "\n".join(lines), needs_attention=bool(outcome.counts["waiting"] or others)
+        )

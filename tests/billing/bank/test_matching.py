@@ -7,13 +7,24 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from billing.bank.booking import undo
+from billing.bank.booking import book_the_certain, undo
+from billing.bank.coverage import Coverage
+from billing.bank.matching import Matcher
 from billing.invoicing.credit_notes import void_invoice
 from billing.ledger.balances import advertiser_balance, outstanding
 from billing.ledger.mistakes import withdraw_transfer
-from billing.ledger.transfers import enter_transfer
+from billing.ledger.transfers import PossibleRepeatError, enter_transfer
 from billing.mail.reminding import due_reminders, send_reminders
-from billing.models import BankLayout, CreditNote, Deposit, Invoice, Issuer, PayerName, Payment
+from billing.models import (
+    BankLayout,
+    BankStatement,
+    CreditNote,
+    Deposit,
+    Invoice,
+    Issuer,
+    PayerName,
+    Payment,
+)
 from delivery.models import OutboxItem
 from portal.sheets.importing import KINDS, import_sheet
 from tests.helpers.april import noon
@@ -246,3 +257,76 @@ def test_a_new_fee_is_shown_before_it_is_written_off_for_a_customer_that_was_typ
     chosen = {"deposit": Deposit.objects.get().pk, "customer": invoice.advertiser.code}
     assert "¥440 short" in role_client("accounting").post(WAITING, chosen).text
     assert statuses() == ["waiting"]
+
+
+def test_a_day_that_two_layouts_order_differently_loses_nothing():
+    for name in ("ミホン", "タニン"):
+        owing(name)
+    load(as_csv(paid(33_000)))
+    load(as_zengin([*paid(33_000, name="ﾀﾆﾝ"), *paid(33_000)]))
+    assert (statuses(), Payment.objects.values("advertiser").distinct().count()) == (
+        ["booked"] * 2,
+        2,
+    )
+
+
+@pytest.mark.parametrize("name", ["ｶﾄｳ ﾀﾛｳ", "佐藤利子", "ｶ)ｽﾄﾗｲﾌﾟ"])
+def test_a_name_like_a_banks_own_word_is_a_name(name):
+    load(as_csv(paid(33_000, name=name)))
+    owing(name)
+    assert book_the_certain(by=None, today=LATE).count == 1
+
+
+@pytest.mark.parametrize(("parts", "days_before"), [((30_000, 3_000), 0), ((33_000,), 8)])
+def test_what_may_have_been_typed_otherwise_is_not_booked_again(parts, days_before):
+    invoice = owing()
+    for yen in parts:
+        typed(invoice, yen, received_on=DUE - timedelta(days_before))
+    issued_invoice(advertiser=invoice.advertiser)
+    load(as_csv(paid(33_000)))
+    assert statuses() == ["waiting"]
+
+
+def test_typing_what_was_imported_is_queried_and_its_fee_has_the_deposits_day():
+    invoice = owing()
+    typed(
+        earlier := issued_invoice(advertiser=invoice.advertiser, yen=1_000),
+        660,
+        received_on=date(2026, 4, 1),
+        shares={earlier: 660},
+        write_off_rest=[earlier],
+    )
+    load(as_csv(paid(32_560)))
+    assert invoice.credit_notes.get().issued_on == DUE
+    with pytest.raises(PossibleRepeatError, match="was imported"):
+        typed(invoice, 32_560, received_on=DUE + timedelta(1))
+
+
+def test_a_statement_that_begins_late_or_lacks_a_line_releases_no_reminder():
+    owing()
+    lines = [*paid(-1, on=DUE - timedelta(1)), *paid(33_000), *paid(-1, on=LATE)]
+    load(as_csv(lines[2:], opening=1_032_999))
+    assert holds() == ["bank"]
+    rows = as_csv(lines).split(b"\r\n")
+    load(b"\r\n".join(rows[:2] + rows[3:]))
+    assert holds() == ["gap"]
+    load(as_csv(lines))
+    assert (holds(), Coverage().gaps) == ([], [])
+
+
+def test_a_deposit_from_before_its_invoice_is_suggested_and_holds_the_reminder():
+    invoice = owing("")
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(32_560, on=date(2026, 3, 30))))
+    [match] = Matcher().suggestions(Deposit.objects.get())
+    assert (match.invoices, match.fee, holds()) == ([invoice], 440, ["deposit"])
+
+
+def test_a_wrong_file_is_taken_back_unless_something_was_booked_from_it(role_client):
+    owing()
+    load(as_csv(paid(33_000)))
+    load(as_csv(paid(5, on=date(2023, 4, 7))))
+    accounting = role_client("accounting")
+    said = messages_of(run_action(accounting, "take_back", list(BankStatement.objects.all())))
+    assert (said[0], statuses(), Coverage().gaps) == ("Done: 1. Skipped: 1.", ["booked"], [])
+    assert "Undo the match" in accounting.get(url_of(Deposit.objects.get())).text

@@ -17,7 +17,7 @@ from billing.books.journal import Journal
 from billing.books.revenue import revenue_between
 from billing.documents.issuing import NewLine
 from billing.invoicing.calendar import add_months, last_day
-from billing.invoicing.credit_notes import credit_invoice, void_invoice
+from billing.invoicing.credit_notes import credit_invoice, void_invoice, write_off
 from billing.invoicing.settling import settle_differences
 from billing.ledger.as_of import ageing_on
 from billing.ledger.mistakes import withdraw_transfer
@@ -218,4 +218,16 @@ def test_balances_and_revenue_are_shown_and_exported_as_of_a_day(role_client):
         return b"".join(sheet).decode().splitlines()[-1].split(",")[2:]
 
     assert last_row("as-of", day="2026-06-09") == ["0", "33000", "0", "0", "0", "0", "33000"]
-    assert last_row("revenue", first="2026-04", last="2026-05") == ["30000", "0", "30000"]
+    assert last_row("revenue", first="2026-04", last="2026-05") == ["30000", "30000", "0"]
+
+
+def test_writing_off_a_year_billed_ahead_takes_its_months_to_come_out_of_the_books():
+    billable_contract(monthly_yen=100_000, **YEAR)
+    write_off(issue(APRIL)[0], yen_with_tax=1_320_000, reason="回収不能", by=None, today=JUNE)
+    assert net(JUNE) == {
+        "前受金": 1_100_000,
+        "売上値引高": 330_000,
+        "売掛金": -1_320_000,
+        "売上高": -110_000,
+    }
+    assert net(date(2026, 7, 1)) == {}

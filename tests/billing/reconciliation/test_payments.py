@@ -183,7 +183,7 @@ def test_a_waiting_refund_does_not_hide_its_lost_payment(stripe, invoice):
 def test_other_sales_and_payouts_are_left_out(stripe, payment):
     item = {"quantity": 1, "price_data": {"unit_amount": 500, "currency": "jpy"}}
     asked = {"line_items": {"0": item}, "mode": "payment", "success_url": stripe.url}
-    asked["expires_at"] = int(time.time()) + 3600
+    asked |= {"expires_at": int(time.time()) + 3600, "managed_payments": {"enabled": "false"}}
     stripe.pay(stripe.open_session(asked, origin=stripe.url)["id"])
     stripe._move({"id": "po_1"}, -10_000, category="payout")
     assert found() == []

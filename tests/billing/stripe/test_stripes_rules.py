@@ -27,9 +27,9 @@ def payment(db, stripe):
 
 
 def test_the_stand_in_refuses_what_the_sdk_does_not_know():
-    sent = {"mode": "rent", "line_items": {"0": {"price_data": {"cost": "1"}}}}
+    sent = {"moed": "payment", "line_items": {"0": {"price_data": {"cost": "1"}}}}
     assert unknown_to_the_sdk("POST", "/v1/checkout/sessions", sent) == [
-        "[mode]=rent",
+        "[moed]",
         "[line_items][price_data][cost]",
     ]
 
