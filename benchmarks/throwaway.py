@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from portal.project.environment import usable_home
 from portal.project.postgres.cluster import Cluster, cluster_at
 
 KEIJI = [sys.executable, "-m", "portal.project"]
@@ -19,7 +20,7 @@ def throwaway_home() -> Iterator[Cluster]:
         os.environ.update(
             KEIJI_HOME=home, KEIJI_DEMO="1", DJANGO_SETTINGS_MODULE="portal.project.settings"
         )
-        cluster = cluster_at(Path(home).resolve())
+        cluster = cluster_at(usable_home(Path(home) / "demo"))
         try:
             cluster.ensure_running()
             yield cluster
