@@ -6,6 +6,7 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from billing.models import Issuer
 from delivery.models import Attempt, DailyRun, Finding, Heartbeat, OutboxItem, Run
 from delivery.operations.daily_steps import prune_attempts
 from delivery.publishing.results import WRONG_AD_COUNT
@@ -36,9 +37,15 @@ def house_ad(*, ends_on):
     )
 
 
+def overdue_invoice():
+    invoice = issued_invoice(issued_on=days_ago(40), due_on=days_ago(20))
+    Issuer.objects.update(bank_known_through=days_ago(1))
+    return invoice
+
+
 def test_one_run_catches_up_missed_days_and_a_second_repeats_nothing(smtp):
     over, last_day = house_ad(ends_on=days_ago(5)), house_ad(ends_on=days_ago(0))
-    issued_invoice(issued_on=days_ago(40), due_on=days_ago(20))
+    overdue_invoice()
     drain()
 
     status, steps = daily()
@@ -93,7 +100,7 @@ def test_a_repair_is_delivered_and_proved_in_the_same_run_and_calls_nobody(smtp,
 
 def test_two_at_once_send_one_digest_one_reminder_and_one_alert(smtp, slack):
     placement = lost_ad()
-    invoice = issued_invoice(issued_on=days_ago(40), due_on=days_ago(20))
+    invoice = overdue_invoice()
     drain()
     smtp.messages.clear()
 
