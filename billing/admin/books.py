@@ -146,7 +146,7 @@ def _state_of(journal: Journal, month: date, ties: list[closing.Tie]) -> dict[st
         ],
         "is_unfinished": bool(left) or any(tie.difference for tie in ties),
         "obstacle": closing.obstacle_to_closing(journal, month, today=timezone.localdate()),
-        "seen": closing.as_seen(journal, month),
+        "seen": closing.as_seen(journal, month, ties),
         "exports": [
             (name, to, export_month(journal, month, to=to)) for name, to in FORMATS.items()
         ],

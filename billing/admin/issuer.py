@@ -9,10 +9,10 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from billing.admin.money_forms import has_happened
 from billing.documents.issuing import PRINTED_ISSUER_FIELDS, unprintable
 from billing.models import Issuer, Picture
 from portal.admin.base import ClassifiedAdmin
@@ -71,10 +71,8 @@ class IssuerForm(forms.ModelForm[Issuer]):
 
     def clean_bank_known_through(self) -> date | None:
         day: date | None = self.cleaned_data["bank_known_through"]
-        if day and day > timezone.localdate():
-            raise forms.ValidationError(
-                _("Enter the day on the bank's statement: from 2000 up to today.")
-            )
+        if day:
+            has_happened(day)
         return day
 
     def clean(self) -> None:

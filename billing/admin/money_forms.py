@@ -22,7 +22,7 @@ from portal.models import Advertiser
 EARLIEST_DAY = date(2000, 1, 1)
 
 
-def _has_happened(day: date) -> None:
+def has_happened(day: date) -> None:
     if not EARLIEST_DAY <= day <= timezone.localdate():
         raise ValidationError(_("Enter the day on the bank's statement: from 2000 up to today."))
 
@@ -31,7 +31,7 @@ def bank_day(label: Any) -> DayField:
     return DayField(
         label=label,
         initial=timezone.localdate,
-        validators=[_has_happened],
+        validators=[has_happened],
     )
 
 

@@ -74,9 +74,7 @@ class Coverage:
         return self.through > date.min
 
     def knows_of(self, due_on: date) -> bool:
-        """Through the day after, for a transfer sent late. A first statement that begins later does
-        not.
-        """
+        """From the due day through the day after, for a transfer sent late."""
         return self._vouched > due_on or self._first <= due_on < self.through
 
     def covers(self, first: date, last: date) -> bool:

@@ -110,8 +110,8 @@ class Matcher:
         # It may have been typed in parts, or under another day.
         if any(_is_about(each, day) for each in self._typed_for[customer.pk]):
             return None
+        sent = [each for each in self._open[customer.pk] if _sent_on(each) <= day]
         for fees in ({0}, self._fees[customer.pk]):
-            sent = [each for each in self._open[customer.pk] if _sent_on(each) <= day]
             if found := self._settling(deposit, customer, fees, among=sent):
                 return self._only_one(deposit, found)
         return None

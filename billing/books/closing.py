@@ -103,8 +103,8 @@ def obstacle_to_closing(journal: Journal, month: date, *, today: date) -> str:
     return ""
 
 
-def as_seen(journal: Journal, month: date) -> str:
-    shown = (_to_fix(journal, month), ties_of(journal, month))
+def as_seen(journal: Journal, month: date, ties: list[Tie]) -> str:
+    shown = (_to_fix(journal, month), ties)
     return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 
@@ -116,13 +116,14 @@ def close_month(
         journal = Journal()
         if obstacle := obstacle_to_closing(journal, month, today=today):
             raise ClosingRefusedError(obstacle)
-        if seen not in (None, as_seen(journal, month)):
+        ties = ties_of(journal, month)
+        if seen not in (None, as_seen(journal, month, ties)):
             raise ClosingRefusedError(_("It changed after you were shown it. Look at it again."))
         return ClosedMonth.objects.create(
             month=month,
             entries=[each.stored() for each in _to_fix(journal, month)],
             names=account_names(),
-            ties=ties_of(journal, month),
+            ties=ties,
             created_by=by,
         )
 

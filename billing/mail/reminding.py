@@ -58,13 +58,12 @@ def due_reminders(*, today: date) -> list[Reminder]:
     ]
     days = {each: max(n for n in DAYS_OVERDUE if n <= (today - each.due_on).days) for each in owed}
     sent = _sent_for(owed)
-    if not (
-        due := [
-            each
-            for each in owed
-            if not any(f"{each.pk}.{n}" in sent for n in DAYS_OVERDUE if n >= days[each])
-        ]
-    ):
+    due = [
+        each
+        for each in owed
+        if not any(f"{each.pk}.{n}" in sent for n in DAYS_OVERDUE if n >= days[each])
+    ]
+    if not due:
         return []
     bank = Coverage()
     holding = with_unallocated(Payment.objects.all()).filter(unallocated__gt=0)
