@@ -63,7 +63,7 @@ def a_year_on(company) -> None:
         company.placements, [4, 5, 6, 7, 9, 10, 11, 12, 1, 4], strict=False
     ):
         counts = PlayCount.objects.filter(
-            placement=placement.pk, screen__school=placement.primary_school.signage_id
+            placement=placement.pk, screen__school=placement.own_schools[0].signage_id
         )
         day = counts.filter(day__month=month).earliest("day").day
         counts.filter(day=day).delete()

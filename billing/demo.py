@@ -115,7 +115,7 @@ def stage_plays(*, today: date) -> None:
     Screen.objects.update(
         created_at=F("created_at") - timedelta(days=90), last_seen_at=timezone.now()
     )
-    school = billed.primary_school
+    school = billed.own_schools[0]
     dark = open_days(school, starts_on=last_month.replace(day=10), ends_on=today)[:_DARK_DAYS]
     counts = (
         count

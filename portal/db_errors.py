@@ -9,7 +9,7 @@ import math
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,6 +22,7 @@ from django.db.models import ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from portal.db.constraint_names import find_declared, find_field, model_for
+from portal.db.rules import Named
 
 logger = logging.getLogger(__name__)
 
@@ -80,6 +81,7 @@ class Problem:
     sqlstate: str | None = None
     constraint: str | None = None
     field: str | None = None
+    records: Sequence[Named] = ()
 
     @property
     def retry_helps(self) -> bool:
@@ -161,7 +163,9 @@ def _from_driver(error: psycopg.Error, kind: Kind) -> Problem:
     table, name = error.diag.table_name, error.diag.constraint_name
     declared = find_declared(table=table, name=name, subject=error.diag.message_hint or "")
     if declared:
-        return Problem(kind, declared.message, error.sqlstate, name, declared.field)
+        return Problem(
+            kind, declared.message, error.sqlstate, name, declared.field, declared.records
+        )
     model = model_for(table)
     field = find_field(table=table, name=name, column=error.diag.column_name)
     words = {

@@ -73,7 +73,7 @@ def _meet_schools(*, asking: Placement) -> None:
         for school in schools
     )
     today = timezone.localdate()
-    start_asking([asking.primary_school], keep_running=True, by=None, today=today)
+    start_asking(asking.own_schools, keep_running=True, by=None, today=today)
     creative = Creative.objects.get(placements=asking)
     creative.pk, creative.title = None, "来月の差し替え（見本）"
     creative.save()

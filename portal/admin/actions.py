@@ -17,6 +17,7 @@ from django.utils.translation import gettext_lazy
 
 from portal.admin.fields import TextField
 from portal.console.bulk import BulkResult, why_skipped
+from portal.console.display import with_links
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.sales.takedowns import TakedownNotAgreedError
 
@@ -148,7 +149,10 @@ def report(
 def add_refusal(form: forms.Form, error: Exception) -> None:
     """Shows a database error beside the field at fault, if the form has it."""
     problem = classify(error)
-    form.add_error(problem.field if problem.field in form.fields else None, problem.message)
+    form.add_error(
+        problem.field if problem.field in form.fields else None,
+        with_links(problem.message, problem.records),
+    )
 
 
 def sign_rows(rows: Sequence[Any], fingerprint: Callable[[Any], str], *, path: str) -> str:

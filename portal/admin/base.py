@@ -17,6 +17,7 @@ from portal.admin import stale_edits
 from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
 from portal.admin.list_export import ExportingAdmin
+from portal.console.display import with_links
 from portal.db.search import fold, ignoring_width
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 from portal.sales.takedowns import TakedownNotAgreedError, taking_down_only
@@ -45,6 +46,10 @@ class BaseAdmin(SheetSpellings[M], ExportingAdmin[M]):
             name for name in super().get_fields(request, obj) if name not in self.saved_fields
         ]
         return [*fields, *self.saved_fields] if obj else fields
+
+    def picker_label(self, record: M) -> str:
+        """How another record's form offers this one."""
+        return str(record)
 
     def history_view(
         self, request: HttpRequest, object_id: str, extra_context: Context = None
@@ -200,7 +205,7 @@ class ClassifiedAdmin(BaseAdmin[M]):
             self.message_user(request, on_its_way)
 
     def _refuse(self, request: HttpRequest, problem: Problem) -> HttpResponse:
-        self.message_user(request, problem.message, messages.ERROR)
+        self.message_user(request, with_links(problem.message, problem.records), messages.ERROR)
         return HttpResponseRedirect(request.get_full_path())
 
 
@@ -227,7 +232,7 @@ def _refusing(
         form.full_clean(self)
         field = problem.field if problem.field in self.fields else None
         if problem.message not in self.errors.get(field or "__all__", ()):
-            self.add_error(field, problem.message)
+            self.add_error(field, with_links(problem.message, problem.records))
 
     return type(form.__name__, (form,), {"full_clean": full_clean})
 

@@ -17,9 +17,9 @@ from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, link_to
 from portal.db.queries import count_of
 from portal.models import Contact, School
-from portal.models.contacts import Role
+from portal.models.contacts import SCHOOL_ROLES, Role
 
-_FIELDS = ("name", "email", "phone", *Role.values)
+_FIELDS = ("name", "email", "phone", *SCHOOL_ROLES)
 
 
 class ContactInline(SheetSpellings[Contact], admin.TabularInline[Contact, School]):

@@ -18,7 +18,7 @@ from portal.admin.fields import DayField, TextField, YenField
 from portal.console.display import record_url
 from portal.db_errors import DATABASE_ERRORS
 from portal.models import Contract, Placement
-from portal.sales import contracts
+from portal.sales import renewals
 from portal.sales.contracts import CannotEndError, Ending, end_early, foresee_ending
 
 TO_RENEW = ("portal.add_contract", "portal.add_fee", "portal.add_placement", "portal.view_contract")
@@ -30,7 +30,7 @@ class PlacementChoice(forms.ModelMultipleChoiceField[Placement]):
         return _("%(code)s: %(seconds)d seconds at %(where)s") % {
             "code": placement.code,
             "seconds": placement.seconds,
-            "where": (placement.loop or placement.primary_school).name,
+            "where": placement.where,
         }
 
 
@@ -61,15 +61,13 @@ class RenewalForm(forms.Form):
     )
 
     def __init__(self, data: Any, *, contract: Contract) -> None:
-        usual = asdict(contracts.usual_terms(contract))
+        usual = asdict(renewals.usual_terms(contract))
         super().__init__(
-            data, initial=usual | {"placements": contracts.placements_to_the_end(contract)}
+            data, initial=usual | {"placements": renewals.placements_to_the_end(contract)}
         )
         del self.fields["total_yen" if contract.total_yen is None else "monthly_yen"]
         choice: Any = self.fields["placements"]
-        choice.queryset = contracts.renewable_placements(contract).select_related(
-            "loop", "primary_school"
-        )
+        choice.queryset = renewals.renewable_placements(contract).with_names()
 
 
 class EndingForm(forms.Form):
@@ -87,7 +85,7 @@ class EndingForm(forms.Form):
 
 def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -> HttpResponse:
     contract = _contract(request, pk, needs=TO_RENEW)
-    if obstacle := contracts.obstacle_to_renewing(contract):
+    if obstacle := renewals.obstacle_to_renewing(contract):
         messages.error(request, obstacle)
         return HttpResponseRedirect(record_url(Contract, contract.pk))
     form = RenewalForm(request.POST if request.method == "POST" else None, contract=contract)
@@ -95,10 +93,10 @@ def renew_view(model_admin: admin.ModelAdmin[Contract], request: Any, pk: Any) -
         answers = {"monthly_yen": 0, **form.cleaned_data}
         placements = answers.pop("placements")
         try:
-            new = contracts.renew(
-                contract, terms=contracts.Terms(**answers), placements=placements, by=request.user
+            new = renewals.renew(
+                contract, terms=renewals.Terms(**answers), placements=placements, by=request.user
             )
-        except contracts.CannotRenewError as error:
+        except renewals.CannotRenewError as error:
             form.add_error(None, str(error))
         except DATABASE_ERRORS as error:
             add_refusal(form, error)

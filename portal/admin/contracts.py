@@ -19,7 +19,7 @@ from portal.admin.sheets import SheetAdmin
 from portal.console.display import NOTHING, link_to, link_to_list, status_badge
 from portal.db.queries import count_of
 from portal.models import Contract, Fee, Placement
-from portal.sales.contracts import obstacle_to_renewing
+from portal.sales.renewals import obstacle_to_renewing
 
 
 class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):

@@ -40,7 +40,10 @@ class PlacementDeadlineFilter(_DeadlineFilter):
 
 
 class ContractDeadlineFilter(_DeadlineFilter):
-    options = {"ending": (_("About to end"), deadlines.contracts_ending)}
+    options = {
+        "ending": (_("About to end"), deadlines.contracts_ending),
+        "unbooked": (_("Active, with its holds lapsed"), deadlines.contracts_unbooked),
+    }
 
 
 class SchoolNeedsFilter(_DeadlineFilter):

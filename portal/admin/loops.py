@@ -89,7 +89,7 @@ class LoopForm(forms.ModelForm[Loop]):
 @admin.register(Loop)
 class LoopAdmin(SheetAdmin[Loop], SalesAdmin[Loop]):
     form = LoopForm
-    list_display = ("code", "name", "school_count", "placement_count")
+    list_display = ("code", "name", "list_price_yen", "school_count", "placement_count")
     list_display_links = ("code", "name")
     search_fields = ("code", "name")
     readonly_fields = ("id", "school_count", "placement_count", "members_named")
@@ -111,7 +111,7 @@ class LoopAdmin(SheetAdmin[Loop], SalesAdmin[Loop]):
         )
 
     def get_fieldsets(self, request: HttpRequest, obj: Loop | None = None) -> Any:
-        about, schools = ["code", "name", "note"], ["add_schools", "add_codes"]
+        about, schools = ["code", "name", "list_price_yen", "note"], ["add_schools", "add_codes"]
         if obj:
             about += ["placement_count", "id"]
             may_edit = self.has_change_permission(request, obj)
@@ -146,7 +146,7 @@ def warn_of_primary_schools(
 ) -> None:
     warning = _(
         "{school} has left the loop but keeps the ad of {placement}, as its primary school. "
-        "To take the ad down there, give the placement another primary school."
+        "To take the ad down there, empty the placement's primary school."
     )
     for placement in loops.still_booked_as_primary(loop=loop, schools=schools):
         text = format_html(

@@ -93,7 +93,7 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Placement]:
         schools = count_of(Booking.objects.live(), per="placement")
-        return super().get_queryset(request).annotate(n_schools=schools)
+        return super().get_queryset(request).annotate(n_schools=schools).prefetch_related("schools")
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         listed = super().get_changelist_instance(request)
@@ -113,8 +113,8 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
 
     @admin.display(description=_("loop or school"))
     def where(self, placement: Placement) -> str:
-        target = placement.loop or placement.primary_school
-        return link_to(target, target.name)
+        target = placement.loop or next(iter(placement.own_schools), None)
+        return link_to(target, placement.where) if target else placement.where
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, placement: Placement) -> str:

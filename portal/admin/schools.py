@@ -22,7 +22,7 @@ from portal.admin.sheets import SheetAdmin
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
 from portal.models import Booking, CategoryBan, ClosedPeriod, Consent, School, Veto
 from portal.sales.deadlines import AGREEMENT_DAYS
-from portal.sales.standing import connected_schools
+from portal.sales.standing import connect_if_built_in, connected_schools
 from portal.schools.consent import ads_of
 from portal.schools.days import timetables
 from portal.schools.loops import only_ours
@@ -79,6 +79,7 @@ class SchoolAdmin(SheetAdmin[School], SchoolSteps, SalesAdmin[School]):
         "agreement_starts_on",
         "agreement_ends_on",
         "rotation_seconds",
+        "list_price_yen",
         "note",
         "signage_id",
         "listed_as_closed",
@@ -118,6 +119,11 @@ class SchoolAdmin(SheetAdmin[School], SchoolSteps, SalesAdmin[School]):
                 "year": year_at_a_glance(timetable, request),
             }
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: School, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if "rotation_seconds" in form.changed_data and connect_if_built_in([obj]):
+            self.message_user(request, _("With its seconds for sale, the school is now connected."))
 
     def steps_for(self, school: School) -> list[str]:
         """The actions that its page offers as buttons."""

@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from django.db.models import FileField
 from django.utils.translation import gettext as _
 
-PASSING = ("imports/", "documents/probe")
+PASSING = ("imports/", "uploads/", "documents/probe")
 
 
 def stored_names(folder: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """How states, times and records look, on every page alike."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime
 from enum import StrEnum
@@ -11,8 +12,11 @@ from django.db.models import Model
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.utils.formats import date_format, get_format
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
+
+from portal.db.rules import Named
 
 NOTHING = "-"
 NAMES_SHOWN = 10
@@ -87,6 +91,23 @@ def link_to(record: Model | None, text: object = None) -> str:
 def link_to_list(model: type[Model], text: object, **filters: Any) -> str:
     url = reverse(f"admin:{_page_name(model)}_changelist", query=filters)
     return format_html('<a href="{}">{}</a>', url, text)
+
+
+def with_links(message: str, records: Sequence[Named]) -> str:
+    """A refusal for a page. Its links open beside the form, so nothing typed is lost."""
+    urls: dict[str, str] = {
+        escape(each.words): reverse(f"admin:{each.model}_change", args=[each.pk])
+        for each in records
+    }
+    if not urls:
+        return message
+    names = "|".join(map(re.escape, sorted(urls, key=len, reverse=True)))
+    linked = re.sub(
+        names,
+        lambda name: f'<a href="{urls[name[0]]}" target="_blank">{name[0]}</a>',
+        escape(message),
+    )
+    return mark_safe(linked)  # noqa: S308 - escaped above
 
 
 def name_some(things: Sequence[object]) -> str:

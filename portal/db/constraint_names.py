@@ -3,6 +3,7 @@
 No query is run: after an error, the transaction could not answer one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from django.db import models
 from django.db.backends.utils import names_digest  # type: ignore[attr-defined]
 from django.utils.translation import gettext as _
 
-from portal.db.rules import Rule
+from portal.db.rules import Named, Rule
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Declared:
 
     message: str
     field: str | None
+    records: Sequence[Named] = ()
 
 
 def model_for(table: str | None) -> type[models.Model] | None:
@@ -41,7 +43,7 @@ def find_declared(*, table: str | None, name: str | None, subject: str = "") -> 
         return Declared(_("These two records are already linked."), None)
     for owner, trigger in pgtrigger.registered():
         if isinstance(trigger, Rule) and (owner._meta.db_table, trigger.name) == (table, name):
-            return Declared(trigger.explain(subject), trigger.field)
+            return Declared(trigger.explain(subject), trigger.field, trigger.records_named(subject))
     return None
 
 

@@ -1,7 +1,7 @@
 """Rules that span rows or tables, kept by triggers that fail like named constraints."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pgtrigger
 from django.db import models
@@ -11,6 +11,14 @@ if TYPE_CHECKING:
 
 CHECK_VIOLATION = "23514"
 RESTRICT_VIOLATION = "23001"
+
+
+class Named(NamedTuple):
+    """A record that a refusal names in these words. `model` is as in the admin's URL names."""
+
+    words: str
+    model: str
+    pk: object
 
 
 class Rule(pgtrigger.Trigger):
@@ -53,6 +61,9 @@ class Rule(pgtrigger.Trigger):
 
     def explain(self, subject: str) -> str:
         return str(self.message) % {"subject": subject}
+
+    def records_named(self, subject: str) -> list[Named]:
+        return []
 
 
 def changed(*columns: str) -> pgtrigger.Condition:

@@ -3,8 +3,8 @@ from portal.models.calendars import Break, Calendar, OpenDay
 from portal.models.consents import Consent
 from portal.models.contacts import Contact, Link
 from portal.models.contracts import Contract, Fee
-from portal.models.creatives import Creative
-from portal.models.placements import Booking, Placement, Swap
+from portal.models.creatives import Creative, Upload
+from portal.models.placements import Booking, Placement, PlacementSchool, Swap
 from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
 from portal.models.sent_forms import SentForm
@@ -30,10 +30,12 @@ __all__ = [
     "LoopSchool",
     "OpenDay",
     "Placement",
+    "PlacementSchool",
     "School",
     "SentForm",
     "Swap",
     "Trouble",
+    "Upload",
     "User",
     "Veto",
 ]

@@ -227,7 +227,15 @@ class Advertiser(CodedRecord):
 
     @property
     def addresses(self) -> list[str]:
-        return addresses_in(self.billing_email)
+        """For invoices: its own, and those of its contacts who get them."""
+        contacts = [each.email for each in self.contacts.all() if each.gets_invoices]
+        own = addresses_in(self.billing_email)
+        return own + [each for each in contacts if each.lower() not in map(str.lower, own)]
+
+    @property
+    def report_addresses(self) -> list[str]:
+        """With no contact for them, reports go where invoices do."""
+        return [each.email for each in self.contacts.all() if each.gets_reports] or self.addresses
 
     @property
     def by_post(self) -> bool:

@@ -40,7 +40,13 @@ _PAIRS = """
         SELECT placement_id, school_id, bool_or(targeted) AS targeted
         FROM (
             SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted
-            FROM portal_placement WHERE status IN ('held', 'confirmed')
+            FROM portal_placement
+            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL
+            UNION ALL
+            SELECT chosen.placement_id, chosen.school_id, true
+            FROM portal_placementschool chosen
+            JOIN portal_placement choosing ON choosing.id = chosen.placement_id
+            WHERE choosing.status IN ('held', 'confirmed')
             UNION ALL
             SELECT looped.id, member.school_id, true
             FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)
@@ -90,7 +96,7 @@ def bookings_match(*, scope: str, **trigger: Any) -> Rule:
         name="bookings_match_targets",
         message=_(
             "This change would leave placement %(subject)s booked at other schools than its "
-            "primary school and its loop give. Make the change in the admin, which updates the "
+            "own and its loop's. Make the change in the admin, which updates the "
             "bookings with it."
         ),
         offender=f"""

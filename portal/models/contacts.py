@@ -17,6 +17,17 @@ class Role(models.TextChoices):
     CONSENT = "gives_consent", _("answers about ads")
     REPORTS = "gets_reports", _("gets reports")
     SCREENS = "minds_screens", _("looks after the screens")
+    ORDERS = "places_orders", _("places orders")
+    CREATIVES = "sends_creatives", _("sends creatives")
+    INVOICES = "gets_invoices", _("gets invoices")
+
+
+SCHOOL_ROLES = (Role.CONSENT, Role.REPORTS, Role.SCREENS)
+ADVERTISER_ROLES = (Role.ORDERS, Role.CREATIVES, Role.INVOICES, Role.REPORTS)
+
+
+def _has_none_of(*roles: Role) -> models.Q:
+    return models.Q(**{role.value: False for role in roles})
 
 
 @with_history()
@@ -43,6 +54,9 @@ class Contact(Record):
     gives_consent = models.BooleanField(Role.CONSENT.label, default=False)
     gets_reports = models.BooleanField(Role.REPORTS.label, default=False)
     minds_screens = models.BooleanField(Role.SCREENS.label, default=False)
+    places_orders = models.BooleanField(Role.ORDERS.label, default=False, db_default=False)
+    sends_creatives = models.BooleanField(Role.CREATIVES.label, default=False, db_default=False)
+    gets_invoices = models.BooleanField(Role.INVOICES.label, default=False, db_default=False)
 
     class Meta:
         verbose_name = _("contact")
@@ -59,6 +73,16 @@ class Contact(Record):
                 "contact_mailed_has_address",
                 ~models.Q(email="") | models.Q(gives_consent=False, gets_reports=False),
                 _("A contact who answers about ads or gets reports needs a mail address."),
+            ),
+            check(
+                "contact_of_advertiser_has_address",
+                ~models.Q(email="") | _has_none_of(Role.ORDERS, Role.CREATIVES, Role.INVOICES),
+                _("A contact for orders, creatives or invoices needs a mail address."),
+            ),
+            check(
+                "contact_roles_suit_party",
+                models.Q(school=None) | _has_none_of(Role.ORDERS, Role.CREATIVES, Role.INVOICES),
+                _("Orders, creatives and invoices are for an advertiser's contacts."),
             ),
             models.UniqueConstraint(
                 "school",

@@ -48,7 +48,10 @@ def creative_of_same_advertiser(*, scope: str, **trigger: Any) -> Rule:
     return Rule(
         name="creative_of_same_advertiser",
         message=_(
-            "The creative of placement %(subject)s must belong to its contract's advertiser."
+            "The creative of placement %(subject)s must belong to its contract's advertiser. To "
+            "correct a contract's advertiser, first empty the creative on its placements and "
+            "cancel their planned swaps. Then change the advertiser, and choose one of its "
+            "creatives."
         ),
         offender=f"""
             SELECT placement.code FROM portal_placement placement
@@ -58,4 +61,27 @@ def creative_of_same_advertiser(*, scope: str, **trigger: Any) -> Rule:
         """,  # noqa: S608
         timing=pgtrigger.Deferred,
         **trigger,
+    )
+
+
+def ends_before_renewal() -> Rule:
+    """Only a change that lengthens is checked, so an overlap from before can always be mended."""
+    return Rule(
+        name="contract_ends_before_renewal",
+        message=_(
+            "A contract and its renewal (%(subject)s) would overlap, and those days would be "
+            "billed twice. To extend the contract, first make its renewal start later."
+        ),
+        offender="""
+            SELECT earlier.code || ' → ' || later.code FROM portal_contract earlier
+            JOIN portal_contract later ON later.renews_id = earlier.id
+            WHERE (earlier.id = NEW.id OR later.id = NEW.id)
+            AND COALESCE(earlier.ends_on, 'infinity') >= later.starts_on
+        """,
+        operation=pgtrigger.Update,
+        condition=pgtrigger.Condition(
+            "NEW.starts_on < OLD.starts_on"
+            " OR COALESCE(NEW.ends_on, 'infinity') > COALESCE(OLD.ends_on, 'infinity')"
+        ),
+        timing=pgtrigger.Deferred,
     )

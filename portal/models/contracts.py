@@ -169,6 +169,7 @@ class Contract(CodedRecord):
                 operation=pgtrigger.Update,
                 condition=changed("starts_on", "ends_on"),
             ),
+            contract_rules.ends_before_renewal(),
             contract_rules.creative_of_same_advertiser(
                 scope="contract.id = NEW.id",
                 operation=pgtrigger.Update,

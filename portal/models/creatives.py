@@ -1,7 +1,10 @@
+import uuid
+
 import pgtrigger
 from django.conf import settings
 from django.core.validators import URLValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
@@ -54,6 +57,10 @@ class Creative(Record):
         null=True,
         editable=False,
         related_name="+",
+    )
+    # An advertiser's contact, as they were named then. The verdict on such a creative is mailed.
+    sent_by = models.CharField(
+        _("sent by"), max_length=400, blank=True, default="", db_default="", editable=False
     )
     reviewed_by = models.ForeignKey(
         settings.AUTH_USER_MODEL,
@@ -121,3 +128,29 @@ class Creative(Record):
 
     def __str__(self) -> str:
         return self.title
+
+
+class Upload(models.Model):
+    """A file that an advertiser's contact is looking at. Sending it for review makes a creative."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    advertiser = models.ForeignKey(Advertiser, models.CASCADE, related_name="+")
+    title = models.CharField(max_length=60)
+    caption = models.CharField(max_length=60)
+    link_url = models.CharField(max_length=2000)
+    extension = models.CharField(max_length=4)
+    media_type = models.CharField(max_length=5)
+    byte_size = models.IntegerField()
+    # Once sent or discarded, it stays only to count towards the limit.
+    is_waiting = models.BooleanField(default=True)
+    uploaded_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def file_name(self) -> str:
+        return f"uploads/{self.pk}.{self.extension}"

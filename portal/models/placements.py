@@ -2,6 +2,7 @@ from typing import Self
 
 import pgtrigger
 from django.db import models
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
@@ -52,6 +53,11 @@ class PlacementQuerySet(models.QuerySet["Placement"]):
         }
         return self.filter(**lookups)
 
+    def with_names(self) -> Self:
+        """Loads what `where` and a list of placements show."""
+        related = ("contract__advertiser", "primary_school", "loop", "creative")
+        return self.select_related(*related).prefetch_related("schools")
+
 
 @with_history()
 class Placement(CodedRecord):
@@ -64,8 +70,13 @@ class Placement(CodedRecord):
         School,
         models.PROTECT,
         verbose_name=_("primary school"),
+        null=True,
+        blank=True,
         related_name="primary_placements",
-        help_text=_("Shows the ad whether or not it is in the loop."),
+        help_text=_("Usually empty. It shows the ad whether or not it is in the loop."),
+    )
+    schools: "models.ManyToManyField[School, PlacementSchool]" = models.ManyToManyField(
+        School, through="PlacementSchool", related_name="+", verbose_name=_("schools")
     )
     loop = models.ForeignKey(
         Loop,
@@ -98,6 +109,19 @@ class Placement(CodedRecord):
         null=True,
         blank=True,
         help_text=_("The last day on which a hold keeps its seconds. Leave empty for 14 days."),
+    )
+    # Tells a hold that lapsed, or whose quote was declined, from one that someone called off.
+    was_released = models.BooleanField(
+        _("hold released"), default=False, db_default=False, editable=False
+    )
+    renews = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        verbose_name=_("renewal of"),
+        null=True,
+        blank=True,
+        editable=False,
+        related_name="renewals",
     )
     starts_on = models.DateField(_("first day"))
     ends_on = models.DateField(
@@ -146,14 +170,59 @@ class Placement(CodedRecord):
     def __str__(self) -> str:
         return self.code
 
+    @property
+    def own_schools(self) -> list[School]:
+        """Those that it names itself, and not through its loop."""
+        primary = [self.primary_school] if self.primary_school else []
+        return list(dict.fromkeys([*primary, *self.schools.all()]))
+
+    @property
+    def where(self) -> str:
+        """Its loop and schools in a few words."""
+        schools = list(self.schools.all()) if self.loop else self.own_schools
+        names = [each.name for each in (self.loop, *schools) if each] or [gettext("At no school")]
+        words = {"names": names[0], "more": len(names) - 1}
+        return gettext("%(names)s and %(more)d more") % words if names[1:] else names[0]
+
     def kept_off_air_by(self) -> list[str]:
         """The records of `ON_AIR` that are missing, or have another status."""
         records = {name: self if name == "placement" else getattr(self, name) for name in ON_AIR}
         return [name for name, each in records.items() if not each or each.status != ON_AIR[name]]
 
 
+@with_history()
+class PlacementSchool(Record):
+    """A school that a placement names itself, so that a few schools need no loop."""
+
+    placement = models.ForeignKey(
+        Placement, models.CASCADE, verbose_name=_("placement"), related_name="chosen"
+    )
+    school = models.ForeignKey(School, models.PROTECT, verbose_name=_("school"), related_name="+")
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("chosen school")
+        default_permissions = ()  # Choosing one is a change to its placement.
+        constraints = (
+            unique(
+                "placement_school_once",
+                ["placement", "school"],
+                _("The placement already has this school."),
+            ),
+        )
+        triggers = (
+            takes_sales_lock(),
+            *moves_placements(
+                "ARRAY[NEW.placement_id, OLD.placement_id]",
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+            ),
+        )
+
+    def __str__(self) -> str:
+        return str(self.school)
+
+
 class WithdrawalReason(models.TextChoices):
-    NOT_TARGETED = "not_targeted", _("The school is no longer in the loop or the primary school")
+    NOT_TARGETED = "not_targeted", _("The school is no longer one of the placement's")
     SCHOOL_CLOSED = "school_closed", _("The school has closed")
     AGREEMENT_ENDED = "agreement_ended", _("The school's agreement has ended")
     VETOED = "vetoed", _("The school vetoed this placement")

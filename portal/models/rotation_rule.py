@@ -6,7 +6,7 @@ notes nothing, so a removal is never refused.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -16,7 +16,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
-from portal.db.rules import Rule
+from portal.db.rules import Named, Rule
 
 HOLD_DAYS = 14
 SCHOOLS_NAMED = 3
@@ -35,7 +35,8 @@ _STRETCHES = """
         SELECT id AS school_id, LEAST(closed_on, agreement_ends_on + 1, 'infinity') AS stops_on
         FROM portal_school WHERE id = ANY({schools})
     ), claim AS (
-        SELECT school_id, code, seconds, GREATEST(starts_on, {today}) AS starts_on,
+        SELECT school_id, placement_id, contract_id, code, seconds,
+               GREATEST(starts_on, {today}) AS starts_on,
                LEAST(ends_on + 1, stops_on) AS stops_on,
                CASE WHEN status = 'held' THEN held_until END AS held_until
         FROM booked JOIN stopping USING (school_id)
@@ -54,6 +55,7 @@ _STRETCHES = """
 """
 
 # For each oversold school, its first unbroken run of oversold days and the claims on those days.
+# `own` is the placements that the commit itself books or enlarges.
 _SHORTAGES = """
     , school AS (
         SELECT id, code, name, rotation_seconds FROM portal_school WHERE id = ANY({schools})
@@ -74,7 +76,12 @@ _SHORTAGES = """
         'later_runs', later_runs,
         'claims', json_agg(
             json_build_array(claim.code, seconds, held_until) ORDER BY seconds DESC, claim.code
-        )
+        ),
+        'holders', json_object_agg(claim.code, json_build_array(placement_id, (
+            SELECT advertiser.name FROM portal_advertiser advertiser WHERE id = (
+                SELECT advertiser_id FROM portal_contract WHERE id = claim.contract_id
+            )
+        ), placement_id = ANY({own})))
     ) AS facts
     FROM shortage JOIN school ON school.id = shortage.school_id
     JOIN claim ON claim.school_id = shortage.school_id
@@ -89,8 +96,8 @@ def stretches_sql(*, schools: str, today: str) -> str:
     return _STRETCHES.format(schools=schools, today=today)
 
 
-def shortages_sql(*, schools: str) -> str:
-    return stretches_sql(schools=schools, today=TODAY) + _SHORTAGES.format(schools=schools)
+def shortages_sql(*, schools: str, own: str = "ARRAY[]::uuid[]") -> str:
+    return stretches_sql(schools=schools, today=TODAY) + _SHORTAGES.format(schools=schools, own=own)
 
 
 @dataclass(frozen=True)
@@ -106,12 +113,14 @@ class Shortage:
     later_runs: int
     # The code, the seconds and, for a hold, its last day.
     claims: list[tuple[str, int, str | None]]
+    # By code: the placement's id, its advertiser, and whether it is what was refused.
+    holders: dict[str, tuple[str, str, bool]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         sentences = [self._days(), self._in_the_way()]
         if self.later_runs:
             sentences.append(gettext("Some later days would be oversold too."))
-        return " ".join(sentences)
+        return " ".join(filter(None, sentences))
 
     def _days(self) -> str:
         words = vars(self) | {"first_day": _day(self.first_day)}
@@ -127,10 +136,22 @@ class Shortage:
         )
         return sentence % (words | {"last_day": _day(self.last_day)})
 
+    def holder(self, code: str) -> str:
+        return f"{self.holders[code][1]} {code}" if code in self.holders else code
+
     def _in_the_way(self) -> str:
-        named = ", ".join(_claim(*claim) for claim in self.claims[:PLACEMENTS_NAMED])
-        words = {"placements": named, "more": len(self.claims) - PLACEMENTS_NAMED}
-        if len(self.claims) > PLACEMENTS_NAMED:
+        """What was refused is named only when nothing else is there."""
+        own = {code for code, (_pk, _advertiser, is_own) in self.holders.items() if is_own}
+        others = [claim for claim in self.claims if claim[0] not in own]
+        if len(self.claims) == 1 and not others:
+            return ""
+        claims = others or self.claims
+        named = ", ".join(
+            _claim(self.holder(code), seconds, held_until)
+            for code, seconds, held_until in claims[:PLACEMENTS_NAMED]
+        )
+        words = {"placements": named, "more": len(claims) - PLACEMENTS_NAMED}
+        if len(claims) > PLACEMENTS_NAMED:
             return gettext("On those days: %(placements)s and %(more)d more.") % words
         return gettext("On those days: %(placements)s.") % words
 
@@ -168,9 +189,14 @@ class NeverOversold(Rule):
                     'count', count(*),
                     'first', (array_agg(facts ORDER BY code))[:{SCHOOLS_NAMED}]
                 )::text
-                FROM ({shortages_sql(schools="$1")}) found HAVING count(*) > 0
-            $query$ USING touched""",  # noqa: S608
-            declare=[("touched", "bigint[]"), ("nestloop", "text"), ("jit", "text")],
+                FROM ({shortages_sql(schools="$1", own="$2")}) found HAVING count(*) > 0
+            $query$ USING touched, own""",  # noqa: S608
+            declare=[
+                ("touched", "bigint[]"),
+                ("own", "uuid[]"),
+                ("nestloop", "text"),
+                ("jit", "text"),
+            ],
             before=f"""
                 IF current_setting('{_DUE}') <> 'yes' THEN RETURN NULL; END IF;
                 nestloop := current_setting('enable_nestloop');
@@ -179,14 +205,16 @@ class NeverOversold(Rule):
                     set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true);
                 EXECUTE $query$
                     WITH noted AS (DELETE FROM portal_rotationcheck RETURNING *)
-                    SELECT array_agg(school_id) FROM (
+                    SELECT array_agg(school_id), ARRAY(
+                        SELECT DISTINCT placement_id FROM noted WHERE placement_id IS NOT NULL
+                    ) FROM (
                         SELECT school_id FROM noted WHERE school_id IS NOT NULL
                         UNION
                         SELECT booking.school_id
                         FROM noted JOIN portal_booking booking USING (placement_id)
-                        WHERE withdrawn_on IS NULL
+                        WHERE withdrawn_on IS NULL AND noted.school_id IS NULL
                     ) touched
-                $query$ INTO touched;
+                $query$ INTO touched, own;
             """,  # noqa: S608
             after="""
                 PERFORM set_config('enable_nestloop', nestloop, true), set_config('jit', jit, true);
@@ -209,9 +237,20 @@ class NeverOversold(Rule):
             sentences.append(others % {"count": more})
         return super().explain(" ".join(sentences))
 
+    def records_named(self, subject: str) -> list[Named]:
+        shortages = [Shortage(**facts) for facts in json.loads(subject)["first"]] if subject else []
+        return [
+            Named(shortage.holder(code), "portal_placement", pk)
+            for shortage in shortages
+            for code, (pk, _advertiser, _is_own) in shortage.holders.items()
+        ]
+
 
 class RotationCheck(models.Model):
-    """A school, or a placement's schools, that this commit must check. None outlives it."""
+    """A school, or a placement's schools, that this commit must check. None outlives it.
+
+    A row with both only says that the placement has new bookings, for the refusal's words.
+    """
 
     school_id = models.BigIntegerField(null=True)
     placement_id = models.UUIDField(null=True)
@@ -240,8 +279,11 @@ def _note(*, column: str, rows: str, **trigger: Any) -> pgtrigger.Trigger:
 
 def checks_new_bookings() -> pgtrigger.Trigger:
     return _note(
-        column="school_id",
-        rows="SELECT DISTINCT school_id FROM new_rows WHERE withdrawn_on IS NULL",
+        column="school_id, placement_id",
+        rows="""
+            SELECT min(school_id), placement_id FROM new_rows WHERE withdrawn_on IS NULL
+            GROUP BY GROUPING SETS (school_id, placement_id)
+        """,
         level=pgtrigger.Statement,
         operation=pgtrigger.Insert,
         referencing=pgtrigger.Referencing(new="new_rows"),
@@ -287,6 +329,7 @@ def every_hold_expires() -> pgtrigger.Trigger:
         func=f"""
             NEW.held_until := CASE WHEN NEW.status = 'held'
                 THEN COALESCE(NEW.held_until, {TODAY} + {HOLD_DAYS}) END;
+            NEW.was_released := NEW.was_released AND NEW.status = 'cancelled';
             RETURN NEW;
         """,
     )

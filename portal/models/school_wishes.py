@@ -71,6 +71,19 @@ class Veto(Record):
         triggers = (
             takes_sales_lock(),
             *moves_placements("ARRAY[NEW.placement_id, OLD.placement_id]", operation=_ANY_WRITE),
+            # Or the refused ad would be back on the renewal's first day.
+            pgtrigger.Trigger(
+                name="veto_reaches_renewals",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert,
+                func="""
+                    INSERT INTO portal_veto (placement_id, school_id, reason, created_by_id)
+                    SELECT id, NEW.school_id, NEW.reason, NEW.created_by_id
+                    FROM portal_placement WHERE renews_id = NEW.placement_id
+                    ON CONFLICT DO NOTHING;
+                    RETURN NULL;
+                """,
+            ),
         )
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ from portal.models.calendars import Calendar
 from portal.models.rotation_rule import checks_smaller_rotation
 
 LONGEST_ROTATION = 3600
+_LIST_PRICE_HELP = _("Before tax, for an ad of 15 seconds. Other lengths cost in proportion.")
 
 # In the order of their JIS X 0401 numbers. They are proper names, so not translated.
 _PREFECTURE_NAMES = """
@@ -24,6 +25,14 @@ _PREFECTURE_NAMES = """
 """
 
 PREFECTURES = dict(enumerate(_PREFECTURE_NAMES.split(), start=1))
+
+
+def _list_price_constraint(table: str) -> models.CheckConstraint:
+    return check(
+        f"{table}_list_price_not_negative",
+        models.Q(list_price_yen__gte=0),
+        _("A list price cannot be negative."),
+    )
 
 
 @with_history("folded_code", "folded_name", "folded_address")
@@ -70,6 +79,9 @@ class School(Record):
         null=True,
         blank=True,
         help_text=_("How many seconds of ads one turn of this school's rotation can hold."),
+    )
+    list_price_yen = models.IntegerField(
+        _("list price a month (yen)"), null=True, blank=True, help_text=_LIST_PRICE_HELP
     )
     calendar = models.ForeignKey(
         Calendar,
@@ -131,6 +143,7 @@ class School(Record):
                 models.Q(signage_id__isnull=True) | models.Q(rotation_seconds__isnull=False),
                 _("A connected school needs its seconds for sale."),
             ),
+            _list_price_constraint("school"),
             check("school_name_given", ~models.Q(name=""), _("A school needs a name.")),
             check(
                 "school_pupils_not_negative",
@@ -185,6 +198,9 @@ class School(Record):
 @with_history()
 class Loop(CodedRecord):
     name = models.CharField(_("name"), max_length=200)
+    list_price_yen = models.IntegerField(
+        _("list price a month (yen)"), null=True, blank=True, help_text=_LIST_PRICE_HELP
+    )
     schools: "models.ManyToManyField[School, LoopSchool]" = models.ManyToManyField(
         School, through="LoopSchool", related_name="loops", verbose_name=_("schools")
     )
@@ -193,7 +209,7 @@ class Loop(CodedRecord):
         verbose_name = _("loop")
         verbose_name_plural = _("loops")
         ordering = ("code",)
-        constraints = code_constraints("loop")
+        constraints = (*code_constraints("loop"), _list_price_constraint("loop"))
         triggers = (takes_sales_lock(),)
 
     def __str__(self) -> str:

@@ -141,6 +141,7 @@ STATUS_CHECKS = [
     "billing.operations.overdue_invoices",
 ]
 BOOKING_STANDING = "delivery.publishing.standing.with_standing"
+CONNECT_SCHOOLS = "delivery.publishing.connect.connect_schools"
 SCHOOL_IS_REFUSED = "delivery.publishing.connect.refused_as_unknown"
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",

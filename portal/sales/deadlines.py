@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from django.db.models import Q, QuerySet
 
 from portal.models import Booking, Contract, Creative, Placement, School
+from portal.models.placements import RUNNING
 from portal.sales.standing import SHOWING, placements_that_are
 from portal.schools.consent import placements_unanswered
 
@@ -39,6 +40,16 @@ def contracts_ending(*, today: date) -> QuerySet[Contract]:
     return Contract.objects.filter(
         status=Contract.Status.ACTIVE, ends_on__lte=today + timedelta(CONTRACT_DAYS), renewal=None
     )
+
+
+def contracts_unbooked(*, today: date) -> QuerySet[Contract]:
+    """Active, and so billed, although their holds lapsed and nothing took their place."""
+    lapsed = Placement.objects.filter(_not_over(today), was_released=True)
+    booked = Placement.objects.filter(status__in=RUNNING)
+    active = Contract.objects.filter(
+        status=Contract.Status.ACTIVE, pk__in=lapsed.values("contract")
+    )
+    return active.exclude(pk__in=booked.values("contract"))
 
 
 def agreements_ending(*, today: date) -> QuerySet[School]:

@@ -1,5 +1,6 @@
 """Whether and where a placement runs: its hold, its advertiser's pause, and schools left out."""
 
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple, TypeVar
 
@@ -10,9 +11,10 @@ from django.utils.translation import gettext as _
 
 from portal.booking import rebooking
 from portal.console.bulk import BulkResult
-from portal.models import Advertiser, Placement, School, Veto
+from portal.console.display import name_some
+from portal.models import Advertiser, Contract, Placement, School, User, Veto
 from portal.models.booking_rule import pairs_sql
-from portal.models.placements import WithdrawalReason
+from portal.models.placements import PlacementQuerySet, WithdrawalReason
 
 M = TypeVar("M", bound=Model)
 
@@ -55,8 +57,79 @@ def cancel_expired_holds(*, today: date) -> list[str]:
     expired = Placement.objects.filter(status=Placement.Status.HELD, held_until__lt=today)
     with rebooking():
         codes = list(expired.values_list("code", flat=True))
-        expired.update(status=Placement.Status.CANCELLED)
+        release_holds(expired)
     return codes
+
+
+def release_holds(placements: QuerySet[Placement]) -> None:
+    """Unlike a placement that was called off, these can be booked again in one step."""
+    with rebooking():
+        held = placements.filter(status=Placement.Status.HELD)
+        held.update(status=Placement.Status.CANCELLED, was_released=True)
+
+
+def lapsed_holds(contract: Contract, *, today: date) -> PlacementQuerySet:
+    """Also those that the daily run has not come to yet."""
+    lapsed = Q(was_released=True) | Q(status=Placement.Status.HELD, held_until__lt=today)
+    return Placement.objects.filter(lapsed, contract=contract).exclude(ends_on__lt=today)
+
+
+def book_again(contracts: QuerySet[Contract], *, today: date) -> BulkResult[Contract]:
+    """Holds a draft's lapsed holds anew, and confirms an active contract's."""
+    result = BulkResult[Contract]()
+    with rebooking():
+        for contract in contracts.all():
+            lapsed, is_draft = (
+                lapsed_holds(contract, today=today),
+                contract.status == Contract.Status.DRAFT,
+            )
+            status = Placement.Status.HELD if is_draft else Placement.Status.CONFIRMED
+            if contract.status == Contract.Status.ENDED:
+                result.add(contract, obstacle=_("It has ended."))
+            else:
+                booked = lapsed.update(status=status, held_until=None)
+                result.add(
+                    contract, obstacle=None if booked else _("None of its holds has lapsed.")
+                )
+    return result
+
+
+def activate(contracts: QuerySet[Contract], *, today: date) -> BulkResult[Contract]:
+    """Makes drafts active and confirms their holds, so that neither is forgotten."""
+    result = BulkResult[Contract]()
+    with rebooking():
+        for contract in contracts.all():
+            if contract.status != Contract.Status.DRAFT:
+                result.add(contract, obstacle=_("It is not a draft."))
+            elif lapsed_holds(contract, today=today).exists():
+                result.add(contract, obstacle=_("Its holds have lapsed. Book them again first."))
+            else:
+                result.add(contract, obstacle=None)
+        agreed = Contract.objects.filter(pk__in=[each.pk for each in result.done])
+        agreed.update(status=Contract.Status.ACTIVE)
+        confirm_holds(Placement.objects.filter(contract__in=agreed))
+    return result
+
+
+def warnings_on_activating(contract: Contract, *, today: date) -> Iterator[str]:
+    """For a contract whose status alone is changed, in its form or by a sheet."""
+    lapsed = list(lapsed_holds(contract, today=today))
+    if lapsed:
+        yield _(
+            "The holds of %(codes)s have lapsed, so they are not booked. "
+            "Choose “Book again” on the contract's page."
+        ) % {"codes": name_some(lapsed)}
+    if held := list(
+        contract.placements.filter(status=Placement.Status.HELD, held_until__gte=today)
+    ):
+        yield _("%(codes)s: still only held. Confirm the hold, or it will lapse.") % {
+            "codes": name_some(held)
+        }
+
+
+def choose_schools(placement: Placement, schools: Iterable[School], *, by: User | None) -> None:
+    """Make these the placement's own schools. Call it inside `rebooking()`."""
+    placement.schools.set(schools, through_defaults={"created_by": by})
 
 
 class LeftOut(NamedTuple):

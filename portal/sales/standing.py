@@ -68,6 +68,18 @@ def connected_schools() -> QuerySet[School]:
     return School.objects.filter(~refused, signage_id__isnull=False)
 
 
+def connect_if_built_in(schools: Iterable[School]) -> list[School]:
+    """For schools that were just given their seconds. Returns those that it connected.
+
+    The built-in receiver shares our database, so this may be part of the caller's transaction.
+    """
+    ready = [each for each in schools if each.rotation_seconds and not each.signage_id]
+    if settings.SIGNAGE_URL or not ready:
+        return []
+    connected: list[School] = import_string(settings.CONNECT_SCHOOLS)(ready).changed
+    return connected
+
+
 def placements_that_are(standings: Iterable[Standing], *, today: date) -> QuerySet[Placement]:
     """Those that stand so at one school or more."""
     bookings = with_standing(Booking.objects.all(), today=today).filter(standing__in=standings)

@@ -2,13 +2,14 @@
 
 from datetime import date
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import Creative, Placement, Swap, User
 from portal.models.placements import RUNNING
+from portal.sales.renewals import renewals_of
 
 
 def swap_now(placements: QuerySet[Placement], *, creative: Creative) -> BulkResult[Placement]:
@@ -36,7 +37,11 @@ def cancel_swaps(placements: QuerySet[Placement]) -> BulkResult[Placement]:
     with selling():
         planned = set(placements.exclude(swaps=None))
         result = BulkResult.among(placements, done=planned, otherwise=_("It has no swap planned."))
-        Swap.objects.filter(placement__in=planned).delete()
+        swaps = Swap.objects.filter(placement__in=planned)
+        for swap in swaps.select_related("placement"):  # A renewal was given the same swap.
+            copies = Swap.objects.filter(creative=swap.creative_id, due_on=swap.due_on)
+            copies.filter(placement__in=renewals_of([swap.placement])).delete()
+        swaps.delete()
     return result
 
 
@@ -48,7 +53,7 @@ def make_due_swaps(*, today: date) -> BulkResult[Placement]:
     result = BulkResult[Placement]()
     due = Swap.objects.filter(due_on__lte=today)
     with selling():
-        due.exclude(placement__status__in=RUNNING).delete()
+        due.exclude(placement__status__in=RUNNING).exclude(_may_be_booked_again(today)).delete()
         latest = due.order_by("placement_id", "-due_on").distinct("placement_id")
         for swap in latest.select_related("placement__contract", "placement__creative", "creative"):
             obstacle = _obstacle(swap.placement, creative=swap.creative, day=None)
@@ -57,6 +62,10 @@ def make_due_swaps(*, today: date) -> BulkResult[Placement]:
                 Placement.objects.filter(pk=swap.placement_id).update(creative=swap.creative)
                 due.filter(placement=swap.placement).delete()
     return result
+
+
+def _may_be_booked_again(today: date) -> Q:
+    return Q(placement__was_released=True, placement__starts_on__gte=today)
 
 
 def _sort(
@@ -73,7 +82,7 @@ def _sort(
 
 
 def _obstacle(placement: Placement, *, creative: Creative, day: date | None) -> str:
-    if placement.status not in RUNNING:
+    if placement.status not in RUNNING and not placement.was_released:
         return _("It has ended or was cancelled.")
     if creative.advertiser_id != placement.contract.advertiser_id:
         return _("The creative belongs to another advertiser.")

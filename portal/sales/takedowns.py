@@ -95,6 +95,7 @@ class TakedownNotAgreedError(Exception):
     """The change would take these ads down, and was rolled back."""
 
     field = None
+    records = ()
 
     def __init__(self, ads: list[Takedown]) -> None:
         super().__init__(f"{len(ads)} ads would come down")

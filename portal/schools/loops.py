@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from portal.booking import rebooking
-from portal.models import Loop, LoopSchool, Placement, School
+from portal.models import Loop, LoopSchool, Placement, PlacementSchool, School
 from portal.models.placements import RUNNING
 
 
 def only_ours(schools: QuerySet[School]) -> QuerySet[School]:
-    """Connected, in a loop, or some placement's primary school."""
+    """Connected, in a loop, or named by some placement."""
     # A union, because conditions joined by OR would be tried on every school in the country.
     connected = School.objects.filter(signage_id__isnull=False).order_by().values("pk")
     looped = LoopSchool.objects.values("school_id")
-    primary = Placement.objects.order_by().values("primary_school_id")
-    return schools.filter(pk__in=connected.union(looped, primary))
+    primary = Placement.objects.exclude(primary_school=None).order_by().values("primary_school_id")
+    chosen = PlacementSchool.objects.values("school_id")
+    return schools.filter(pk__in=connected.union(looped, primary, chosen))
 
 
 def add_to_loop(*, loop: Loop, schools: Iterable[School], user_id: int | None) -> set[School]:

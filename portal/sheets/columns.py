@@ -1,6 +1,7 @@
 """Columns that read a model's field the way its form does."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +60,27 @@ def number(model: type[models.Model], name: str, *headings: str, unit: str = "")
         parse=lambda cell: _valid(field, cells.whole_number(cell.removesuffix(unit).strip())),
         empty=None,
         hint=lambda: _("A whole number."),
+    )
+
+
+def list_price(model: type[models.Model]) -> Column:
+    field = _field(model, "list_price_yen")
+    return Column(
+        field="list_price_yen",
+        headings=("定価（月額・税抜）", "List price a month", "定価", "List price"),
+        parse=lambda cell: _valid(field, cells.yen(cell)),
+        empty=None,
+        hint=lambda: str(field.help_text),
+    )
+
+
+def school_codes(*headings: str, hint: Callable[[], str]) -> Column:
+    return Column(
+        field="schools",
+        headings=headings,
+        parse=lambda cell: tuple(re.findall(r"[^\s,;、・/|]+", cell.upper())),
+        empty=(),
+        hint=hint,
     )
 
 

@@ -6,9 +6,11 @@ from datetime import date
 from decimal import Decimal
 
 from django.db.models import QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Contract, Fee, User
+from portal.sales.placements import warnings_on_activating
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
@@ -170,6 +172,9 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     listed = {draft.record: _listed_fees(batch, draft) for draft in batch.drafts}
     added, corrected = [], []
     for draft in batch.write():
+        if "status" in draft.changed_fields and draft.record.status == Contract.Status.ACTIVE:
+            for warning in warnings_on_activating(draft.record, today=timezone.localdate()):
+                outcome.warn(warning, draft.entry.place_of("status"))
         fees = _stored_fees(draft)
         for day, yen in listed[draft.record].items():
             old = fees.get(day)

@@ -1,6 +1,5 @@
 """Loops, with a row for each school or several schools in a cell."""
 
-import re
 from collections.abc import Iterator
 
 from django.db.models import Prefetch, QuerySet
@@ -10,23 +9,25 @@ from portal.models import Loop, LoopSchool, School, User
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, permissions_for
-from portal.sheets.table import Column, Entry, Table
+from portal.sheets.table import Entry, Table
 
 _TABLE = Table(
     (
         columns.code(Loop, "ループコード", "Loop code"),
         columns.text(Loop, "name", "ループ名", "Loop name", "名称", "Name", required=True),
-        Column(
-            field="schools",
-            headings=("学校コード", "School code", "学校", "Schools", "School codes"),
-            parse=lambda text: tuple(re.findall(r"[^\s,;、・/|]+", text.upper())),
-            empty=(),
+        columns.school_codes(
+            "学校コード",
+            "School code",
+            "学校",
+            "Schools",
+            "School codes",
             hint=lambda: _(
                 "One row for each school, or several codes in a cell. "
                 "A school that is not listed leaves the loop."
             ),
         ),
         columns.note(Loop),
+        columns.list_price(Loop),
     ),
     unused=("学校名", "School name"),
 )

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Contract, Creative, Loop, Placement, School, User
+from portal.sales.placements import choose_schools
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Index, as_row, is_same, named_in, permissions_for
@@ -31,7 +33,7 @@ _TABLE = Table(
                 "School code",
             ),
             parse=str.upper,
-            required=True,
+            empty=None,
         ),
         columns.reference("loop", "ループコード", "Loop code", "ループ", "Loop"),
         Column(
@@ -67,6 +69,11 @@ _TABLE = Table(
         columns.number(Placement, "seconds", "秒数", "Seconds", "表示秒数", unit="秒"),
         columns.number(Placement, "display_order", "表示順", "Order in the rotation", "Order"),
         columns.note(Placement),
+        columns.school_codes(
+            "掲載校コード",
+            "Chosen school codes",
+            hint=lambda: _("Several codes in a cell. They need no loop and no primary school."),
+        ),
     ),
     unused=("学校名", "School name", "会社名", "広告主名", "Company name"),
 )
@@ -115,28 +122,58 @@ def _fill_holds(batch: Batch[Placement]) -> None:
             draft.set("held_until", day)
 
 
+def _codes(schools: Iterable[School]) -> str:
+    return " ".join(sorted(school.code for school in schools))
+
+
+def _chosen_schools(batch: Batch[Placement]) -> dict[Placement, list[School]]:
+    """Of the placements whose own schools change."""
+    listed = [draft.entry.values.get("schools", ()) for draft in batch.drafts]
+    index, chosen = Index(School.objects.all(), chain(*listed)), {}
+    for draft in batch.drafts:
+        record = draft.record
+        schools = had = [] if draft.is_new else list(record.schools.all())
+        try:
+            if "schools" in draft.entry.values:
+                schools = list(dict.fromkeys(map(index, draft.entry.values["schools"])))
+        except cells.BadCellError as error:
+            batch.refuse(draft, error, "schools")
+        if draft.is_sound and not (schools or record.loop_id or record.primary_school_id):
+            batch.refuse(draft, _("Give it a school or a loop."), "primary_school")
+        if set(schools) != set(had):
+            chosen[record] = schools
+            draft.note_change("schools", old=_codes(had), new=_codes(schools))
+    return chosen
+
+
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
-    batch = Batch(Placement.objects.select_related(*_RELATED), entries, outcome, by=by)
+    batch = Batch(Placement.objects.with_names(), entries, outcome, by=by)
     batch.fill(
         _TABLE,
-        apart=["creative", "held_until"],
+        apart=["creative", "held_until", "schools"],
         contract=Index(Contract.objects.all(), named_in(entries, "contract")),
         primary_school=Index(School.objects.all(), named_in(entries, "primary_school")),
         loop=Index(Loop.objects.all(), named_in(entries, "loop")),
     )
     _fill_creatives(batch)
     _fill_holds(batch)
-    batch.write()
+    chosen = _chosen_schools(batch)
+    for draft in batch.write():
+        if draft.record in chosen:
+            choose_schools(draft.record, chosen[draft.record], by=by)
     batch.count()
 
 
 def _rows(placements: QuerySet[Placement]) -> Iterator[dict[str, object]]:
-    for placement in placements.select_related(*_RELATED).iterator():
+    for placement in (
+        placements.select_related(*_RELATED).prefetch_related("schools").iterator(chunk_size=2000)
+    ):
         yield as_row(
             placement,
             _TABLE,
             contract=placement.contract.code,
-            primary_school=placement.primary_school.code,
+            primary_school=placement.primary_school and placement.primary_school.code,
+            schools=_codes(placement.schools.all()),
             loop=placement.loop and placement.loop.code,
             creative=placement.creative and _label(placement.creative),
         )

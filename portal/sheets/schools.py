@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from portal.models import Booking, Calendar, School, User
 from portal.models.schools import PREFECTURES
+from portal.sales.standing import connect_if_built_in
 from portal.sheets import cells, columns
 from portal.sheets.kind import Change, ImportResult, SheetKind
 from portal.sheets.records import Index, is_same, named_in, permissions_for
@@ -111,8 +112,9 @@ _COLUMNS = (
         hint=lambda: _("The calendar's name. Leave empty for the standard calendar."),
     ),
     columns.note(School),
+    columns.list_price(School),
 )
-# Never signage_id: no sheet can connect a school, or cut one off.
+# Never signage_id: no sheet can give a school an id, or cut one off.
 _FIELDS = [column.field for column in _COLUMNS]
 
 
@@ -138,7 +140,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     calendars = Index(Calendar.objects.all(), names, by="name")
     live = Booking.objects.live().filter(school__in=known)
     booked = dict(live.values_list("school__code").annotate(Count("pk")))
-    writes = []
+    writes, given_seconds = [], []
     for entry in entries:
         old = stored.get(entry.values["code"])
         if old is None:
@@ -158,6 +160,8 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             if not (old and is_same(new, stored=old[field]))
         }
         values = kept | given
+        if given.get("rotation_seconds"):
+            given_seconds.append(values["code"])
         try:
             values["calendar"] = (
                 calendars(cells.tidy(name)) if (name := values.get("calendar")) else None
@@ -169,6 +173,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     School.objects.bulk_create(
         writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
     )
+    connect_if_built_in(School.objects.filter(code__in=given_seconds))
 
 
 def _values(schools: QuerySet[School]) -> Iterator[dict[str, Any]]:

@@ -156,7 +156,7 @@ MODULES: dict[str, str | None] = {
     "portal.project.language": "portal.console.site",
     "portal.project.site": "portal.console.site",
     "portal.qr": "portal.media.qr",
-    "portal.renewing": "portal.sales.contracts",
+    "portal.renewing": "portal.sales.renewals",
     "portal.rules": "portal.db.rules",
     "portal.sales_lock": "portal.db.locks",
     "portal.school_days": "portal.schools.days",

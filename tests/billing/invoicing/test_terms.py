@@ -17,7 +17,8 @@ from billing.mail.reminding import send_reminders
 from billing.models import Account, Invoice, Issuer
 from delivery.receiver.models import ContractRecord
 from portal.models import Advertiser, Contract
-from portal.sales.contracts import end_early, renew, usual_terms
+from portal.sales.contracts import end_early
+from portal.sales.renewals import renew, usual_terms
 from portal.sheets.importing import KINDS, import_sheet
 from tests.helpers.april import noon
 from tests.helpers.billing_factories import BillableAdvertiserFactory, billable_contract

@@ -10,7 +10,7 @@ from django.utils import timezone
 from delivery.publishing.standing import late_removals
 from delivery.reconciliation.runs import reconcile
 from portal.models import Consent, LoopSchool, Placement
-from portal.sales.contracts import renew, usual_terms
+from portal.sales.renewals import renew, usual_terms
 from portal.sales.standing import tally
 from portal.sales.swaps import make_due_swaps, plan_swap, swap_now
 from portal.schools.consent import start_asking

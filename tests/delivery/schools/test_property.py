@@ -18,7 +18,7 @@ from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
 from portal.models import Contract, Placement
 from portal.sales import swaps
-from portal.sales.contracts import CannotRenewError, renew, usual_terms
+from portal.sales.renewals import CannotRenewError, renew, usual_terms
 from portal.schools import consent, loops
 from portal.sheets.importing import KINDS, import_sheet
 from tests.helpers import factories

@@ -4,7 +4,7 @@ import pytest
 
 from portal.booking import rebooking
 from portal.models import Contract, Placement, Veto
-from portal.sales.contracts import usual_terms
+from portal.sales.renewals import usual_terms
 from portal.sales.swaps import plan_swap
 from tests.helpers.factories import (
     ContractFactory,
