@@ -4,6 +4,7 @@ A run finds most of it. Giving up an outbox item that carries money or a receipt
 once, in the same commit.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from delivery.models import Finding, OutboxItem
 from delivery.reconciliation.base import FindingKind, Observation, Values
 from delivery.reconciliation.findings import open_finding
 from portal.console.display import record_url
+from portal.formats.dates import day_text, month_text
 from portal.models import Contract
 
 SUBJECT = "payments"
@@ -27,6 +29,7 @@ SUBJECT = "payments"
 _MONEY_EVENTS = (
     r"^(checkout\.session\.(completed|async_payment_succeeded)|refund\.|charge\.(refund|dispute))"
 )
+_REFUNDS_DAY = re.compile(r"(?<=\()\d{4}-\d\d-\d\d(?=\)$)")
 
 
 def _say(sentence: object, values: Values) -> str:
@@ -34,6 +37,12 @@ def _say(sentence: object, values: Values) -> str:
     words = {
         name: yen(value) if isinstance(value, int) else value for name, value in values.items()
     }
+    if "on" in values:
+        words["on"] = day_text(values["on"])
+    if "month" in values:
+        words["month"] = month_text(values["month"])
+    if "about" in values:
+        words["about"] = _REFUNDS_DAY.sub(lambda day: day_text(day[0]), values["about"])
     return str(sentence) % words
 
 
@@ -189,7 +198,9 @@ def discarded_refunds(items: Sequence[OutboxItem]) -> Iterator[Observation]:
     for item in items:
         refund = Refund.objects.select_related("payment").get(pk=item.key)
         if not refund.stripe_id:
-            yield _discarded(item, str(refund), refund.payment.advertiser_id)
+            # The same in every language, or a run in another would reopen an accepted finding.
+            about = f"¥{refund.yen:,} ({refund.refunded_on})"
+            yield _discarded(item, about, refund.payment.advertiser_id)
 
 
 def discarded_mails(items: Sequence[OutboxItem]) -> Iterator[Observation]:

@@ -27,6 +27,7 @@ from portal.admin.buttons import ButtonAdmin
 from portal.admin.sheets import SheetAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import link_to, record_url
+from portal.formats.dates import month_text
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -115,7 +116,7 @@ class InvoiceAdmin(IssuedAdmin[Invoice]):
 
     @admin.display(description=_("billing month"))
     def billing_month(self, invoice: Invoice) -> str:
-        return f"{invoice.month:%Y-%m}"
+        return month_text(invoice.month)
 
     @admin.display(description=_("payments and credits"))
     def settlement(self, invoice: Invoice) -> str:

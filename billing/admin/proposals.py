@@ -33,6 +33,7 @@ from portal.console.display import (
     status_badge,
     with_weekday,
 )
+from portal.formats.dates import month_text
 from portal.models import School
 
 Rows = QuerySet[CreditProposal]
@@ -273,7 +274,7 @@ class CreditProposalAdmin(ButtonAdmin[CreditProposal], ReadOnlyAdmin[CreditPropo
             "The %(fee)s charged for %(month)s after any correction, times %(missed)d school-days "
             "missed, over %(booked)d booked. A month's credits are rounded down together."
         )
-        words = {"fee": yen(proposal.fee), "month": f"{proposal.month:%Y-%m}"}
+        words = {"fee": yen(proposal.fee), "month": month_text(proposal.month)}
         return message % {**words, "missed": proposal.missed, "booked": proposal.booked}
 
     @admin.display(description=_("school-days missed"))

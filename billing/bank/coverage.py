@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from billing.invoicing.calendar import is_bank_holiday
 from billing.models import BankStatement, Issuer
+from portal.formats.dates import day_text
 from portal.schools.days import each_day
 
 _DAY = timedelta(days=1)
@@ -19,13 +20,10 @@ class Gap(NamedTuple):
     before: date
 
     def __str__(self) -> str:
-        return (
-            _(
-                "The statements do not join up between %(after)s and %(before)s. Download "
-                "those days too."
-            )
-            % self._asdict()
-        )
+        return _(
+            "The statements do not join up between %(after)s and %(before)s. Download "
+            "those days too."
+        ) % {"after": day_text(self.after), "before": day_text(self.before)}
 
 
 def gaps_between(statements: Iterable[BankStatement]) -> Iterator[Gap]:

@@ -52,7 +52,17 @@ class BankImport:
 
     @property
     def fingerprint(self) -> str:
-        plan = [(str(deposit), deposit.status, match and match.seen) for deposit, match in self.new]
+        # Not by its name, which changes with the reader's language.
+        plan = [
+            (
+                each.received_on,
+                each.payer or each.remark,
+                each.yen,
+                each.status,
+                match and match.seen,
+            )
+            for each, match in self.new
+        ]
         return hashlib.sha256(repr(plan).encode()).hexdigest()
 
 

@@ -19,6 +19,7 @@ from billing.models import ClosedMonth, CreditProposal, Deposit, Payment, Stripe
 from billing.models.bank import SET_ASIDE
 from delivery.models import Finding
 from portal.db.locks import bookkeeping
+from portal.formats.dates import month_text
 from portal.models import User
 
 
@@ -99,7 +100,7 @@ def obstacle_to_closing(journal: Journal, month: date, *, today: date) -> str:
     if last_day(month) >= today:
         return _("This month is not over.")
     if journal.closings and month > journal.first_open:
-        return _("Close %(month)s first.") % {"month": f"{journal.first_open:%Y-%m}"}
+        return _("Close %(month)s first.") % {"month": month_text(journal.first_open)}
     return ""
 
 

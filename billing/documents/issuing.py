@@ -77,7 +77,7 @@ def current_issuer() -> Issuer:
     issuer = Issuer.objects.first()
     if issuer is None:
         raise IssuerError(
-            _("Nothing can be issued yet: enter your company's details under Billing, Issuer.")
+            _("Nothing can be issued yet: enter your company's details under Set-up, Issuer.")
         )
     return issuer
 
@@ -92,7 +92,7 @@ def sound_issuer() -> Issuer:
     except ValidationError as error:
         problems += error.messages
     if problems:
-        message = _("Correct your company's details under Billing, Issuer. %(problems)s")
+        message = _("Correct your company's details under Set-up, Issuer. %(problems)s")
         raise IssuerError(message % {"problems": " ".join(problems)})
     return issuer
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from billing.models import Issuer
 from billing.models.issuer import HolidayShift
+from portal.formats.dates import month_text
 from portal.models import Advertiser
 from portal.models.advertisers import MONTH_END
 from portal.schools.days import public_holidays
@@ -43,7 +44,7 @@ def parse_month(text: str, *, today: date) -> date:
     month = date(int(found[1]), int(found[2]), 1)
     if months_between(today, month) > MOST_MONTHS_AHEAD:
         message = _("%(month)s is more than %(limit)d months ahead. Check the year.")
-        raise ValueError(message % {"month": f"{month:%Y-%m}", "limit": MOST_MONTHS_AHEAD})
+        raise ValueError(message % {"month": month_text(month), "limit": MOST_MONTHS_AHEAD})
     return month
 
 

@@ -19,6 +19,7 @@ from billing.invoicing.charged import differences
 from billing.invoicing.fee_lines import Airing, airings_of, fee_lines
 from billing.invoicing.schedule import DueMonth, schedules
 from billing.models import Charge, Issuer
+from portal.formats.dates import months_text
 from portal.models import Advertiser, Contract
 from portal.models.contracts import BillingTiming
 
@@ -219,13 +220,12 @@ def _charge_line(charge: Charge) -> NewLine:
 
 
 def _repriced(changes: Sequence[tuple[DueMonth, int]]) -> str:
-    months = [f"{now.month:%Y-%m}" for now, _billed in changes]
     return _(
         "Contract %(code)s was billed ¥%(billed)s for %(month)s, but its terms now give ¥%(now)s. "
         "Settle the difference on the contract's page."
     ) % {
         "code": changes[0][0].contract.code,
-        "month": " – ".join(dict.fromkeys((months[0], months[-1]))),
+        "month": months_text(changes[0][0].month, changes[-1][0].month),
         "billed": f"{sum(billed for _now, billed in changes):,}",
         "now": f"{sum(now.yen for now, _billed in changes):,}",
     }

@@ -8,6 +8,7 @@ from django.utils.translation import pgettext_lazy
 from billing.models.documents import frozen
 from billing.models.payments import Payment
 from portal.db.rules import Rule, check, unique
+from portal.formats.dates import day_text, days_text
 from portal.models import Advertiser
 from portal.models.base import Record, period_constraint, status_constraint, with_history
 
@@ -34,7 +35,7 @@ class BankStatement(Record):
         constraints = (period_constraint("bank_statement"),)
 
     def __str__(self) -> str:
-        return f"{self.file_name} ({self.starts_on} – {self.ends_on})"
+        return f"{self.file_name} ({days_text(self.starts_on, self.ends_on)})"
 
 
 class DepositStatus(models.TextChoices):
@@ -103,7 +104,7 @@ class Deposit(Record):
         )
 
     def __str__(self) -> str:
-        return f"{self.received_on} {self.payer or self.remark} ¥{self.yen:,}"
+        return f"{day_text(self.received_on)} {self.payer or self.remark} ¥{self.yen:,}"
 
 
 @with_history()

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models.documents import frozen
 from portal.db.rules import check, unique
+from portal.formats.dates import month_text
 from portal.models.base import Record, with_history
 
 
@@ -86,4 +87,4 @@ class ClosedMonth(Record):
         triggers = frozen("month", "entries", "names", "ties")
 
     def __str__(self) -> str:
-        return f"{self.month:%Y-%m}"
+        return month_text(self.month)

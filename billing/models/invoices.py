@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models.documents import Document, frozen
 from portal.db.rules import check, unique
+from portal.formats.dates import month_text
 from portal.models import Contract
 
 
@@ -117,7 +118,7 @@ class BilledMonth(models.Model):
         triggers = frozen("contract_id", "month", "yen", "invoice_id")
 
     def __str__(self) -> str:
-        return f"{self.contract} {self.month:%Y-%m}"
+        return f"{self.contract} {month_text(self.month)}"
 
 
 class OpeningBalance(Invoice):

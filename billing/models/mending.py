@@ -11,6 +11,7 @@ from billing.models.documents import Document, frozen
 from billing.models.invoices import CreditNote
 from billing.models.payments import Payment, Refund
 from portal.db.rules import Rule, check
+from portal.formats.dates import month_text
 from portal.models import Contract
 from portal.models.base import Record
 
@@ -104,4 +105,4 @@ class Adjustment(Record):
         )
 
     def __str__(self) -> str:
-        return f"{self.contract} {self.month:%Y-%m}"
+        return f"{self.contract} {month_text(self.month)}"

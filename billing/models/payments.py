@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.models.documents import Document, frozen
 from billing.models.invoices import Invoice
 from portal.db.rules import Rule, check, unique
+from portal.formats.dates import day_text
 from portal.models import Advertiser
 from portal.models.base import Record, status_constraint, with_history
 
@@ -81,7 +82,7 @@ class Payment(Record):
         triggers = frozen("advertiser_id", "method", "yen", "received_on", "payment_intent")
 
     def __str__(self) -> str:
-        return f"¥{self.yen:,} ({self.get_method_display()}, {self.received_on})"
+        return f"¥{self.yen:,} ({self.get_method_display()}, {day_text(self.received_on)})"
 
     @property
     def is_withdrawn(self) -> bool:
@@ -176,7 +177,7 @@ class Refund(Record):
         triggers = (*frozen("payment_id", "yen"), _not_once_withdrawn())
 
     def __str__(self) -> str:
-        return f"¥{self.yen:,} ({self.refunded_on})"
+        return f"¥{self.yen:,} ({day_text(self.refunded_on)})"
 
 
 class Account(Advertiser):

@@ -5,6 +5,7 @@ from django.utils.translation import pgettext_lazy
 
 from billing.models.invoices import CreditNote
 from portal.db.rules import check, unique
+from portal.formats.dates import day_text, month_text
 from portal.models import Contract, Placement, School
 from portal.models.base import Record, status_constraint
 
@@ -83,7 +84,7 @@ class CreditProposal(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.contract.code} {self.month:%Y-%m} ¥{self.yen:,}"
+        return f"{self.contract.code} {month_text(self.month)} ¥{self.yen:,}"
 
 
 class MissedDay(models.Model):
@@ -111,7 +112,7 @@ class MissedDay(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.placement} @ {self.school} {self.day}"
+        return f"{self.placement} @ {self.school} {day_text(self.day)}"
 
 
 class DarkDay(models.Model):
@@ -127,7 +128,7 @@ class DarkDay(models.Model):
         constraints = (unique("dark_day_once", ["day", "school"], _("This is already noted.")),)
 
     def __str__(self) -> str:
-        return f"{self.school} {self.day}"
+        return f"{self.school} {day_text(self.day)}"
 
 
 class Outage(Record):
@@ -141,4 +142,4 @@ class Outage(Record):
         constraints = (unique("outage_once", ["day"], _("This is already noted.")),)
 
     def __str__(self) -> str:
-        return self.day.isoformat()
+        return day_text(self.day)

@@ -27,6 +27,7 @@ from delivery.reconciliation.base import (
     UnreadableError,
     Values,
 )
+from portal.formats.dates import day_text
 
 # Each run reads this far behind the last one that read Stripe, however long ago that was.
 OVERLAP = timedelta(days=35)
@@ -143,7 +144,7 @@ def _both_sides(figures: Values) -> Iterator[str]:
     yield _(
         "Card payments, refunds and disputes since %(since)s: we booked %(ours)s; "
         "Stripe has %(theirs)s."
-    ) % (words | {"since": figures["since"]})
+    ) % (words | {"since": day_text(figures["since"])})
     if figures["in_flight"]:
         yield _("Left out, as still being settled or booked: %(in_flight)d.") % figures
     if figures["other_sales"]["count"]:

@@ -24,6 +24,7 @@ from delivery.outbox.handlers import Subject
 from delivery.outbox.outcomes import Outcome
 from portal.access import links
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.formats.dates import day_text
 from portal.models import Contact, Link
 from portal.models.contacts import Role
 
@@ -120,7 +121,7 @@ class ContactMailHandler(MailHandler):
             "contact": contact,
             "sender": current_sender(),
             "url": links.make_link(contact, role=role, page=page, now=now),
-            "expires_on": timezone.localdate(now + links.LIFETIME),
+            "expires_on": day_text(now + links.LIFETIME),
         }
         return render_to_string(template, context | more).strip() + "\n"
 

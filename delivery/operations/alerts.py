@@ -23,6 +23,7 @@ from delivery.outbox.enqueue import enqueue
 from delivery.outbox.outcomes import RequestFailedError
 from portal.db.locks import Lock, holding
 from portal.db_errors import classify
+from portal.formats.dates import moment_text
 
 SLACK = "slack"
 BEAT_SECONDS = 15.0
@@ -101,7 +102,7 @@ def _queue(address: str, *, key: str, subject: str, body: str) -> None:
 
 
 def _clock(moment: datetime) -> str:
-    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M %Z}"
+    return f"{moment_text(moment)} {timezone.localtime(moment):%Z}"
 
 
 @dataclass

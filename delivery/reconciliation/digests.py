@@ -19,6 +19,7 @@ from delivery.reconciliation.base import kind_of
 from delivery.reconciliation.findings import settle_owners
 from portal.console.display import record_url
 from portal.db.locks import changing_findings
+from portal.formats.dates import day_text
 from portal.models import User
 
 DIGEST = "digest"
@@ -77,7 +78,7 @@ class DigestHandler(MailHandler):
 
 def _paragraph(finding: Finding) -> str:
     kind = kind_of(finding)
-    heading = {"title": kind.title, "day": timezone.localdate(finding.opened_at)}
+    heading = {"title": kind.title, "day": day_text(finding.opened_at)}
     return "\n".join(
         [
             _("%(title)s (open since %(day)s)") % heading,

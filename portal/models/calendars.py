@@ -8,6 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.rules import RESTRICT_VIOLATION, Rule, check, unique
+from portal.formats.dates import day_text, days_text
 from portal.models.base import Record, period_constraint, with_history
 
 # In the order of `date.weekday()`.
@@ -96,7 +97,7 @@ class Break(Record):
         constraints = (period_constraint("break"), days_plausible("break", "starts_on", "ends_on"))
 
     def __str__(self) -> str:
-        return f"{self.name} {self.starts_on} – {self.ends_on}"
+        return f"{self.name} {days_text(self.starts_on, self.ends_on)}"
 
     def clean(self) -> None:
         check_break_length(self.starts_on, self.ends_on)
@@ -139,4 +140,4 @@ class OpenDay(Record):
         )
 
     def __str__(self) -> str:
-        return f"{self.name} {self.day}".strip()
+        return f"{self.name} {day_text(self.day)}".strip()

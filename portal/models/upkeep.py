@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.rules import unique
+from portal.formats.dates import moment_text
 
 
 class Trouble(models.Model):
@@ -37,4 +38,4 @@ class Backup(models.Model):
         default_permissions = ()
 
     def __str__(self) -> str:
-        return self.made_at.isoformat()
+        return moment_text(self.made_at)

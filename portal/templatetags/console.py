@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from portal.console import display
 from portal.console.home import home_of
 from portal.console.menu import current_entry
+from portal.formats.dates import day_text, days_text, moment_text, month_text
 from portal.media.qr import qr_code
 from portal.media.storage import asset_path
 from portal.models import Placement, User
@@ -25,6 +26,10 @@ register.filter(display.relative_time)
 register.filter(display.link_to)
 register.filter(display.period)
 register.filter(display.with_weekday)
+register.filter(day_text)
+register.filter(days_text)
+register.filter(month_text)
+register.filter(moment_text)
 register.filter(asset_path)
 register.filter(qr_code)
 register.simple_tag(current_entry)

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.models import Document, Issuer
 from portal.backups.archive import Copied, restore, restore_files
+from portal.formats.dates import moment_text
 from portal.project.commands import Report, ReportingCommand
 from portal.project.schema import require_connection, require_schema
 
@@ -42,8 +42,7 @@ class Command(ReportingCommand):
             "Restored as of %(time)s. Files put back: %(files)s. "
             "Now follow “After a restore” in the runbook."
         )
-        time = f"{timezone.localtime(copied.manifest.made_at):%Y-%m-%d %H:%M}"
-        words = {"time": time, "files": copied.files}
+        words = {"time": moment_text(copied.manifest.made_at), "files": copied.files}
         return _report(copied, done % words, *_start_series(options["series"]))
 
 

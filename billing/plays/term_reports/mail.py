@@ -15,7 +15,7 @@ from delivery.mail.sending import Attachment, Mail, current_sender, enqueue_mail
 from delivery.models import OutboxItem
 from delivery.outbox.outcomes import Outcome
 from portal.console.bulk import BulkResult
-from portal.console.display import period
+from portal.formats.dates import days_text
 from portal.models import Contact, School
 from portal.models.contacts import Role
 
@@ -85,7 +85,7 @@ class TermReportHandler(ContactMailHandler):
         report = TermReport.model_validate(item.payload["report"])
         words = {
             "sender": current_sender().name,
-            "period": period(report.starts_on, report.ends_on),
+            "period": days_text(report.starts_on, report.ends_on),
         }
         page, letter = f"report/{item.pk}/", "link/mail/term_report.txt"
         return Mail(

@@ -19,6 +19,7 @@ from delivery.models import Finding
 from delivery.protocol import ScreenContact
 from delivery.reconciliation.base import FindingKind, Observation, Values
 from portal.console.display import list_url, name_some, record_url, with_weekday
+from portal.formats.dates import moment_text, month_text
 from portal.models import Placement, School
 from portal.schools.days import timetables
 
@@ -45,6 +46,10 @@ def _words(values: Values) -> Values:
     words = {
         key: name_some(each) if isinstance(each, list) else each for key, each in values.items()
     }
+    if month := values.get("month"):
+        words |= {"month": month_text(month)}
+    if last_heard := values.get("last_heard"):
+        words |= {"last_heard": moment_text(last_heard)}
     if days := dates_in(values):
         words |= {"days": name_some([with_weekday(day) for day in days])}
     return words

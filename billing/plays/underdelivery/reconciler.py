@@ -26,6 +26,7 @@ from delivery.protocol import ScreenContact
 from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
 from portal.db.locks import bookkeeping
+from portal.formats.dates import day_text
 from portal.schools.days import spans_reopened
 
 Status = CreditProposal.Status
@@ -82,7 +83,7 @@ class PlayReconciler(Reconciler):
         )
         counts = {name: run.figures[name] for name in ("played", "missed", "without_screen")}
         words = {name: f"{n:,}" for name, n in (counts | {"to_fix": run.open_count}).items()}
-        return message % (words | {"since": run.figures["since"]})
+        return message % (words | {"since": day_text(run.figures["since"])})
 
 
 def _months_to_read(today: date) -> list[tuple[date, set[UUID] | None]]:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.models.received import Ad, PlacementRecord, Site
+from portal.formats.dates import day_text
 
 DAY_SECONDS = 24 * 3600
 
@@ -117,7 +118,7 @@ class PlayCount(models.Model):
         )
 
     def __str__(self) -> str:
-        return f"{self.placement} / {self.day}"
+        return f"{self.placement} / {day_text(self.day)}"
 
 
 class UnplayableFileQuerySet(models.QuerySet["UnplayableFile"]):

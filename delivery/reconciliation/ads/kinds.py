@@ -1,6 +1,7 @@
 """What can be wrong with an ad, in plain words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext_lazy
@@ -8,6 +9,7 @@ from django.utils.translation import gettext_lazy, pgettext_lazy
 from delivery.publishing.causes import ad_cause
 from delivery.reconciliation.base import FindingKind, Values
 from portal.console.display import name_some
+from portal.formats.dates import moment_text
 
 MISSING = "missing"
 EXTRA = "extra"
@@ -64,10 +66,14 @@ def _different(values: Values) -> str:
     return " ".join(_one_field(values["record"], field) for field in values["fields"])
 
 
+def _shown(name: str, value: Any) -> Any:
+    if value == "":
+        return _("(empty)")
+    return moment_text(value, seconds=True) if name in {"startsAt", "endsAt"} else value
+
+
 def _one_field(record: str, field: Values) -> str:
-    words = {
-        side: _("(empty)") if field[side] == "" else field[side] for side in ("ours", "theirs")
-    }
+    words = {side: _shown(field["field"], field[side]) for side in ("ours", "theirs")}
     label = FIELD_LABELS[field["field"]]
     words |= {"record": record, "field": label, "schools": _schools(field["schools"])}
     if not field["schools"]:
