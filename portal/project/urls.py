@@ -21,4 +21,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("billing/", include("billing.urls")),
 ]
 
+handler400 = "portal.console.error_pages.bad_request"
+handler403 = "portal.console.error_pages.forbidden"
+handler404 = "portal.console.error_pages.not_found"
 handler500 = "portal.console.site.server_error"

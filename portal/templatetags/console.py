@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.console import display
+from portal.console.error_pages import expired_form_page
 from portal.console.home import home_of
 from portal.console.menu import current_entry
 from portal.formats.dates import day_text, days_text, moment_text, month_text
@@ -33,6 +34,7 @@ register.filter(moment_text)
 register.filter(asset_path)
 register.filter(qr_code)
 register.simple_tag(current_entry)
+register.simple_tag(expired_form_page)
 register.simple_tag(left_out_of)
 
 
