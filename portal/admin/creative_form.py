@@ -6,14 +6,12 @@ from typing import Any
 from django import forms
 from django.core import signing
 from django.core.files.uploadedfile import UploadedFile
-from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from portal import review
-from portal.media import inspection
+from portal.media import inspection, intake
 from portal.media.storage import StoredMedia, store_media
 from portal.models import Creative
-from portal.troubles import clear_trouble, note_trouble
 
 logger = logging.getLogger(__name__)
 
@@ -24,38 +22,22 @@ def receive(upload: UploadedFile) -> dict[str, str]:
     They come back with a refused form, so a mistyped link does not cost a second upload.
     """
     try:
-        media = store_media(upload)
+        with intake.storing():
+            media = store_media(upload)
     except inspection.UnusableMediaError as error:
         return {"stored": "", "upload_problem": str(error)}
-    except Exception as error:  # Each storage backend has errors of its own.
+    except intake.StorageFailedError:
         logger.exception("A creative's file could not be stored")
-        note_trouble("failed_uploads", f"{type(error).__name__}: {error}")
         problem = _(
             "The file could not be stored, so nothing was saved. Try again. If it fails again, "
             "tell whoever runs Keiji: the log has the cause."
         )
         return {"stored": "", "upload_problem": str(problem)}
-    clear_trouble("failed_uploads")
     return {"stored": signing.dumps(media, salt=__name__)}
 
 
 class CreativeForm(forms.ModelForm[Creative]):
-    upload = forms.FileField(
-        label=_("File"),
-        required=False,
-        allow_empty_file=True,  # `receive` has its own words for that.
-        help_text=format_lazy(
-            _(
-                "PNG, JPEG, WebP or GIF up to {image} MB, or MP4 or WebM up to {video} MB. "
-                "At most {side} pixels a side and {millions} million in all."
-            ),
-            image=inspection.MAX_IMAGE_BYTES // inspection.MEGABYTE,
-            video=inspection.MAX_VIDEO_BYTES // inspection.MEGABYTE,
-            side=inspection.MAX_SIDE,
-            millions=inspection.MAX_PIXELS // 1_000_000,
-        ),
-        widget=forms.FileInput({"accept": ",".join(inspection.CONTENT_TYPES.values())}),
-    )
+    upload = intake.file_field(required=False)
     stored = forms.CharField(required=False, widget=forms.HiddenInput)
 
     class Meta:
@@ -74,7 +56,7 @@ class CreativeForm(forms.ModelForm[Creative]):
         if problem := self.data.get("upload_problem"):
             raise forms.ValidationError(problem)
         if not (self.new_media or self.instance.file):
-            raise forms.ValidationError(_("Choose an image or a video."))
+            raise forms.ValidationError(intake.NO_FILE)
 
     def clean(self) -> dict[str, Any] | None:
         if self.instance.status in review.FROZEN:
@@ -86,6 +68,8 @@ class CreativeForm(forms.ModelForm[Creative]):
     def save(self, commit: bool = True) -> Creative:
         for name, value in (self.new_media or {}).items():
             setattr(self.instance, name, value)
+        if "advertiser" in self.changed_data:
+            self.instance.sent_by = ""  # Or its verdict would go to people who never sent it.
         if self.has_changed():
             review.return_to_draft(self.instance)
         return super().save(commit)

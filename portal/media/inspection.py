@@ -35,7 +35,7 @@ _SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}
 
 
 class UnusableMediaError(ValueError):
-    """The file cannot be a creative. The message says why, in words for an operator."""
+    """The file cannot be a creative. The message says why, in words for whoever sent it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,10 +155,15 @@ def _inspect_video(file: "File[bytes]") -> Media:
 
 def _check_bytes(size: int, *, limit: int) -> None:
     if size > limit:
-        raise UnusableMediaError(
-            _("The file is too large: an image may have %(image)d MB and a video %(video)d MB.")
-            % {"image": MAX_IMAGE_BYTES // MEGABYTE, "video": MAX_VIDEO_BYTES // MEGABYTE}
-        )
+        raise UnusableMediaError(byte_limits())
+
+
+def byte_limits() -> str:
+    limits = {"image": MAX_IMAGE_BYTES // MEGABYTE, "video": MAX_VIDEO_BYTES // MEGABYTE}
+    return (
+        _("The file is too large: an image may have %(image)d MB and a video %(video)d MB.")
+        % limits
+    )
 
 
 def _check_pixels(width: int, height: int) -> None:

@@ -33,13 +33,21 @@ def creative_file(request: HttpRequest, digest: str, extension: str) -> HttpResp
         raise Http404
     size = max(sizes.values())
     etag = f'"{digest}"'
-    response = get_conditional_response(request, etag=etag) or _send(request, name, size=size)
-    response["Content-Type"] = CONTENT_TYPES[extension]
+    response = file_response(request, name, size=size, etag=etag)
     response["Cache-Control"] = _PUBLIC if is_public else _STAFF_ONLY
     if is_public:
         # A player at a receiver on another host may keep only a file that it can read.
         response["Access-Control-Allow-Origin"] = "*"
     response["ETag"] = etag
+    return response
+
+
+def file_response(
+    request: HttpRequest, name: str, *, size: int, etag: str | None = None
+) -> HttpResponseBase:
+    """An inspected file, or the range asked for. The caller decides who may see it."""
+    response = get_conditional_response(request, etag=etag) or _send(request, name, size=size)
+    response["Content-Type"] = CONTENT_TYPES[name.rpartition(".")[2]]
     response["Accept-Ranges"] = "bytes"
     response["X-Content-Type-Options"] = "nosniff"
     return response
