@@ -1,16 +1,17 @@
 """Moves creatives through review. Each step locks, reads again and only then decides."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from portal.console.bulk import BulkResult
 from portal.db.locks import selling
-from portal.models import Creative, User
+from portal.models import Contact, Creative, User
 from portal.models.creatives import CreativeStatus as Status
 
 # The statuses from which each status can be reached.
@@ -50,7 +51,10 @@ def revoke(creatives: Iterable[Creative], *, by: User | None, reason: str) -> Bu
 
 
 def needs_someone_else(creative: Creative, *, by: User | None) -> str:
-    """Why this person's approval would not be a second pair of eyes, if it would not."""
+    """Why this person's approval would not be a second pair of eyes, if it would not.
+
+    What an advertiser sent has no author among staff, until one of them edits and submits it.
+    """
     if by is None or settings.ALLOW_SELF_APPROVAL:
         return ""
     if creative.status == Status.DRAFT:  # Or its author could skip the rule by never submitting.
@@ -58,6 +62,20 @@ def needs_someone_else(creative: Creative, *, by: User | None) -> str:
     if creative.submitted_by_id == by.pk:
         return _("You submitted it, so someone else must approve it.")
     return ""
+
+
+def told_of_verdict(creatives: Sequence[Creative]) -> dict[int, list[Contact]]:
+    """By creative, who is mailed its approval or rejection: nobody, unless it came by link."""
+    advertisers = {creative.advertiser_id for creative in creatives if creative.sent_by}
+    contacts = list(Contact.objects.filter(advertiser__in=advertisers, sends_creatives=True))
+    return {
+        creative.pk: [
+            contact
+            for contact in contacts
+            if creative.sent_by and contact.advertiser_id == creative.advertiser_id
+        ]
+        for creative in creatives
+    }
 
 
 def return_to_draft(creative: Creative) -> None:
@@ -104,6 +122,8 @@ def _move(
         )
         moved.update(status=to, **changes)
         result.done = list(moved)
+        if to in {Status.APPROVED, Status.REJECTED}:
+            import_string(settings.CREATIVES_REVIEWED)(result.done)
     return result
 
 

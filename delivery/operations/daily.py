@@ -38,6 +38,7 @@ TITLES = {
     "ask_outside": _("Ask the receiver for plays, and Stripe for undelivered events"),
     "reminders": _("Send payment reminders"),
     "digests": _("Send digests of findings"),
+    "clear_uploads": _("Clear away advertisers' old uploads"),
     "prune": _("Delete old attempts"),
     "alerts": _("Send alerts"),
 }

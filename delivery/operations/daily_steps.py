@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from delivery.advertisers import uploads
 from delivery.models import Run
 from delivery.operations.alerts import ask_outside_questions, review_alerts
 from delivery.operations.daily import Day, Done, StepStatus
@@ -90,6 +91,12 @@ def ask_outside(day: Day) -> Done:
 def digests(day: Day) -> Done:
     count = send_digests(today=day.today)
     return Done(count, _("Digests queued: %(count)d.") % {"count": count})
+
+
+def clear_uploads(day: Day) -> Done:
+    cleared = uploads.clear_uploads(now=timezone.now())
+    detail = _("Old uploads deleted: %(uploads)d. Files deleted: %(files)d.")
+    return Done(sum(cleared), detail % cleared._asdict())
 
 
 def prune(day: Day) -> Done:

@@ -61,7 +61,8 @@ class CreativeAdmin(SalesAdmin[Creative]):
         if obj is None:
             return [(None, {"fields": fields})]
         reason = ["review_reason"] if obj.review_reason else []
-        people = ["submitted_by", "reviewed_by", "reviewed_at"]
+        sender = ["sent_by"] if obj.sent_by else []
+        people = [*sender, "submitted_by", "reviewed_by", "reviewed_at"]
         return [
             (None, {"fields": ["preview", "state", *reason, *fields]}),
             (_("Details"), {"fields": ["file_facts", "used_by", *people]}),
@@ -69,7 +70,7 @@ class CreativeAdmin(SalesAdmin[Creative]):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Creative | None = None) -> list[str]:
         frozen = CreativeForm.Meta.fields if obj and obj.status in review.FROZEN else ()
-        verdict = ("submitted_by", "reviewed_by", "reviewed_at", "review_reason")
+        verdict = ("sent_by", "submitted_by", "reviewed_by", "reviewed_at", "review_reason")
         return ["preview", "state", "file_facts", "used_by", *verdict, *frozen]
 
     def has_review_permission(self, request: HttpRequest) -> bool:
@@ -128,7 +129,10 @@ class CreativeAdmin(SalesAdmin[Creative]):
         page = response.context_data if isinstance(response, TemplateResponse) else None
         if page and page.get("action") in _STEP_OF_ACTION:
             response.template_name = "admin/portal/creative/confirm_review.html"
-            page["cards"] = [(row, self.preview(row), self.state(row)) for row in page["rows"]]
+            told = review.told_of_verdict(page["rows"])
+            page["cards"] = [
+                (row, self.preview(row), self.state(row), told[row.pk]) for row in page["rows"]
+            ]
             page["form"].initial["seen"] = " ".join(map(review.fingerprint, page["rows"]))
         return response
 

@@ -61,12 +61,14 @@ def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpRes
         if _decide(request):
             return HttpResponseRedirect(request.get_full_path())
     page = Paginator(_waiting(), PER_PAGE).get_page(request.GET.get("page"))
+    told = review.told_of_verdict(list(page))
     cards = [
         {
             "creative": creative,
             "screen": as_on_screen(creative),
             "fingerprint": review.fingerprint(creative),
             "not_theirs_to_approve": review.needs_someone_else(creative, by=request.user),
+            "told": told[creative.pk],
             "reason": request.POST.get("reason", "") if _is_posted(creative, request) else "",
         }
         for creative in page
