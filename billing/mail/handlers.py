@@ -104,8 +104,8 @@ class ReminderHandler(DocumentHandler, MailHandler):
         return _mail(item, invoice, *letters.reminder_letter(invoice))
 
 
-class CustomerMailHandler(MailHandler):
-    """For mail with no document. Its key starts with the advertiser's id."""
+class CustomerHandler(Handler):
+    """For an item with no document. Its key starts with the advertiser's id."""
 
     def advertiser_of(self, item: OutboxItem) -> Advertiser:
         return Advertiser.objects.get(pk=item.key.partition(".")[0])
@@ -114,6 +114,10 @@ class CustomerMailHandler(MailHandler):
         ids = {item.pk: item.key.partition(".")[0] for item in items}
         found = {str(each.pk): each for each in Advertiser.objects.filter(pk__in=ids.values())}
         return {item_id: Subject(found[key]) for item_id, key in ids.items() if key in found}
+
+
+class CustomerMailHandler(CustomerHandler, MailHandler):
+    """For mail with no document."""
 
 
 class NoticeHandler(CustomerMailHandler):
@@ -129,9 +133,15 @@ class NoticeHandler(CustomerMailHandler):
 
 
 def addressed(
-    item: OutboxItem, advertiser: Advertiser, subject: str, body: str, *attachments: Attachment
+    item: OutboxItem,
+    advertiser: Advertiser,
+    subject: str,
+    body: str,
+    *attachments: Attachment,
+    addresses: Sequence[str] | None = None,
 ) -> Mail | Outcome:
-    if (to := queueing.address_for(item, advertiser)) is None:
+    """`addresses` is today's form of those that `queue_mails` was given, if it was given any."""
+    if (to := queueing.address_for(item, advertiser, addresses=addresses)) is None:
         return outcomes.needless(str(_("Not sent: this address has been removed.")))
     return Mail(to=to, subject=subject, body=body, attachments=attachments)
 

@@ -56,12 +56,20 @@ def _letter(
 
 
 def letter_to(
-    advertiser: Advertiser, *, subject: str, template: str, facts: dict[str, Any]
+    advertiser: Advertiser,
+    *,
+    subject: str,
+    template: str,
+    facts: dict[str, Any],
+    contact: str | None = None,
 ) -> tuple[str, str]:
-    """Unlike a PDF, a letter names both parties as they are today."""
+    """Unlike a PDF, a letter names both parties as they are today.
+
+    `contact` is who reads it, where that is not the department that gets the invoices.
+    """
     current, recipient = Issuer.objects.first(), recipient_party(advertiser)
     issuer = issuer_party(current) if current else facts["issuer"]
-    addressee = "\n".join(wording.addressee(recipient["name"], recipient["contact"]))
+    addressee = "\n".join(wording.addressee(recipient["name"], contact or recipient["contact"]))
     context = facts | {"issuer": issuer, "addressee": addressee}
     body = render_to_string(f"billing/mail/{template}.txt", context)
     return f"【{issuer['name']}】{subject}", body.strip() + "\n"

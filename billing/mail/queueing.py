@@ -3,7 +3,7 @@
 Each address gets its own item, so that a server that refuses one is seen to.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Case, CharField, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Cast, Concat
@@ -53,9 +53,17 @@ def is_sent_unasked(document: Document) -> bool:
     return Issuer.objects.get().small_returns_sent if own is None else own
 
 
-def queue_mails(advertiser: Advertiser, *, kind: str, key: str, **payload: object) -> None:
-    """With no address there is still one item, which goes dead and says so."""
-    if len(addresses := advertiser.addresses) < 2:
+def queue_mails(
+    advertiser: Advertiser,
+    *,
+    kind: str,
+    key: str,
+    addresses: Sequence[str] | None = None,
+    **payload: object,
+) -> None:
+    """To where invoices go, or to `addresses`. With none, one item goes dead and says so."""
+    addresses = advertiser.addresses if addresses is None else addresses
+    if len(addresses) < 2:
         enqueue_mail(kind=kind, key=key, payload=payload)
         return
     for nth, address in enumerate(addresses):
@@ -63,9 +71,11 @@ def queue_mails(advertiser: Advertiser, *, kind: str, key: str, **payload: objec
         enqueue_mail(kind=kind, key=f"{key}.to{nth}" if nth else key, payload=own)
 
 
-def address_for(item: OutboxItem, advertiser: Advertiser) -> str | None:
+def address_for(
+    item: OutboxItem, advertiser: Advertiser, *, addresses: Sequence[str] | None = None
+) -> str | None:
     """As it is today, so that correcting it and replaying works. None if it has been removed."""
-    now = advertiser.addresses or [""]
+    now = (advertiser.addresses if addresses is None else addresses) or [""]
     if (queued_for := item.payload.get("to")) is None:
         return now[0]
     then = item.payload["among"]

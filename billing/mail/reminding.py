@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import TextChoices
+from django.db.models import TextChoices, prefetch_related_objects
 from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
@@ -102,6 +102,7 @@ def send_reminders(*, today: date, approved: Collection[str] | None = None) -> i
                 for each in reminders
                 if each.seen in approved and each.hold in (None, Hold.APPROVAL)
             ]
+        prefetch_related_objects([each.invoice.advertiser for each in going], "contacts")
         for each in going:
             invoice, advertiser = each.invoice, each.invoice.advertiser
             if advertiser.by_post:
