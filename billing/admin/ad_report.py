@@ -1,13 +1,16 @@
-"""An advertiser's monthly report: the page, its PDF, and the button that mails it."""
+"""One report, for an advertiser's month or a whole contract: its page, its PDF, and mailing it."""
 
+from base64 import b64encode
 from datetime import date
 from http import HTTPStatus
 from typing import Any, cast
+from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
@@ -16,9 +19,11 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.issue_month import MonthForm
 from billing.invoicing.calendar import add_months, last_day
 from billing.plays.reports import mail, pdf
-from billing.plays.reports.figures import Report, ceiling, read_report
+from billing.plays.reports.ads import Picture, pictures_of
+from billing.plays.reports.contract import read_contract_report
+from billing.plays.reports.figures import Figures, Report, ceiling, read_report
 from delivery.outbox.outcomes import RequestFailedError
-from portal.models import Advertiser, User
+from portal.models import Advertiser, Contract, User
 
 MAY_MAIL = "portal.change_advertiser"
 
@@ -30,6 +35,12 @@ class BegunMonthForm(MonthForm):
             raise ValidationError(_("That month has not begun."))
         return month
 
+    @classmethod
+    def asked_in(cls, request: HttpRequest) -> "BegunMonthForm":
+        """The month is in the address, so a button mails the one that its page shows."""
+        last_month = add_months(timezone.localdate(), -1)
+        return cls({"month": request.GET.get("month", f"{last_month:%Y-%m}")})
+
 
 class MailForm(forms.Form):
     mails_seen = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
@@ -37,8 +48,7 @@ class MailForm(forms.Form):
 
 def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -> HttpResponse:
     advertiser = _advertiser(request, object_id)
-    last_month = add_months(timezone.localdate(), -1)
-    form = BegunMonthForm({"month": request.GET.get("month", f"{last_month:%Y-%m}")})
+    form = BegunMonthForm.asked_in(request)
     if not form.is_valid():
         return _page(request, advertiser, form)
     try:
@@ -46,9 +56,7 @@ def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -
     except RequestFailedError as failure:
         return _page(request, advertiser, form, HTTPStatus.BAD_GATEWAY, failure=failure.detail)
     if as_pdf:
-        disposition = content_disposition_header(False, pdf.file_name(report))
-        headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
-        return HttpResponse(pdf.render(report, advertiser), headers=headers)
+        return _pdf(pdf.render(report, advertiser), name=pdf.file_name(report))
     if request.method == "POST":
         _mail(request, report, advertiser)
         return HttpResponseRedirect(f"{request.path}?month={report.month:%Y-%m}")
@@ -58,10 +66,48 @@ def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -
         form,
         report=report,
         chart=_chart(report),
+        pictures=_pictures(report),
         mails=list(mail.mails_of(advertiser, report.month).defer("payload")),
+        readings=mail.items_of(advertiser, report.month)
+        .filter(kind=mail.REPORT_READING)
+        .unfinished(),
         may_mail=request.user.has_perm(MAY_MAIL),
         obstacle=mail.obstacle(report, advertiser),
     )
+
+
+def contract_report_page(request: HttpRequest, pk: UUID, *, as_pdf: bool = False) -> HttpResponse:
+    if not admin.site.get_model_admin(Contract).has_view_permission(request):
+        raise PermissionDenied
+    contract = get_object_or_404(Contract.objects.select_related("advertiser"), pk=pk)
+    template = "admin/billing/report/contract.html"
+    context = {
+        **admin.site.each_context(request),
+        "title": _("Report for the whole of contract %(code)s") % {"code": contract.code},
+        "opts": Contract._meta,
+        "contract": contract,
+    }
+    try:
+        report = read_contract_report(contract, now=timezone.now())
+    except RequestFailedError as failure:
+        context["failure"] = failure.detail
+        return TemplateResponse(request, template, context, status=HTTPStatus.BAD_GATEWAY)
+    if as_pdf:
+        content = pdf.render_contract(report, contract.advertiser, pictures=pictures_of(report.ads))
+        return _pdf(content, name=pdf.contract_file_name(report))
+    context |= {"report": report, "pictures": _pictures(report)}
+    return TemplateResponse(request, template, context)
+
+
+def _pdf(content: bytes, *, name: str) -> HttpResponse:
+    disposition = content_disposition_header(False, name)
+    headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
+    return HttpResponse(content, headers=headers)
+
+
+def _pictures(report: Figures) -> list[tuple[Picture, str]]:
+    """The PDF's own, so that the page shows what the advertiser will get, faults and all."""
+    return [(each, b64encode(each.jpeg).decode()) for each in pictures_of(report.ads)]
 
 
 def _advertiser(request: HttpRequest, object_id: str) -> Advertiser:
@@ -85,7 +131,7 @@ def _mail(request: HttpRequest, report: Report, advertiser: Advertiser) -> None:
         messages.error(request, str(refusal))
     else:
         queued = _("The report is queued for %(address)s.")
-        messages.success(request, queued % {"address": advertiser.billing_email})
+        messages.success(request, queued % {"address": ", ".join(advertiser.report_addresses)})
 
 
 def _chart(report: Report) -> dict[str, Any] | None:

@@ -6,16 +6,17 @@ from datetime import date, datetime, timedelta
 from itertools import count
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
 from billing.documents.wording import days_of_a_month
 from billing.invoicing.calendar import last_day
 from billing.models import CreditProposal
+from billing.plays.reports.ads import AdLine, ads_that_ran
 from billing.plays.underdelivery.deciding import days_by_school
 from billing.plays.underdelivery.proposing import undone_by_voiding
-from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed
+from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed, ScreenContact
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Advertiser, Booking, Contract, Placement, School
 
@@ -29,6 +30,7 @@ class ContractLine(BaseModel):
 class SchoolLine(BaseModel):
     name: str
     played: SchoolPlayed | None
+    pupils: int | None = None
 
 
 class Day(BaseModel):
@@ -45,22 +47,17 @@ class CreditLine(BaseModel):
     days: list[str]
 
 
-class Report(BaseModel):
-    """Plain data, so that a mail can keep the figures that it was queued with."""
+class Figures(BaseModel):
+    """Plain data, so that a mail can keep the figures that it was queued with.
 
-    month: date
+    A field that is added needs a default, for the mails that an earlier release left waiting.
+    """
+
     read_at: datetime
-    contracts: list[ContractLine] = []
     schools: list[SchoolLine] = []
     totals: Played | None = None
-    # Up to the day of reading. A day still to come is not a day without plays.
-    days: list[Day] | None = None
     unmeasured_because: str = ""
-    credits: list[CreditLine] = []
-
-    @property
-    def is_partial(self) -> bool:
-        return timezone.localdate(self.read_at) <= last_day(self.month)
+    ads: list[AdLine] = []
 
     @property
     def schools_played(self) -> int:
@@ -70,9 +67,35 @@ class Report(BaseModel):
     def has_unmeasured_schools(self) -> bool:
         return any(school.played is None for school in self.schools)
 
+    @property
+    def pupils(self) -> int | None:
+        """At the listed schools whose number is known, or None if no school's is."""
+        known = [school.pupils for school in self.schools if school.pupils is not None]
+        return sum(known) if known else None
+
+    @property
+    def schools_without_pupils(self) -> int:
+        return sum(school.pupils is None for school in self.schools)
+
+
+class Report(Figures):
+    """An advertiser's month."""
+
+    month: date
+    contracts: list[ContractLine] = []
+    # Up to the day of reading. A day still to come is not a day without plays.
+    days: list[Day] | None = None
+    credits: list[CreditLine] = []
+
+    @property
+    def is_partial(self) -> bool:
+        return timezone.localdate(self.read_at) <= last_day(self.month)
+
 
 def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report:
     """Raises RequestFailedError. Call it outside any transaction."""
+    end, today = last_day(month), timezone.localdate(now)
+    own = places(booked(month, end).filter(placement__contract__advertiser=advertiser))
     with open_transport() as transport:
         try:
             metrics = transport.read_metrics(advertiser.pk, month=month)
@@ -80,23 +103,23 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
             return Report(month=month, read_at=now, unmeasured_because=str(why))
         rows = _read_days(transport, advertiser, month)
         # Counts may arrive between two requests, so the table and the chart share one.
-        played = metrics.by_school if rows is None else _by_school(rows)
-        unplayed = _booked_schools(advertiser, month) - {each.school_id for each in played}
-        unwatched = _without_screens(transport, unplayed, month)
-    zeros = [
-        SchoolPlayed(school_id=school, plays=0, seconds=0, days_played=0)
-        for school in unplayed - unwatched
-    ]
+        played = metrics.by_school if rows is None else by_school(rows)
+        unplayed = {school for _pk, school in own} - {each.school_id for each in played}
+        screens = read_screens(transport) if unplayed else []
+    dark = unplayed & with_screens(screens, month, end)
+    unwatched = unplayed - dark
+    uncounted = {pk for pk, school in own if rows is None or school in unwatched}
     report = Report(
         month=month,
         read_at=now,
         contracts=_contract_lines(metrics, month),
-        schools=_school_lines([*played, *zeros], unwatched),
+        schools=school_lines(played, dark=dark, unwatched=unwatched),
         credits=_credit_lines(advertiser, month),
+        ads=ads_that_ran(rows or [], uncounted=uncounted, first=month, last=min(end, today)),
     )
-    if played or zeros or not unwatched:
-        report.totals = _sum(played)
-        report.days = None if rows is None else _by_day(rows, month, timezone.localdate(now))
+    if played or dark or not unwatched:
+        report.totals = total(played)
+        report.days = None if rows is None else _by_day(rows, month, today)
     return report
 
 
@@ -109,36 +132,43 @@ def _read_days(transport: Transport, advertiser: Advertiser, month: date) -> lis
         return None
 
 
-def _booked_schools(advertiser: Advertiser, month: date) -> set[UUID]:
-    """So that a school where nothing played is listed too."""
-    end = last_day(month)
-    bookings = Booking.objects.filter(
-        Q(placement__ends_on=None) | Q(placement__ends_on__gte=month),
+def booked(first: date, last: date) -> QuerySet[Booking]:
+    """The bookings that were sold for any of these days."""
+    status = Placement.Status
+    return Booking.objects.filter(
+        Q(placement__ends_on=None) | Q(placement__ends_on__gte=first),
         Q(withdrawn_on=None)
-        | Q(withdrawn_on__gt=month) & Q(withdrawn_on__gt=F("placement__starts_on")),
-        placement__contract__advertiser=advertiser,
-        placement__starts_on__lte=end,
-        booked_on__lte=end,
-    ).exclude(
-        Q(placement__status__in=[Placement.Status.HELD, Placement.Status.CANCELLED])
-        | Q(placement__contract__status=Contract.Status.DRAFT)
-    )
-    return {school for school in bookings.values_list("signage_id", flat=True) if school}
+        | Q(withdrawn_on__gt=first) & Q(withdrawn_on__gt=F("placement__starts_on")),
+        # One that was cancelled after going on air did run until then. A lapsed hold never did.
+        Q(placement__status__in=[status.CONFIRMED, status.ENDED])
+        | Q(placement__status=status.CANCELLED, placement__publication__isnull=False),
+        placement__starts_on__lte=last,
+        booked_on__lte=last,
+    ).exclude(placement__contract__status=Contract.Status.DRAFT)
 
 
-def _without_screens(transport: Transport, schools: set[UUID], month: date) -> set[UUID]:
-    """Nothing counts plays at these, so no plays there is not a count of zero."""
-    if not schools:
-        return set()
+def places(bookings: QuerySet[Booking]) -> set[tuple[UUID, UUID]]:
+    """Each placement with each connected school, so that one where nothing played is listed too."""
+    return {
+        (pk, school) for pk, school in bookings.values_list("placement", "signage_id") if school
+    }
+
+
+def read_screens(transport: Transport) -> list[ScreenContact]:
+    """A receiver that does not list them leaves every school without plays "not measured"."""
     try:
-        screens = transport.read_screens()
+        return transport.read_screens()
     except NotMeasuredError:
-        return schools
-    return schools - {
+        return []
+
+
+def with_screens(screens: Sequence[ScreenContact], first: date, last: date) -> set[UUID]:
+    """At any other school nothing counts plays, so no plays there is not a count of zero."""
+    return {
         screen.school_id
         for screen in screens
-        if timezone.localdate(screen.created_at) <= last_day(month)
-        and (screen.revoked_at is None or timezone.localdate(screen.revoked_at) >= month)
+        if timezone.localdate(screen.created_at) <= last
+        and (screen.revoked_at is None or timezone.localdate(screen.revoked_at) >= first)
     }
 
 
@@ -177,14 +207,39 @@ def _credit_lines(advertiser: Advertiser, month: date) -> list[CreditLine]:
     ]
 
 
-def _school_lines(played: Sequence[SchoolPlayed], unwatched: Collection[UUID]) -> list[SchoolLine]:
-    figures = dict.fromkeys(unwatched) | {each.school_id: each for each in played}
-    names = dict(School.objects.filter(signage_id__in=figures).values_list("signage_id", "name"))
-    lines = [SchoolLine(name=names.get(pk, str(pk)), played=each) for pk, each in figures.items()]
-    return sorted(lines, key=lambda line: (-line.played.plays if line.played else 1, line.name))
+def school_lines(
+    played: Sequence[SchoolPlayed], *, dark: Collection[UUID], unwatched: Collection[UUID]
+) -> list[SchoolLine]:
+    """A `dark` school has 0 unless it is among those that played."""
+    figures: dict[UUID, SchoolPlayed | None] = dict.fromkeys(unwatched)
+    figures |= {pk: SchoolPlayed(school_id=pk, plays=0, seconds=0, days_played=0) for pk in dark}
+    figures |= {each.school_id: each for each in played}
+    # Bookings remember the ID that a school had before it was connected anew.
+    former = Booking.objects.filter(signage_id__in=figures).values_list("signage_id", "school")
+    current = School.objects.filter(signage_id__in=figures).values_list("signage_id", "pk")
+    school_of = dict(former.distinct()) | dict(current)
+    schools = School.objects.in_bulk(school_of.values())
+    lines: dict[object, SchoolLine] = {}
+    for pk, each in figures.items():
+        school = schools[school_of[pk]] if pk in school_of else School(name=str(pk))
+        new = SchoolLine(name=school.name, played=None, pupils=school.pupils)
+        line = lines.setdefault(school_of.get(pk, pk), new)
+        line.played = _together(line.played, each)
+    return sorted(
+        lines.values(), key=lambda line: (-line.played.plays if line.played else 1, line.name)
+    )
 
 
-def _by_school(rows: Sequence[DayPlayed]) -> list[SchoolPlayed]:
+def _together(one: SchoolPlayed | None, other: SchoolPlayed | None) -> SchoolPlayed | None:
+    if not (one and other):
+        return one or other
+    days = one.days_played + other.days_played
+    return SchoolPlayed(
+        school_id=one.school_id, days_played=days, **total([one, other]).model_dump()
+    )
+
+
+def by_school(rows: Sequence[DayPlayed]) -> list[SchoolPlayed]:
     grouped = defaultdict(list)
     for row in rows:
         grouped[row.school_id].append(row)
@@ -192,7 +247,7 @@ def _by_school(rows: Sequence[DayPlayed]) -> list[SchoolPlayed]:
         SchoolPlayed(
             school_id=school,
             days_played=len({row.day for row in its_rows if row.plays}),
-            **_sum(its_rows).model_dump(),
+            **total(its_rows).model_dump(),
         )
         for school, its_rows in grouped.items()
     ]
@@ -206,7 +261,7 @@ def _by_day(rows: Sequence[DayPlayed], month: date, today: date) -> list[Day]:
     return [Day(day=day, plays=plays[day]) for day in days if day <= today or plays[day]]
 
 
-def _sum(rows: Sequence[Played]) -> Played:
+def total(rows: Sequence[Played]) -> Played:
     return Played(plays=sum(row.plays for row in rows), seconds=sum(row.seconds for row in rows))
 
 
