@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils import timezone
-from django.utils.formats import localize
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
@@ -20,6 +19,7 @@ from portal.admin.filters import ClosedFilter, OwnSchoolsFilter, SchoolNeedsFilt
 from portal.admin.school_steps import SchoolSteps
 from portal.admin.sheets import SheetAdmin
 from portal.console.display import NOTHING, Tone, badge, link_to, link_to_list
+from portal.formats.dates import day_text
 from portal.models import Booking, CategoryBan, ClosedPeriod, Consent, School, Veto
 from portal.sales.deadlines import AGREEMENT_DAYS
 from portal.sales.standing import connect_if_built_in, connected_schools
@@ -162,7 +162,7 @@ class SchoolAdmin(SheetAdmin[School], SchoolSteps, SalesAdmin[School]):
         elif school.closed_on:
             badges.append(badge(_("Closing"), Tone.WARNING))
         elif (day := school.agreement_ends_on) and (day - today).days <= AGREEMENT_DAYS:
-            badges.append(badge(_("Agreement ends %(day)s") % {"day": localize(day)}, Tone.WARNING))
+            badges.append(badge(_("Agreement ends %(day)s") % {"day": day_text(day)}, Tone.WARNING))
         if school.asks_first:
             badges.append(badge(_("Sees ads first"), Tone.BUSY))
         return format_html_join(" ", "{}", zip(badges))

@@ -17,6 +17,7 @@ from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
 from portal.db.rules import Named
+from portal.formats.dates import moment_text
 
 NOTHING = "-"
 NAMES_SHOWN = 10
@@ -56,7 +57,7 @@ def relative_time(moment: datetime | None) -> str:
     return format_html(
         '<time datetime="{}" title="{}">{}</time>',
         local.isoformat(),
-        f"{local:%Y-%m-%d %H:%M:%S %Z}",
+        f"{moment_text(local, seconds=True)} {local:%Z}",
         naturaltime(local),
     )
 

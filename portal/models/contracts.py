@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import changed, check, unique
+from portal.formats.dates import day_text
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import (
@@ -220,4 +221,5 @@ class Fee(Record):
         )
 
     def __str__(self) -> str:
-        return _("¥%(yen)s from %(day)s") % {"yen": f"{self.monthly_yen:,}", "day": self.starts_on}
+        words = {"yen": f"{self.monthly_yen:,}", "day": day_text(self.starts_on)}
+        return _("¥%(yen)s from %(day)s") % words

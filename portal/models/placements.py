@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import Rule, check, unique
+from portal.formats.dates import day_text
 from portal.models import contract_rules, rotation_rule
 from portal.models.base import (
     CodedRecord,
@@ -361,4 +362,5 @@ class Swap(Record):
         triggers = (takes_sales_lock(),)
 
     def __str__(self) -> str:
-        return _("“%(title)s” from %(day)s") % {"title": self.creative.title, "day": self.due_on}
+        words = {"title": self.creative.title, "day": day_text(self.due_on)}
+        return _("“%(title)s” from %(day)s") % words

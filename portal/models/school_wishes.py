@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import check, unique
+from portal.formats.dates import days_text
 from portal.models.advertisers import Category
 from portal.models.base import Record, period_constraint, with_history
 from portal.models.booking_rule import moves_placements, moves_schools
@@ -112,4 +113,4 @@ class ClosedPeriod(Record):
         triggers = (takes_sales_lock(),)
 
     def __str__(self) -> str:
-        return f"{self.name} {self.starts_on} – {self.ends_on}".strip()
+        return f"{self.name} {days_text(self.starts_on, self.ends_on)}".strip()

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from portal.formats.dates import day_text
 from portal.models import Advertiser, Contract, Fee, User
 from portal.sales.placements import warnings_on_activating
 from portal.sheets import cells, columns
@@ -140,8 +141,8 @@ def _listed_fees(batch: Batch[Contract], draft: Draft[Contract]) -> dict[date, i
             batch.refuse(draft, error, "monthly_yen", row)
             continue
         if listed.setdefault(day, yen) != yen:
-            cause = _("The contract has another fee from %(day)s in a row above.") % {"day": day}
-            batch.refuse(draft, cause, "monthly_yen", row)
+            cause = _("The contract has another fee from %(day)s in a row above.")
+            batch.refuse(draft, cause % {"day": day_text(day)}, "monthly_yen", row)
     return listed
 
 
