@@ -45,7 +45,7 @@ def stripe_mode_badge() -> str:
             return badge(_("Stripe: live"), Tone.GOOD)
         return badge(_("Stripe: test mode"), Tone.WARNING)
     if mode.missing_setting() == "STRIPE_SECRET_KEY":
-        return badge(_("Card payment: off"))
+        return ""
     return badge(_("Card payment: off until STRIPE_WEBHOOK_SECRETS is set"), Tone.BAD)
 
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from django.db.models import QuerySet, Sum
 from django.urls import reverse
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from billing.documents.wording import yen
-from billing.invoicing.calendar import last_day
+from billing.invoicing.calendar import add_months, last_day, next_year_end
+from billing.invoicing.schedule import sales_by_month
 from billing.mail.reminding import due_reminders
 from billing.models import (
     Allocation,
@@ -22,29 +24,65 @@ from billing.models import (
     Letter,
     Payment,
 )
+from billing.quotes.offer import lapsed_quotes
 from portal.console.display import list_url
-from portal.console.home import Figure, FirstStep, Task
+from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
 from portal.models import User
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
-    if user.has_perm("billing.view_creditproposal"):
+    if user.has_perm("billing.answer_quote"):
+        url = list_url("billing_quote", state="lapsed")
+        yield Task(_("Quotes that lapsed unanswered"), lapsed_quotes(today=today).count(), url)
+    if user.has_perm("billing.decide_creditproposal"):
         waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
         url = list_url("billing_creditproposal", status__exact="proposed")
         yield Task(_("Proposed credits to decide"), waiting.count(), url)
-    if user.has_perm("billing.view_deposit"):
+    if user.has_perm("billing.match_deposit"):
         deposits = Deposit.objects.filter(status=Deposit.Status.WAITING)
         yield Task(
             _("Deposits to match"), deposits.count(), reverse("admin:billing_deposit_waiting")
         )
-    if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
+    if user.has_perms(["billing.view_invoice", "billing.view_payment", "billing.send_document"]):
         held = Counter(each.hold for each in due_reminders(today=today) if each.hold)
         for hold, count in held.items():
             label = _("Reminders held, because %(reason)s") % {"reason": hold.label}
             yield Task(label, count, reverse("admin:billing_invoice_reminders"))
-    if user.has_perm("billing.view_letter"):
+    if user.has_perms(["billing.view_letter", "billing.send_document"]):
         letters = Letter.objects.filter(status=Letter.Status.WAITING)
         yield Task(_("Letters to post"), letters.count(), list_url("billing_letter"))
+
+
+def starts(user: User, today: date) -> Iterator[Start]:
+    for label, page, permission in (
+        (_("New sale"), "billing_quote_sale", "billing.add_quote"),
+        (_("Renew the year"), "billing_quote_renewals", "billing.add_quote"),
+        (_("Reports to advertisers"), "billing_reports", "portal.change_advertiser"),
+        (_("Issue a month's invoices"), "billing_invoice_issue_month", "billing.issue_invoice"),
+        (_("Import a bank statement"), "billing_deposit_import", "billing.match_deposit"),
+    ):
+        if user.has_perm(permission):
+            yield Start(label, reverse(f"admin:{page}"))
+
+
+def charts(user: User, today: date) -> Iterator[Chart]:
+    if not user.has_perms(["portal.view_contract", "billing.view_invoice"]):
+        return
+    months = [add_months(next_year_end(today), offset) for offset in range(-11, 1)]
+    sales = sales_by_month(months)
+    if total := sum(sales.values()):
+        bars = [
+            Bar(month, each, 0, short=_roughly(each), exact=yen(each))
+            for month, each in sales.items()
+        ]
+        caption = _("%(yen)s in all, as contracted: before tax and net of commission.")
+        url = list_url("portal_contract")
+        yield Chart(_("This school year's sales"), caption % {"yen": yen(total)}, url, bars)
+
+
+def _roughly(amount: int) -> str:
+    """Japanese counts in ten thousands."""
+    return f"{amount / 10_000:.0f}万" if get_language() == "ja" else f"{amount / 1e6:.1f}M"
 
 
 def figures(user: User, today: date) -> Iterator[Figure]:

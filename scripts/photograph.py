@@ -20,7 +20,6 @@ IMAGES = ROOT / "docs/images"
 KEIJI = (sys.executable, str(ROOT / "manage.py"))
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
 WIDTH = 1440
-FIRST_ROW = "#result_list tbody th a"
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,12 @@ class Shot:
 
 
 SHOTS = (
-    Shot("home", "", height=900),
+    Shot("home", "", height=1000),
     Shot("import", "portal/advertiser/import/"),
     Shot("availability", "portal/loop/availability/"),
     Shot("review", "portal/creative/queue/"),
-    Shot("renew", "portal/contract/", clicks=(FIRST_ROW, "#content a[href$='/renew/']")),
+    Shot("sale", "billing/quote/sale/", height=1000),
+    Shot("renew", "billing/quote/renewals/?first=2000-01-01&last=2099-12-31"),
     Shot("report", "delivery/run/", 1100, clicks=("#latest-ads a[href*='/change/']",)),
     Shot("outbox", "delivery/outboxitem/"),
     Shot("month", "billing/invoice/", clicks=("#content .object-tools a[href*='issue']",)),

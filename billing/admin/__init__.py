@@ -10,6 +10,7 @@ from billing.admin import (  # noqa: F401
     payments,
     post,
     proposals,
+    quotes,
     sales,
     stripe,
     term_reports,

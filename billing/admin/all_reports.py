@@ -18,6 +18,7 @@ from billing.models import Issuer
 from billing.plays.reports.everyone import mail_reports, rows_of
 from billing.plays.reports.mail import NO_ISSUER, NotMailedError
 from portal.admin import actions
+from portal.admin.fields import ticks_in
 from portal.models import Advertiser, User
 
 _TICK = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.[0-9]+")
@@ -57,8 +58,7 @@ def _listing(month: date, *, may_mail: bool) -> dict[str, Any]:
 
 
 def _mail(pages: admin.ModelAdmin[Any], request: HttpRequest, month: date) -> None:
-    # The page's script joins the ticks into one field. Without it, each has its own.
-    ticks = " ".join(request.POST.getlist("ticks")).split()
+    ticks = sorted(ticks_in(request.POST, "ticks"))
     if not ticks or not all(map(_TICK.fullmatch, ticks)):
         messages.error(request, _("Nothing was mailed. Tick the advertisers to mail."))
         return

@@ -24,7 +24,7 @@ from billing.invoicing.calendar import Dates, add_months, check_invoice_date, pa
 from billing.invoicing.drafts import Bill, Scope, apart_where_early, preview_month
 from billing.invoicing.run import Result, issue_bills, issuer_warnings
 from billing.models import Issuer
-from portal.admin.fields import DayField, TextField
+from portal.admin.fields import DayField, TextField, ticks_in
 from portal.console.display import list_url, name_some
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.models import Advertiser, Contract
@@ -172,7 +172,7 @@ def _preview(form: MonthForm, *, issuer: Issuer, ticks: dict[str, bool]) -> dict
 
 def _confirm(request: HttpRequest, form: MonthForm, *, issuer: Issuer) -> HttpResponse:
     again = HttpResponseRedirect(f"{request.path}?{form.query}")
-    ticks, rows = set(request.POST.getlist("invoice")), _rows(form, issuer=issuer)
+    ticks, rows = ticks_in(request.POST, "invoice"), _rows(form, issuer=issuer)
     previewed = request.POST.get("previewed", "")
     if QueryDict(previewed).get("month") == QueryDict(form.query)["month"]:
         keys = {tick.partition(".")[0] for tick in ticks}

@@ -35,6 +35,11 @@ def last_day(day: date) -> date:
     return add_months(day, 1) - timedelta(days=1)
 
 
+def next_year_end(day: date) -> date:
+    """The 31 March that ends its school year."""
+    return date(day.year + (day.month > 3), 3, 31)
+
+
 def parse_month(text: str, *, today: date) -> date:
     """Read a month to bill, or raise ValueError with words for whoever typed it."""
     plain = unicodedata.normalize("NFKC", text).strip()

@@ -21,6 +21,7 @@ from billing.invoicing.schedule import DueMonth, schedules
 from billing.models import Charge, Issuer
 from portal.formats.dates import months_text
 from portal.models import Advertiser, Contract
+from portal.models.advertisers import with_addresses
 from portal.models.contracts import BillingTiming
 
 ADVERTISERS_PER_READ = 500
@@ -154,7 +155,8 @@ def preview_month(
     advertisers: QuerySet[Advertiser] | None = None,
 ) -> Iterator[Bill]:
     """A bill for each customer with something to bill or to say, in order of code."""
-    customers = (Advertiser.objects.all() if advertisers is None else advertisers).order_by("code")
+    chosen = Advertiser.objects.all() if advertisers is None else advertisers
+    customers = with_addresses(chosen).order_by("code")
     batch = list(customers[:ADVERTISERS_PER_READ])
     while batch:
         bills = draw_up(

@@ -13,6 +13,7 @@ from billing.models import BilledMonth, Charge, Invoice, Issuer
 from portal.db.locks import bookkeeping
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import Advertiser, User
+from portal.models.advertisers import with_addresses
 
 # Before an invoice that was overdue when it went out is reminded of.
 TIME_TO_PAY = timedelta(days=14)
@@ -65,7 +66,7 @@ def _issue(
     seen: Bill, *, issuer: Issuer, by: User | None, today: date, dated: date | None
 ) -> Result:
     with bookkeeping():
-        advertisers = list(Advertiser.objects.filter(pk=seen.advertiser.pk))
+        advertisers = list(with_addresses(Advertiser.objects.filter(pk=seen.advertiser.pk)))
         charges = Charge.objects.select_for_update()
         bills = draw_up(
             advertisers, month=seen.month, issuer=issuer, charges=charges, scope=seen.scope

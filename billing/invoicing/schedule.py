@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from fractions import Fraction
@@ -78,6 +78,16 @@ class Schedule:
         """The run that bills its first unbilled month."""
         due = next(self.due_by(date.max), None)
         return self._run_for(due.month) if due else None
+
+    def as_sold(self) -> "Schedule":
+        """What its months are worth, though it is a draft or some were billed elsewhere."""
+        contract = copy.copy(self.contract)
+        contract.status, contract.billed_through = Contract.Status.ACTIVE, None
+        return Schedule(contract, fees=self.fees, billed={})
+
+    def whole_period(self) -> list[DueMonth]:
+        """Each month at today's terms. Only for a contract with a last day."""
+        return [self.price(month) for month in self._months()]
 
     def charged(self, month: date) -> int:
         return self.billed[month] + self.adjusted[month]
@@ -190,6 +200,26 @@ def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterato
                 if payer != contract.payer_id
             },
         )
+
+
+def sales_by_month(months: Sequence[date]) -> dict[date, int]:
+    """What the agreed contracts bring in each month, whenever it is invoiced."""
+    names = ("starts_on", "ends_on", "total_yen", "priced_through", "commission")
+    fees = Fee.objects.filter(contract=OuterRef("pk")).order_by("starts_on")
+    agreed = Contract.objects.exclude(status=Contract.Status.DRAFT).exclude(ends_on__lt=months[0])
+    # Most contracts have the same terms, which are then priced once.
+    alike = agreed.annotate(
+        fee_days=ArraySubquery(fees.values("starts_on")),
+        fee_yen=ArraySubquery(fees.values("monthly_yen")),
+    ).values_list("fee_days", "fee_yen", *names)
+    counts = Counter((tuple(zip(days, yen, strict=True)), *terms) for days, yen, *terms in alike)
+    sales = dict.fromkeys(months, 0)
+    for (own_fees, *terms), count in counts.items():
+        contract = Contract(status=Contract.Status.ACTIVE, **dict(zip(names, terms, strict=True)))
+        schedule = Schedule(contract, fees=dict(own_fees), billed={})
+        for month in months:
+            sales[month] += schedule.price(month).yen * count
+    return sales
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from billing.models.mending import Adjustment, Withdrawal
 from billing.models.payments import Account, Allocation, Payment, Receipt, Refund
 from billing.models.post import Letter
 from billing.models.proposals import CreditProposal, DarkDay, MissedDay, Outage
+from billing.models.quotes import Quote, QuoteFile
 from billing.models.stripe import CheckoutSession, StripeEvent, StripeMovement
 
 __all__ = [
@@ -40,6 +41,8 @@ __all__ = [
     "PayerName",
     "Payment",
     "Picture",
+    "Quote",
+    "QuoteFile",
     "Receipt",
     "Refund",
     "StripeEvent",

@@ -1,6 +1,7 @@
 """What we issue. Each keeps its own copy of both parties and of its lines."""
 
 import uuid
+from typing import TYPE_CHECKING
 
 import pgtrigger
 from django.db import models
@@ -11,6 +12,9 @@ from portal.db.rules import Rule, changed, check, unique
 from portal.models import Advertiser, Contract
 from portal.models.base import Record
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
 _FROZEN = _(
     "This has been issued or booked, so it cannot be changed or deleted. "
     "Correct it with a return invoice or a refund."
@@ -20,18 +24,18 @@ _FROZEN = _(
 STANDARD_TAX_RATE = 10
 
 
-def frozen(*columns: str) -> tuple[Rule, Rule]:
+def frozen(*columns: str, message: "StrOrPromise" = _FROZEN) -> tuple[Rule, Rule]:
     """Refuse a delete, and a change to these columns, or to any if none is named."""
     differs = changed(*columns) if columns else pgtrigger.Condition("OLD IS DISTINCT FROM NEW")
     return (
         Rule(
             name="frozen",
-            message=_FROZEN,
+            message=message,
             offender="SELECT ''",
             operation=pgtrigger.Update,
             condition=differs,
         ),
-        Rule(name="kept", message=_FROZEN, offender="SELECT ''", operation=pgtrigger.Delete),
+        Rule(name="kept", message=message, offender="SELECT ''", operation=pgtrigger.Delete),
     )
 
 

@@ -10,10 +10,14 @@ from billing.documents.wording import yen
 from billing.invoicing.schedule import final_bill
 from billing.ledger.mistakes import write_offs_of
 from billing.models import CreditProposal, Document, Payment
+from billing.quotes.mail import mail_badge
+from billing.quotes.offer import state_badge
 
 register = template.Library()
 register.filter(yen)
 register.filter(display.invoice_badge)
+register.filter(mail_badge)
+register.filter("quote_badge", state_badge)
 register.simple_tag(final_bill)
 register.simple_tag(display.stripe_mode_badge)
 

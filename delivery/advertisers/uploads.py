@@ -63,6 +63,8 @@ def keep_upload(
             extension=media.extension,
             media_type=media.media_type,
             byte_size=media.byte_size,
+            width=media.width,
+            height=media.height,
             uploaded_at=now,
         )
     try:

@@ -28,6 +28,7 @@ CODE_PREFIX = "SAMPLE-"
 SCHOOLS_PER_LOOP = 3
 PLACEMENTS_PER_LOOP = 10
 ROTATION_SECONDS = 120
+LIST_PRICE_YEN = 2000
 _BATCH = 2000
 
 # Category, kind of company, title, monthly fee and the picture's colour.
@@ -75,6 +76,7 @@ def add_schools(count: int) -> list[School]:
             kind=School.Kind.HIGH,
             prefecture=21,
             rotation_seconds=ROTATION_SECONDS,
+            list_price_yen=LIST_PRICE_YEN,
         )
         for n in range(first, first + count)
     )

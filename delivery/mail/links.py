@@ -5,9 +5,10 @@ from functools import wraps
 from http import HTTPStatus
 from typing import Any
 
+import pghistory
 from django.conf import settings
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
@@ -27,6 +28,7 @@ from portal.db_errors import DATABASE_ERRORS, classify
 from portal.formats.dates import day_text
 from portal.models import Contact, Link
 from portal.models.contacts import Role
+from portal.project.logs import hide_secrets
 
 NEW_LINK = "link_mail"
 
@@ -36,7 +38,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'self'",
 }
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def behind_link(role: Role) -> Callable[[View], View]:
@@ -49,10 +51,11 @@ def behind_link(role: Role) -> Callable[[View], View]:
         @csrf_exempt
         @require_http_methods(["GET", "HEAD", "POST"])
         @wraps(view)
-        def guarded(request: HttpRequest, token: str, **arguments: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, token: str, **arguments: Any) -> HttpResponseBase:
             asked = request.GET.get("lang", "")
             language = asked if asked in dict(settings.LANGUAGES) else translation.get_language()
-            with translation.override(language):
+            # History keeps the address of each change, and this one holds the token.
+            with translation.override(language), pghistory.context(url=hide_secrets(request.path)):
                 try:
                     response = _open(request, token, role, view, arguments)
                 except DATABASE_ERRORS as error:
@@ -70,7 +73,7 @@ def behind_link(role: Role) -> Callable[[View], View]:
 
 def _open(
     request: HttpRequest, token: str, role: Role, view: View, arguments: dict[str, Any]
-) -> HttpResponse:
+) -> HttpResponseBase:
     now = timezone.now()
     try:
         link = links.find_link(token, role=role, visitor=links.visitor_of(request), now=now)

@@ -59,6 +59,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "receiver": _SYSTEM,
     "receiver.screen": _SYSTEM | {"operations": "view add change"},
     "billing": _BOOKS,
+    "billing.quote": _BOOKS | {"sales": "view add answer"},
     "billing.charge": _BOOKS | {"accounting": EDIT},
     "billing.creditproposal": _BOOKS | {"accounting": "view decide"},
     "billing.document": _BOOKS | {"accounting": "view send"},

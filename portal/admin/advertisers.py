@@ -2,19 +2,26 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.base import SalesAdmin
-from portal.admin.buttons import ButtonAdmin
+from portal.admin.contacts import AdvertiserContactInline
+from portal.admin.contract_steps import renew_button
 from portal.admin.sheets import SheetAdmin
+from portal.admin.summaries import Button, NextStep, SummaryAdmin, page_button
 from portal.console.bulk import BulkResult
-from portal.console.display import link_to_list, status_badge
+from portal.console.display import link_to_list, record_url, status_badge
 from portal.db.queries import count_of
+from portal.formats.dates import day_text
 from portal.models import Advertiser, Category, Contract, Creative
-from portal.sales import placements
+from portal.sales import deadlines, placements
+
+RECORDS_SHOWN = 12
 
 
 @admin.register(Category)
@@ -33,8 +40,10 @@ class CategoryAdmin(SalesAdmin[Category]):
 
 
 @admin.register(Advertiser)
-class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmin[Advertiser]):
-    actions = ("pause", "resume")
+class AdvertiserAdmin(SheetAdmin[Advertiser], SummaryAdmin[Advertiser], SalesAdmin[Advertiser]):
+    actions: Any = ("pause", "resume")
+    inlines = (AdvertiserContactInline,)
+    history_parts = ("contacts",)
     list_display = (
         "code",
         "name",
@@ -71,7 +80,7 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
         "note",
     )
     readonly_fields = saved_fields = ("contract_count", "creative_count", "id")
-    empty_hint = _("No advertisers yet. Add one, then give it a contract and a creative.")
+    empty_hint = _("No advertisers yet. “New sale” adds one along with its first contract.")
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         field: Any = super().formfield_for_dbfield(db_field, request, **kwargs)
@@ -91,13 +100,40 @@ class AdvertiserAdmin(SheetAdmin[Advertiser], ButtonAdmin[Advertiser], SalesAdmi
             )
         )
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
-        if advertiser := context["original"]:
-            step = "resume" if advertiser.status == Advertiser.Status.PAUSED else "pause"
-            context["buttons"] = self.buttons(request, advertiser, [step])
-        return super().render_change_form(request, context, *args, **kwargs)
+    def summary(self, request: HttpRequest, advertiser: Advertiser) -> dict[str, Any]:
+        creatives = list(advertiser.creatives.order_by("-pk")[:RECORDS_SHOWN])
+        approved = (each for each in creatives if each.status == Creative.Status.APPROVED)
+        own = Contract.objects.prefetch_related("fees").filter(
+            Q(advertiser=advertiser) | Q(billed_to=advertiser)
+        )
+        return {
+            "ad": next(approved, None),
+            "creatives": creatives,
+            "contracts": own.select_related("advertiser").order_by("-starts_on")[:RECORDS_SHOWN],
+        }
+
+    def other_steps(self, request: HttpRequest, advertiser: Advertiser) -> list[Button]:
+        step = "resume" if advertiser.status == Advertiser.Status.PAUSED else "pause"
+        url = reverse("admin:portal_creative_add", query={"advertiser": advertiser.pk})
+        upload = page_button(request, url, _("Upload a creative"), needs=["portal.add_creative"])
+        return [*upload, *self.action_buttons(request, advertiser, step)]
+
+    def next_step(self, request: HttpRequest, advertiser: Advertiser) -> NextStep | None:
+        if advertiser.status == Advertiser.Status.PAUSED:
+            resume = self.action_buttons(request, advertiser, "resume")
+            return NextStep(_("It is paused, so its ads are not played."), resume)
+        if submitted := advertiser.creatives.filter(status=Creative.Status.SUBMITTED).first():
+            url, label = record_url(Creative, submitted.pk), _("Open the creative")
+            buttons = page_button(request, url, label, needs=["portal.view_creative"])
+            return NextStep(_("“%(title)s” waits for review.") % {"title": submitted}, buttons)
+        ending = deadlines.contracts_ending(today=timezone.localdate()).filter(
+            advertiser=advertiser
+        )
+        if (contract := ending.first()) and contract.ends_on:
+            ends = _("Contract %(code)s ends on %(day)s, and has not been renewed.")
+            words = {"code": contract.code, "day": day_text(contract.ends_on)}
+            return NextStep(ends % words, renew_button(request, contract))
+        return None
 
     @confirmed_action(
         description=_("Pause"),

@@ -114,7 +114,9 @@ class _Grid:
 
     def school_rows(self, schools: list[School]) -> list[tuple[School, list[Cell]]]:
         rooms = school_rooms(schools, months=self.months, today=self.today)
-        return [(school, self._cells(rooms[school.pk])) for school in schools]
+        return [
+            (school, self._cells(rooms[school.pk], primary_school=school.pk)) for school in schools
+        ]
 
     def _cells(self, rooms: dict[date, Room], **target: Any) -> list[Cell]:
         add_url = reverse("admin:portal_placement_add")
@@ -130,7 +132,6 @@ class _Grid:
 
     def _booking(self, month: date, room: Room) -> dict[str, Any]:
         return {
-            "primary_school": room.school.pk,
             "starts_on": max(month, self.today),
             "ends_on": next_month(month) - timedelta(days=1),
             "seconds": min(USUAL_SECONDS, room.free or USUAL_SECONDS),

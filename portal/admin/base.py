@@ -51,6 +51,17 @@ class BaseAdmin(SheetSpellings[M], ExportingAdmin[M]):
         """How another record's form offers this one."""
         return str(record)
 
+    def picker_choices(self, request: HttpRequest, found: models.QuerySet[M]) -> models.QuerySet[M]:
+        """Which of the records that match a picker's search it offers."""
+        return found
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field: Any = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        if db_field.name in self.autocomplete_fields:
+            theirs: Any = self.admin_site.get_model_admin(db_field.related_model)
+            field.label_from_instance = theirs.picker_label
+        return field
+
     def history_view(
         self, request: HttpRequest, object_id: str, extra_context: Context = None
     ) -> HttpResponse:

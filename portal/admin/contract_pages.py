@@ -10,13 +10,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.utils import timezone
-from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.actions import add_refusal
 from portal.admin.fields import DayField, TextField, YenField
 from portal.console.display import record_url
 from portal.db_errors import DATABASE_ERRORS
+from portal.formats.dates import day_text
 from portal.models import Contract, Placement
 from portal.sales import renewals
 from portal.sales.contracts import CannotEndError, Ending, end_early, foresee_ending
@@ -27,10 +27,12 @@ TO_END = ("portal.change_contract", "portal.change_placement")
 
 class PlacementChoice(forms.ModelMultipleChoiceField[Placement]):
     def label_from_instance(self, placement: Placement) -> str:
-        return _("%(code)s: %(seconds)d seconds at %(where)s") % {
+        creative, _waiting = renewals.creatives_carried_on(placement)
+        return _("%(code)s: %(seconds)d seconds at %(where)s, showing %(creative)s") % {
             "code": placement.code,
             "seconds": placement.seconds,
             "where": placement.where,
+            "creative": creative or _("no ad yet"),
         }
 
 
@@ -67,7 +69,9 @@ class RenewalForm(forms.Form):
         )
         del self.fields["total_yen" if contract.total_yen is None else "monthly_yen"]
         choice: Any = self.fields["placements"]
-        choice.queryset = renewals.renewable_placements(contract).with_names()
+        choice.queryset = (
+            renewals.renewable_placements(contract).with_names().prefetch_related("swaps__creative")
+        )
 
 
 class EndingForm(forms.Form):
@@ -139,7 +143,7 @@ def _what_was_ended(ending: Ending) -> str:
     )
     return message % {
         "code": ending.contract.code,
-        "day": date_format(ending.last_day),
+        "day": day_text(ending.last_day),
         "ads": ending.ads,
     }
 

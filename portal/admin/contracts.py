@@ -1,10 +1,8 @@
-from functools import partial
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
-from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.formats import localize
 from django.utils.html import format_html, format_html_join
@@ -12,14 +10,14 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
-from portal.admin.contract_pages import TO_END, TO_RENEW, end_view, renew_view
+from portal.admin.contract_steps import ContractSteps
 from portal.admin.fields import SheetSpellings
 from portal.admin.filters import ContractDeadlineFilter
 from portal.admin.sheets import SheetAdmin
-from portal.console.display import NOTHING, link_to, link_to_list, status_badge
+from portal.admin.summaries import contract_in_query
+from portal.console.display import NOTHING, link_to, link_to_list, period, status_badge
 from portal.db.queries import count_of
 from portal.models import Contract, Fee, Placement
-from portal.sales.renewals import obstacle_to_renewing
 
 
 class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):
@@ -31,7 +29,7 @@ class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):
 
 
 @admin.register(Contract)
-class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
+class ContractAdmin(SheetAdmin[Contract], ContractSteps, SalesAdmin[Contract]):
     list_display = (
         "code",
         "advertiser_link",
@@ -71,19 +69,8 @@ class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
     )
     readonly_fields = saved_fields = ("placement_count", "renewals", "id")
     inlines = (FeeInline,)
-    history_parts = ("fees",)
-    empty_hint = _("No contracts yet. Add an advertiser first, then its contract with a fee.")
-
-    def get_urls(self) -> list[URLPattern]:
-        pages = [
-            path(
-                f"<uuid:pk>/{name}/",
-                self.admin_site.admin_view(partial(view, self)),
-                name=f"portal_contract_{name}",
-            )
-            for name, view in {"renew": renew_view, "end": end_view}.items()
-        ]
-        return [*pages, *super().get_urls()]
+    history_parts = ("fees", "portal.Swap.placement__contract")
+    empty_hint = _("No contracts yet. Choose “New sale” to make one with its holds and a quote.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Contract]:
         fees = Fee.objects.filter(contract=OuterRef("pk"), starts_on__lte=timezone.localdate())
@@ -96,17 +83,21 @@ class ContractAdmin(SheetAdmin[Contract], SalesAdmin[Contract]):
             )
         )
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
-        if (contract := context["original"]) and request.user.has_perm("portal.view_placement"):
-            placements = contract.placements.select_related("primary_school", "loop", "creative")
-            context["placements"] = placements[: self.list_per_page]
-        if contract:
-            may, is_active = request.user.has_perms, contract.status == Contract.Status.ACTIVE
-            context["may_renew"] = may(TO_RENEW) and not obstacle_to_renewing(contract)
-            context["may_end"] = may(TO_END) and is_active
-        return super().render_change_form(request, context, *args, **kwargs)
+    def picker_label(self, contract: Contract) -> str:
+        days = period(contract.starts_on, contract.ends_on)
+        facts = (contract.code, contract.advertiser.name, days, contract.get_status_display())
+        return " · ".join(facts)
+
+    def picker_choices(self, request: HttpRequest, found: QuerySet[Contract]) -> QuerySet[Contract]:
+        """A placement's own advertiser's, until something is typed."""
+        if request.GET.get("model_name") == "placement":
+            found = found.exclude(status=Contract.Status.ENDED)
+        if not request.GET.get("term") and (current := contract_in_query(request)):
+            found = found.filter(advertiser=current.advertiser_id)
+        return found.select_related("advertiser")
+
+    def summary(self, request: HttpRequest, contract: Contract) -> dict[str, Any]:
+        return super().summary(request, contract) | {"chain": self.renewals(contract)}
 
     @admin.display(description=_("renewals"))
     def renewals(self, contract: Contract) -> str:

@@ -16,6 +16,7 @@ from portal.admin.actions import ReasonForm, asks_before_takedown, confirmed_act
 from portal.admin.base import Context, SalesAdmin
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
+from portal.admin.summaries import contract_in_query
 from portal.console import display
 from portal.console.bulk import BulkResult
 from portal.models import Creative, Placement, User
@@ -54,6 +55,14 @@ class CreativeAdmin(SalesAdmin[Creative]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Creative]:
         current = Q(placements__status__in=RUNNING)
         return super().get_queryset(request).annotate(in_use=Count("placements", filter=current))
+
+    def picker_label(self, creative: Creative) -> str:
+        return " · ".join((creative.title, creative.advertiser.name, creative.get_status_display()))
+
+    def picker_choices(self, request: HttpRequest, found: QuerySet[Creative]) -> QuerySet[Creative]:
+        if contract := contract_in_query(request):
+            found = found.filter(advertiser=contract.advertiser_id)
+        return found.exclude(status=Creative.Status.REVOKED).select_related("advertiser")
 
     def get_fieldsets(self, request: HttpRequest, obj: Creative | None = None) -> Any:
         editable = obj is None or self._may_edit(request, obj)

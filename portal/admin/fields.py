@@ -1,6 +1,5 @@
 """Form fields that take what a sheet's cell takes, and refuse the rest in the same words."""
 
-import re
 from collections.abc import Callable
 from datetime import date
 from typing import Any, TypeVar
@@ -10,16 +9,14 @@ from django.contrib.admin.options import BaseModelAdmin
 from django.contrib.admin.widgets import AdminDateWidget
 from django.db import models
 from django.http import HttpRequest
-from django.utils.translation import gettext_lazy as _
 
+from portal.console.printable import refuse_unprintable
 from portal.sheets import cells
 
 M = TypeVar("M", bound=models.Model)
 Value = TypeVar("Value")
 
 MOST_YEN = 9_999_999_999
-# Django refuses NUL itself. Tabs and line breaks are ordinary in a note.
-_UNPRINTABLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def _read(typed: Any, reader: Callable[[str], Value]) -> Value | None:
@@ -28,15 +25,6 @@ def _read(typed: Any, reader: Callable[[str], Value]) -> Value | None:
         return reader(text) if text else None
     except cells.BadCellError as error:
         raise forms.ValidationError(str(error), code="invalid") from error
-
-
-def refuse_unprintable(text: str) -> None:
-    if found := _UNPRINTABLE.search(text):
-        raise forms.ValidationError(
-            _("Character %(position)d cannot be printed. Delete it, or type the text again."),
-            code="unprintable",
-            params={"position": found.start() + 1},
-        )
 
 
 class DayField(forms.DateField):
@@ -67,6 +55,22 @@ class YenField(NumberField):
 
 class TextField(forms.CharField):
     default_validators = [refuse_unprintable]
+
+
+def ticks_in(data: Any, name: str) -> set[str]:
+    """`ticks.js` joins a list's ticks into one field, since Django refuses more than 1,000."""
+    return set(" ".join(data.getlist(name)).split())
+
+
+class _Ticks(forms.MultipleHiddenInput):
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> set[str]:
+        return ticks_in(data, name)
+
+
+class TicksField(forms.Field):
+    """The values of a long list's ticked boxes, which the page draws itself."""
+
+    widget = _Ticks
 
 
 class CodeField(TextField):

@@ -1,24 +1,29 @@
 """A placement's steps: booked from its contract, confirmed, and given another creative."""
 
-import uuid
+from collections import Counter
 from datetime import date
 from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.actions import RowsForm, asks_before_takedown, confirmed_action
-from portal.admin.buttons import ButtonAdmin
 from portal.admin.fields import DayField
+from portal.admin.summaries import Button, NextStep, SummaryAdmin, contract_in_query, page_button
 from portal.console.bulk import BulkResult
-from portal.console.display import name_some, record_url
+from portal.console.display import list_url, name_some, record_url
+from portal.formats.dates import day_text
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
 from portal.sales.contracts import free_placement_codes
-from portal.sales.placements import confirm_holds
+from portal.sales.offers import only_approved_creative
+from portal.sales.placements import confirm_holds, lapsed_holds
+from portal.sales.renewals import renewals_of, renewals_with_another_creative
+from portal.sales.standing import STUCK, Standing, summary_badges, tally
 from portal.sales.swaps import cancel_swaps, plan_swap, swap_now
 
 
@@ -34,11 +39,17 @@ class SwapForm(RowsForm):
         required=False,
         help_text=_("Leave empty to swap now."),
     )
+    in_renewals = forms.BooleanField(label_suffix="", required=False, initial=True)
 
     def fit_to(self, rows: QuerySet[Any]) -> None:
         theirs = Creative.objects.filter(advertiser__in=rows.values("contract__advertiser"))
         choice: Any = self.fields["creative"]
         choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
+        if renewals := list(renewals_of(rows)):
+            also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(renewals)}
+            self.fields["in_renewals"].label = also
+        else:
+            del self.fields["in_renewals"]
 
     def clean_day(self) -> date | None:
         day: date | None = self.cleaned_data["day"]
@@ -47,31 +58,65 @@ class SwapForm(RowsForm):
         return None if day == timezone.localdate() else day
 
 
-class PlacementSteps(ButtonAdmin[Placement]):
+class PlacementSteps(SummaryAdmin[Placement]):
     actions = ("confirm_hold", "swap_creative", "cancel_swaps")
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         initial = super().get_changeform_initial_data(request)
-        contract = _booking_under(request)
+        contract = contract_in_query(request)
         return (_usual_booking(contract) if contract else {}) | initial
 
     def response_post_save_add(self, request: HttpRequest, obj: Placement) -> HttpResponseRedirect:
-        if _booking_under(request) and request.user.has_perm("portal.view_contract"):
+        if contract_in_query(request) and request.user.has_perm("portal.view_contract"):
             return HttpResponseRedirect(record_url(Contract, obj.contract_id))
         return super().response_post_save_add(request, obj)
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> Any:
-        if placement := context["original"]:
-            swaps = context["swaps"] = list(placement.swaps.select_related("creative"))
-            fitting = {
-                "confirm_hold": placement.status == Placement.Status.HELD,
-                "swap_creative": placement.status in RUNNING,
-                "cancel_swaps": bool(swaps),
-            }
-            context["buttons"] = self.buttons(request, placement, filter(fitting.get, fitting))
-        return super().render_change_form(request, context, *args, **kwargs)
+    def summary(self, request: HttpRequest, placement: Placement) -> dict[str, Any]:
+        return {
+            "ad": placement.creative,
+            "airing": summary_badges(placement, _standings(placement)),
+            "swaps": list(placement.swaps.select_related("creative")),
+            "renewals": list(placement.renewals.all()),
+            "other_creative_in": renewals_with_another_creative(placement),
+        }
+
+    def other_steps(self, request: HttpRequest, placement: Placement) -> list[Button]:
+        fitting = {
+            "confirm_hold": placement.status == Placement.Status.HELD,
+            "swap_creative": placement.status in RUNNING,
+            "cancel_swaps": placement.swaps.exists(),
+        }
+        return self.action_buttons(request, placement, *filter(fitting.get, fitting))
+
+    def next_step(self, request: HttpRequest, placement: Placement) -> NextStep | None:
+        contract, today = placement.contract, timezone.localdate()
+        url, label = record_url(Contract, contract.pk), _("Open the contract")
+        to_contract = page_button(request, url, label, needs=["portal.view_contract"])
+        if lapsed_holds(contract, today=today).filter(pk=placement.pk).exists():
+            return NextStep(_("Its hold has lapsed. The contract can book it again."), to_contract)
+        if placement.status not in RUNNING:
+            return None
+        if contract.status != Contract.Status.ACTIVE:
+            return NextStep(_("It waits for its contract to become active."), to_contract)
+        if placement.held_until:
+            held = _("It is only held, until %(day)s.") % {"day": day_text(placement.held_until)}
+            return NextStep(held, self.action_buttons(request, placement, "confirm_hold"))
+        return self._creative_step(request, placement) or _schools_step(request, placement)
+
+    def _creative_step(self, request: HttpRequest, placement: Placement) -> NextStep | None:
+        creative, advertiser = placement.creative, placement.contract.advertiser
+        if creative and creative.status == Creative.Status.APPROVED:
+            return None
+        if creative and creative.status != Creative.Status.REVOKED:
+            url, label = record_url(Creative, creative.pk), _("Open the creative")
+            buttons = page_button(request, url, label, needs=["portal.view_creative"])
+            return NextStep(_("It waits for its creative to be approved."), buttons)
+        if advertiser.creatives.exclude(status=Creative.Status.REVOKED).exists():
+            swap = self.action_buttons(request, placement, "swap_creative")
+            return NextStep(_("It has no ad to show. Choose one of the advertiser's."), swap)
+        url = reverse("admin:portal_creative_add", query={"advertiser": advertiser.pk})
+        upload = page_button(request, url, _("Upload a creative"), needs=["portal.add_creative"])
+        return NextStep(_("It waits for a creative from the advertiser."), upload)
 
     @confirmed_action(
         description=_("Confirm the hold"),
@@ -103,8 +148,18 @@ class PlacementSteps(ButtonAdmin[Placement]):
     )
     @asks_before_takedown
     def swap_creative(
-        self, request: Any, rows: QuerySet[Placement], *, creative: Creative, day: date | None
+        self,
+        request: Any,
+        rows: QuerySet[Placement],
+        *,
+        creative: Creative,
+        day: date | None,
+        in_renewals: bool = False,
     ) -> BulkResult[Placement]:
+        if in_renewals:
+            rows = Placement.objects.filter(
+                pk__in=[each.pk for each in (*rows, *renewals_of(rows))]
+            )
         if day is None:
             return swap_now(rows, creative=creative)
         return plan_swap(rows, creative=creative, day=day, by=request.user)
@@ -120,22 +175,28 @@ class PlacementSteps(ButtonAdmin[Placement]):
         return cancel_swaps(rows)
 
 
-def _booking_under(request: HttpRequest) -> Contract | None:
-    """The contract from whose page the form was opened."""
-    try:
-        return Contract.objects.filter(pk=uuid.UUID(request.GET.get("contract", ""))).first()
-    except ValueError:
-        return None
+def _standings(placement: Placement) -> Counter[str]:
+    return tally([placement], today=timezone.localdate())[placement.pk]
+
+
+def _schools_step(request: HttpRequest, placement: Placement) -> NextStep | None:
+    counts = _standings(placement)
+    url = list_url("portal_booking", placement=placement.pk, state="live")
+    buttons = page_button(request, url, _("See its schools"), needs=["portal.view_booking"])
+    if stuck := sum(counts[each] for each in STUCK):
+        waits = _("Schools that it does not reach: %(count)d.")
+        return NextStep(waits % {"count": stuck}, buttons)
+    if unanswered := counts[Standing.UNANSWERED]:
+        waits = _("Schools that have still to answer: %(count)d.")
+        return NextStep(waits % {"count": unanswered}, buttons)
+    return None
 
 
 def _usual_booking(contract: Contract) -> dict[str, Any]:
-    approved = Creative.objects.filter(
-        advertiser=contract.advertiser_id, status=Creative.Status.APPROVED
-    )
+    creative = only_approved_creative(contract.advertiser)
     return {
         "code": next(free_placement_codes(contract)),
         "starts_on": contract.starts_on,
         "ends_on": contract.ends_on,
-        # Of several, a guess could put the wrong ad on the screens.
-        "creative": approved.get().pk if approved.count() == 1 else None,
+        "creative": creative and creative.pk,
     }

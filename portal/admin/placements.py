@@ -1,8 +1,10 @@
 from itertools import chain
 from typing import Any
 
-from django.contrib import admin
+from django import forms
+from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -12,9 +14,11 @@ from portal.admin.base import ReadOnlyAdmin, SalesAdmin
 from portal.admin.filters import PlacementDeadlineFilter
 from portal.admin.placement_steps import PlacementSteps
 from portal.admin.sheets import SheetAdmin
-from portal.console.display import link_to, link_to_list, period, status_badge
+from portal.console.display import NOTHING, link_to, link_to_list, name_some, period, status_badge
 from portal.db.queries import count_of
-from portal.models import Booking, Placement
+from portal.models import Booking, Placement, School
+from portal.sales.placements import choose_schools
+from portal.sales.renewals import renewals_with_another_creative
 from portal.sales.standing import (
     SHOWING,
     STUCK,
@@ -48,8 +52,33 @@ class OnAirFilter(admin.SimpleListFilter):
         return queryset.filter(~found if self.value() == "no" else found)
 
 
+class PlacementForm(forms.ModelForm[Placement]):
+    chosen_schools = forms.ModelMultipleChoiceField(
+        School.objects.all(),
+        label=_("Schools"),
+        required=False,
+        help_text=_("Those that show the ad without being in the loop."),
+        widget=AutocompleteSelectMultiple(Placement._meta.get_field("primary_school"), admin.site),
+    )
+
+    class Media:
+        js = ("admin/js/jquery.init.js", "keiji/pickers.js")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.instance._state.adding:
+            self.initial["chosen_schools"] = list(self.instance.schools.all())
+
+    def clean(self) -> None:
+        super().clean()
+        places = ("chosen_schools", "loop", "primary_school")
+        if not any(self.cleaned_data.get(name) or name in self.errors for name in places):
+            self.add_error("chosen_schools", _("Give it a school or a loop."))
+
+
 @admin.register(Placement)
 class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement]):
+    form = PlacementForm
     list_display = (
         "code",
         "advertiser",
@@ -67,25 +96,28 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         "contract__advertiser__name",
         "primary_school__code",
         "primary_school__name",
+        "schools__code",
+        "schools__name",
         "loop__code",
         "loop__name",
         "creative__title",
     )
     related_id_fields = ("contract_id", "contract__advertiser_id", "loop_id")
-    history_parts = ("vetoes",)
+    history_parts = ("chosen", "vetoes", "swaps")
     autocomplete_fields = ("contract", "primary_school", "loop", "creative")
     fields = (
         "code",
         "contract",
-        "primary_school",
         "loop",
+        "chosen_schools",
+        "primary_school",
         "creative",
         ("status", "held_until"),
         ("starts_on", "ends_on"),
         ("seconds", "display_order"),
         "note",
     )
-    readonly_fields = saved_fields = ("airing", "school_count", "id")
+    readonly_fields = saved_fields = ("school_count", "id")
     empty_hint = _(
         "No placements yet. A placement books a contract's ad at a school or a loop of schools, "
         "so add a contract first."
@@ -102,6 +134,21 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
             placement.standings = standings
         return listed
 
+    def picker_label(self, placement: Placement) -> str:
+        facts = (placement.code, placement.contract.advertiser.name, placement.where)
+        return " · ".join((*facts, placement.get_status_display()))
+
+    def picker_choices(self, request: HttpRequest, found: Any) -> Any:
+        return found.with_names()
+
+    def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        choose_schools(form.instance, form.cleaned_data["chosen_schools"], by=request.user)
+        swapped = change and "creative" in form.changed_data
+        if swapped and (renewals := renewals_with_another_creative(form.instance)):
+            warning = _("Its renewal still has the old creative: %(codes)s. Swap it there too.")
+            self.message_user(request, warning % {"codes": name_some(renewals)}, messages.WARNING)
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
         # No one may delete a booking by itself. The database keeps those that were ever on air.
@@ -110,6 +157,11 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
     @admin.display(description=_("advertiser"), ordering="contract__advertiser__name")
     def advertiser(self, placement: Placement) -> str:
         return link_to(placement.contract.advertiser, placement.contract.advertiser.name)
+
+    @admin.display(description=_("Schools"))
+    def chosen_schools(self, placement: Placement) -> str:
+        """For someone who may only look."""
+        return name_some(list(placement.schools.all())) or NOTHING
 
     @admin.display(description=_("loop or school"))
     def where(self, placement: Placement) -> str:

@@ -22,7 +22,6 @@ from portal.models import Creative, Placement, Swap
 from portal.models.placements import RUNNING
 
 PER_PAGE = 10  # Each card loads its file.
-SHARP_WIDTH, SHARP_HEIGHT = 1280, 720
 
 
 def screen(creative: Creative, *, small: bool = False) -> str:
@@ -43,12 +42,7 @@ def screen(creative: Creative, *, small: bool = False) -> str:
 
 def as_on_screen(creative: Creative) -> str:
     """The file on a 16:9 screen with its caption, and what will look wrong there."""
-    context = {
-        "creative": creative,
-        "has_bars": abs(creative.width * 9 / (creative.height * 16) - 1) > 0.02,
-        "is_blurred": creative.width < SHARP_WIDTH and creative.height < SHARP_HEIGHT,
-    }
-    return render_to_string("admin/portal/creative/screen.html", context)
+    return render_to_string("admin/portal/creative/screen.html", {"creative": creative})
 
 
 def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpResponse:

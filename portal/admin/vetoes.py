@@ -1,11 +1,15 @@
+from typing import Any
+
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
-from portal.console.display import link_to
+from portal.console.display import link_to, name_some
 from portal.models import Veto
+from portal.sales.renewals import lift_vetoes, renewals_of
 
 
 class VetoForm(forms.ModelForm[Veto]):
@@ -13,12 +17,10 @@ class VetoForm(forms.ModelForm[Veto]):
         """A veto by a namesake of the intended school would leave the ad up without a word."""
         super().clean()
         school, placement = self.cleaned_data.get("school"), self.cleaned_data.get("placement")
-        if not (school and placement) or placement.primary_school_id == school.pk:
+        if not (school and placement) or school in placement.own_schools:
             return
         if not school.memberships.filter(loop_id=placement.loop_id).exists():
-            message = _(
-                "%(school)s is neither the primary school of %(placement)s nor in its loop."
-            )
+            message = _("%(school)s is neither among the schools of %(placement)s nor in its loop.")
             self.add_error("school", message % {"school": school, "placement": placement})
 
 
@@ -35,6 +37,20 @@ class VetoAdmin(SalesAdmin[Veto]):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Veto | None = None) -> tuple[str, ...]:
         return ("placement", "school") if obj else ()
+
+    def save_model(self, request: HttpRequest, obj: Veto, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not change and (renewals := list(renewals_of([obj.placement]))):
+            also = _("The veto also applies to its renewal: %(codes)s.")
+            self.message_user(request, also % {"codes": name_some(renewals)})
+
+    def delete_model(self, request: HttpRequest, obj: Veto) -> None:
+        self.delete_queryset(request, Veto.objects.filter(pk=obj.pk))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Veto]) -> None:
+        if renewals := lift_vetoes(queryset):
+            also = _("The veto was also lifted from its renewal: %(codes)s.")
+            self.message_user(request, also % {"codes": name_some(renewals)})
 
     @admin.display(description=_("placement"), ordering="placement__code")
     def placement_link(self, veto: Veto) -> str:

@@ -1,5 +1,6 @@
 """The menu, by task. Records are named, not imported, so it can list every package's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -35,15 +36,25 @@ class Section:
     key: str
     title: "StrOrPromise"
     entries: tuple[str | Page, ...]
+    # How many of them, from the top, are in the menu. The rest are one level down, on “All pages”.
+    shown: int = 0
 
 
 _ACCOUNTS = ("billing.view_invoice", "billing.view_payment")
+_FOR_CARDS = ("billing.stripeevent", "billing.dispute")
 
 SECTIONS = (
     Section(
         "selling",
         _("Selling"),
         (
+            Page(_("New sale"), "admin:billing_quote_sale", ("billing.add_quote",)),
+            "billing.quote",
+            Page(
+                _("Renew the year"),
+                "admin:billing_quote_renewals",
+                ("billing.view_quote", "portal.view_contract"),
+            ),
             Page(
                 _("Availability"),
                 "admin:portal_loop_availability",
@@ -53,23 +64,26 @@ SECTIONS = (
             "portal.contract",
             "portal.placement",
             "portal.creative",
+            Page(_("Reports to advertisers"), "admin:billing_reports", ("portal.view_advertiser",)),
             Page(_("Review queue"), "admin:portal_creative_queue", ("portal.view_creative",)),
         ),
+        shown=9,
     ),
     Section(
         "schools",
         _("Schools and loops"),
         (
             "portal.school",
+            "portal.loop",
             "portal.contact",
             "portal.calendar",
             "portal.closedperiod",
-            "portal.loop",
             "portal.consent",
             "portal.veto",
             "portal.booking",
             Page(_("Term reports"), "admin:portal_school_term_reports", ("portal.view_school",)),
         ),
+        shown=2,
     ),
     Section(
         "money",
@@ -81,10 +95,10 @@ SECTIONS = (
                 ("billing.issue_invoice",),
             ),
             "billing.invoice",
+            "billing.payment",
             "billing.letter",
             "billing.charge",
             "billing.creditproposal",
-            "billing.payment",
             Page(_("Reminders"), "admin:billing_invoice_reminders", _ACCOUNTS),
             "billing.receipt",
             "billing.creditnote",
@@ -92,31 +106,33 @@ SECTIONS = (
             "billing.dispute",
             "billing.document",
         ),
+        shown=3,
     ),
     Section(
         "books",
         _("Bank and books"),
         (
             Page(
-                _("Import a bank statement"),
-                "admin:billing_deposit_import",
-                ("billing.match_deposit",),
-            ),
-            Page(
                 _("Deposits to match"), "admin:billing_deposit_waiting", ("billing.view_deposit",)
             ),
-            "billing.deposit",
-            "billing.bankstatement",
             "billing.account",
-            Page(_("Balances as of a day"), "admin:billing_account_as_of", _ACCOUNTS),
-            Page(_("Revenue by month"), "admin:billing_account_revenue", _ACCOUNTS),
             Page(
                 _("Close the month"),
                 "admin:billing_closedmonth_close",
                 ("billing.view_closedmonth",),
             ),
+            Page(
+                _("Import a bank statement"),
+                "admin:billing_deposit_import",
+                ("billing.match_deposit",),
+            ),
+            "billing.deposit",
+            "billing.bankstatement",
+            Page(_("Balances as of a day"), "admin:billing_account_as_of", _ACCOUNTS),
+            Page(_("Revenue by month"), "admin:billing_account_revenue", _ACCOUNTS),
             "billing.closedmonth",
         ),
+        shown=3,
     ),
     Section(
         "running",
@@ -131,6 +147,7 @@ SECTIONS = (
             "billing.stripeevent",
             Page(_("Runbook"), "runbook", ("delivery.view_outboxitem",)),
         ),
+        shown=2,
     ),
     Section(
         "sheets",
@@ -182,6 +199,27 @@ def by_task(apps: list[Entry], request: HttpRequest) -> list[Entry]:
     return [group for group in groups if group["models"]]
 
 
+def whole_menu(groups: list[Entry]) -> list[Entry]:
+    """Search still finds what cards left behind."""
+    hidden = () if settings.STRIPE_SECRET_KEY else _FOR_CARDS
+    return _only(groups, lambda entry: "model" not in entry or label_of(entry) not in hidden)
+
+
+def main_menu(groups: list[Entry], path: str) -> list[Entry]:
+    """What is used every week, the page that one is on, and the way to the rest."""
+    if not any("is_main" in entry for group in groups for entry in group["models"]):
+        return groups  # One app's own page.
+    current, url = current_entry(groups, path), reverse("admin:all_pages")
+    main = _only(groups, lambda entry: entry.get("is_main", False) or entry is current)
+    rest = {"name": _("All pages"), "object_name": "all_pages", "admin_url": url}
+    return [*main, {"name": _("More"), "app_label": "more", "app_url": url, "models": [rest]}]
+
+
+def _only(groups: list[Entry], keep: Callable[[Entry], bool]) -> list[Entry]:
+    kept = (group | {"models": list(filter(keep, group["models"]))} for group in groups)
+    return [group for group in kept if group["models"]]
+
+
 def current_entry(groups: list[Entry], path: str) -> Entry | None:
     """The closest match, since a page such as the review queue lies under a list's address."""
     entries = (entry for group in groups for entry in group["models"] if entry["admin_url"])
@@ -201,8 +239,12 @@ def _group(section: Section, unplaced: dict[str, Entry], request: HttpRequest) -
     return {
         "name": section.title,
         "app_label": section.key,
-        "app_url": f"{reverse('admin:index')}#menu-{section.key}",
-        "models": [entry for entry in entries if entry],
+        "app_url": f"{reverse('admin:all_pages')}#menu-{section.key}",
+        "models": [
+            entry | {"is_main": place < section.shown}
+            for place, entry in enumerate(entries)
+            if entry
+        ],
     }
 
 

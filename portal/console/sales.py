@@ -3,25 +3,28 @@
 from collections.abc import Iterator
 from datetime import date
 
+from django.conf import settings
+from django.db.models import Sum
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from portal.console.display import list_url
-from portal.console.home import Figure, FirstStep, Task
+from portal.console.home import Bar, Chart, Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
+from portal.sales.availability import next_month, seconds_sold
 from portal.sales.standing import ARRIVED, connected_schools, placements_that_are
 from portal.schools import consent
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
-    if user.has_perm("portal.view_creative"):
+    if user.has_perm("portal.review_creative"):
         yield Task(
             _("Creatives to review"),
             Creative.objects.filter(status=Creative.Status.SUBMITTED).count(),
             reverse("admin:portal_creative_queue"),
         )
-    if user.has_perm("portal.view_placement"):
+    if user.has_perm("portal.change_placement"):
         yield Task(
             _("Holds that end within %(days)d days") % {"days": deadlines.HOLD_DAYS},
             deadlines.holds_ending(today=today).count(),
@@ -42,7 +45,7 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             consent.placements_refused(today=today).count(),
             list_url("portal_placement", timing="refused"),
         )
-    if user.has_perm("portal.view_school"):
+    if user.has_perm("portal.change_school"):
         yield Task(
             _("Schools with ads to answer and no contact to ask"),
             consent.schools_with_nobody_to_ask(today=today).count(),
@@ -54,13 +57,42 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             deadlines.agreements_ending(today=today).count(),
             list_url("portal_school", needs="agreement"),
         )
-    if user.has_perm("portal.view_contract"):
+    if user.has_perm("portal.change_contract"):
+        yield Task(
+            _("Active contracts whose holds lapsed"),
+            deadlines.contracts_unbooked(today=today).count(),
+            list_url("portal_contract", timing="unbooked"),
+        )
         yield Task(
             _("Contracts that end within %(days)d days, not renewed")
             % {"days": deadlines.CONTRACT_DAYS},
             deadlines.contracts_ending(today=today).count(),
             list_url("portal_contract", timing="ending"),
         )
+
+
+def charts(user: User, today: date) -> Iterator[Chart]:
+    if not user.has_perms(["portal.view_school", "portal.view_loop", "portal.view_placement"]):
+        return
+    months = [today.replace(day=1)]
+    while len(months) < 12:
+        months.append(next_month(months[-1]))
+    for_sale = connected_schools().aggregate(all=Sum("rotation_seconds", default=0))["all"]
+    exact = _("Sold: %(sold)s seconds. Held: %(held)s seconds.")
+    bars = [
+        Bar(
+            month,
+            sold,
+            held,
+            short=f"{(sold + held) / for_sale:.0%}" if for_sale else "",
+            exact=exact % {"sold": f"{sold:,}", "held": f"{held:,}"},
+        )
+        for month, (sold, held) in seconds_sold(months, today=today).items()
+    ]
+    caption = _("On an average day, of the %(seconds)s for sale in all schools. Holds are paler.")
+    if for_sale:
+        url, words = reverse("admin:portal_loop_availability"), {"seconds": f"{for_sale:,}"}
+        yield Chart(_("Seconds sold by month"), caption % words, url, bars, top=for_sale)
 
 
 def figures(user: User, today: date) -> Iterator[Figure]:
@@ -90,9 +122,14 @@ def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     if Placement.objects.filter(status=Placement.Status.ENDED).exists():
         return
     arrived = placements_that_are(ARRIVED, today=today)
+    connecting = (
+        _("Connect the schools to the receiver")
+        if settings.SIGNAGE_URL
+        else _("Give the schools their seconds for sale")
+    )
     steps = (
         (_("Import or add your schools"), School.objects.all()),
-        (_("Connect the schools to the receiver"), connected_schools()),
+        (connecting, connected_schools()),
         (_("Add an advertiser"), Advertiser.objects.all()),
         (_("Add a contract, and make it active"), Contract.objects.filter(status="active")),
         (_("Upload a creative, and have it approved"), Creative.objects.filter(status="approved")),

@@ -10,11 +10,13 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.middleware.locale import LocaleMiddleware
 from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from portal.console.menu import by_task
+from portal.console.pickers import PickerView
 from portal.console.search import search_page
 from portal.db_errors import Kind, classify
 from portal.troubles import note_trouble
@@ -34,7 +36,18 @@ class ConsoleSite(admin.AdminSite):
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         search = self.admin_view(partial(search_page, self))
-        return [path("search/", search, name="search"), *super().get_urls()]
+        return [
+            path("search/", search, name="search"),
+            path("pages/", self.admin_view(self.all_pages), name="all_pages"),
+            *super().get_urls(),
+        ]
+
+    def all_pages(self, request: HttpRequest) -> HttpResponse:
+        context = self.each_context(request) | {"title": _("All pages")}
+        return TemplateResponse(request, "admin/all_pages.html", context)
+
+    def autocomplete_view(self, request: HttpRequest) -> Any:
+        return PickerView.as_view(admin_site=self)(request)
 
 
 class ChosenLanguageMiddleware(LocaleMiddleware):

@@ -43,7 +43,9 @@ def find_declared(*, table: str | None, name: str | None, subject: str = "") -> 
         return Declared(_("These two records are already linked."), None)
     for owner, trigger in pgtrigger.registered():
         if isinstance(trigger, Rule) and (owner._meta.db_table, trigger.name) == (table, name):
-            return Declared(trigger.explain(subject), trigger.field, trigger.records_named(subject))
+            return Declared(
+                trigger.explain(subject), trigger.field, tuple(trigger.records_named(subject))
+            )
     return None
 
 

@@ -75,6 +75,8 @@ class Migration(migrations.Migration):
                 ("extension", models.CharField(max_length=4)),
                 ("media_type", models.CharField(max_length=5)),
                 ("byte_size", models.IntegerField()),
+                ("width", models.IntegerField()),
+                ("height", models.IntegerField()),
                 ("is_waiting", models.BooleanField(default=True)),
                 ("uploaded_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],

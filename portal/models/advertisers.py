@@ -3,6 +3,7 @@ from typing import Any
 
 import pgtrigger
 from django.conf import settings
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.core.exceptions import ValidationError
 from django.core.validators import EmailValidator
 from django.db import models
@@ -228,7 +229,8 @@ class Advertiser(CodedRecord):
     @property
     def addresses(self) -> list[str]:
         """For invoices: its own, and those of its contacts who get them."""
-        contacts = [each.email for each in self.contacts.all() if each.gets_invoices]
+        if (contacts := getattr(self, "invoice_contacts", None)) is None:
+            contacts = [each.email for each in self.contacts.all() if each.gets_invoices]
         own = addresses_in(self.billing_email)
         return own + [each for each in contacts if each.lower() not in map(str.lower, own)]
 
@@ -244,3 +246,10 @@ class Advertiser(CodedRecord):
     @property
     def has_terms(self) -> bool:
         return (self.closing_day, self.payment_month, self.payment_day) != (None, None, None)
+
+
+def with_addresses(advertisers: models.QuerySet[Advertiser]) -> models.QuerySet[Advertiser]:
+    """Reads `addresses` in the same query. A prefetch would add one to each invoice's commit."""
+    wanted = models.Q(contacts__gets_invoices=True)
+    emails = ArrayAgg("contacts__email", filter=wanted, order_by="contacts__id", default=[])
+    return advertisers.annotate(invoice_contacts=emails)

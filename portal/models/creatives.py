@@ -141,6 +141,8 @@ class Upload(models.Model):
     extension = models.CharField(max_length=4)
     media_type = models.CharField(max_length=5)
     byte_size = models.IntegerField()
+    width = models.IntegerField()
+    height = models.IntegerField()
     # Once sent or discarded, it stays only to count towards the limit.
     is_waiting = models.BooleanField(default=True)
     uploaded_at = models.DateTimeField(default=timezone.now)

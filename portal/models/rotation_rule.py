@@ -7,16 +7,15 @@ notes nothing, so a removal is never refused.
 
 import json
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 import pgtrigger
 from django.db import models
-from django.utils.formats import date_format
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.rules import Named, Rule
+from portal.formats.dates import day_text
 
 HOLD_DAYS = 14
 SCHOOLS_NAMED = 3
@@ -123,7 +122,7 @@ class Shortage:
         return " ".join(filter(None, sentences))
 
     def _days(self) -> str:
-        words = vars(self) | {"first_day": _day(self.first_day)}
+        words = vars(self) | {"first_day": day_text(self.first_day)}
         if self.last_day is None:
             sentence = gettext(
                 "%(name)s (%(code)s) would be oversold from %(first_day)s on: "
@@ -134,7 +133,7 @@ class Shortage:
             "%(name)s (%(code)s) would be oversold from %(first_day)s to %(last_day)s: "
             "up to %(needed)d seconds are needed, and it has %(limit)d."
         )
-        return sentence % (words | {"last_day": _day(self.last_day)})
+        return sentence % (words | {"last_day": day_text(self.last_day)})
 
     def holder(self, code: str) -> str:
         return f"{self.holders[code][1]} {code}" if code in self.holders else code
@@ -161,11 +160,7 @@ def _claim(code: str, seconds: int, held_until: str | None) -> str:
     if held_until is None:
         return gettext("%(code)s (%(seconds)d s)") % words
     held = gettext("%(code)s (%(seconds)d s, held until %(day)s)")
-    return held % (words | {"day": _day(held_until)})
-
-
-def _day(iso: str) -> str:
-    return date_format(date.fromisoformat(iso))
+    return held % (words | {"day": day_text(held_until)})
 
 
 class NeverOversold(Rule):

@@ -66,6 +66,8 @@ OUTBOX_HANDLERS = [
     "delivery.mail.password_reset.ResetMailHandler",
     "delivery.mail.links.NewLinkHandler",
     "delivery.schools.asking.ConsentMailHandler",
+    "delivery.advertisers.mail.RequestMailHandler",
+    "delivery.advertisers.mail.VerdictMailHandler",
     "delivery.reconciliation.digests.DigestHandler",
     "delivery.operations.alert_handlers.AlertMailHandler",
     "delivery.operations.alert_handlers.SlackHandler",
@@ -73,6 +75,8 @@ OUTBOX_HANDLERS = [
     "billing.mail.handlers.DocumentMailHandler",
     "billing.mail.handlers.ReminderHandler",
     "billing.mail.handlers.NoticeHandler",
+    "billing.quotes.mail.QuoteMailHandler",
+    "billing.plays.reports.everyone.ReadingHandler",
     "billing.plays.reports.mail.ReportMailHandler",
     "billing.plays.term_reports.mail.TermReportHandler",
     "billing.stripe.events.EventHandler",
@@ -100,6 +104,7 @@ DAILY_STEPS = {
     "ask_outside": "delivery.operations.daily_steps.ask_outside",
     "reminders": "billing.operations.remind",
     "digests": "delivery.operations.daily_steps.digests",
+    "clear_uploads": "delivery.operations.daily_steps.clear_uploads",
     "prune": "delivery.operations.daily_steps.prune",
 }
 # What Keiji needs from another system, or from a school. The worker asks every ten minutes.
@@ -143,10 +148,14 @@ STATUS_CHECKS = [
 BOOKING_STANDING = "delivery.publishing.standing.with_standing"
 CONNECT_SCHOOLS = "delivery.publishing.connect.connect_schools"
 SCHOOL_IS_REFUSED = "delivery.publishing.connect.refused_as_unknown"
+CREATIVES_REVIEWED = "delivery.advertisers.mail.tell_verdicts"
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",
     "billing.home.tasks",
+    "billing.home.starts",
+    "portal.console.sales.charts",
+    "billing.home.charts",
     "portal.console.sales.figures",
     "billing.home.figures",
     "portal.console.sales.first_steps",

@@ -1,13 +1,15 @@
 """How many seconds are still for sale, counted exactly as the rule against overselling counts."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Q, Sum
 
-from portal.models import LoopSchool, School
+from portal.models import Booking, LoopSchool, School
 from portal.models.rotation_rule import stretches_sql
 
 _SCHOOLS = "%(schools)s::bigint[]"
@@ -18,10 +20,20 @@ _PEAKS = f"""
         ON starts_on < month + interval '1 month' AND stops_on > month
     GROUP BY school_id, month
 """  # noqa: S608
+# A contract's own seconds count as free to it.
+_PEAK_OF_PERIOD = f"""
+    {stretches_sql(schools=_SCHOOLS, today="%(today)s::date")},
+    own AS MATERIALIZED (SELECT * FROM claim WHERE contract_id = %(contract)s)
+    SELECT stretch.school_id, max(used - (
+        SELECT COALESCE(sum(seconds), 0) FROM own WHERE own.school_id = stretch.school_id
+        AND own.starts_on <= stretch.starts_on AND own.stops_on > stretch.starts_on
+    ))::int
+    FROM stretch WHERE starts_on <= %(ends_on)s AND stops_on > %(starts_on)s GROUP BY school_id
+"""  # noqa: S608
 
 
 class Room(NamedTuple):
-    """A school on its fullest day of a month."""
+    """A school on its fullest day of a month, or of a period."""
 
     school: School
     used: int
@@ -58,6 +70,27 @@ def school_rooms(
     }
 
 
+def rooms_for_period(
+    schools: Collection[School],
+    *,
+    starts_on: date,
+    ends_on: date,
+    today: date,
+    for_contract: UUID | None = None,
+) -> dict[int, Room]:
+    """By school id, for those that take ads when the period begins."""
+    days = {"starts_on": starts_on, "ends_on": ends_on, "today": today}
+    values = {"schools": [school.pk for school in schools], "contract": for_contract, **days}
+    with connection.cursor() as cursor:
+        cursor.execute(_PEAK_OF_PERIOD, values)
+        peaks = dict(cursor.fetchall())
+    return {
+        school.pk: Room(school, peaks.get(school.pk, 0))
+        for school in schools
+        if school.takes_ads(on=max(starts_on, today))
+    }
+
+
 def loop_rooms(
     loop_ids: Collection[UUID], *, months: Sequence[date], today: date
 ) -> dict[UUID, Rooms]:
@@ -71,6 +104,27 @@ def loop_rooms(
         for month, room in rooms[member.school_id].items():
             so_far[month] = min(so_far.get(month, room), room, key=_tightness)
     return tightest
+
+
+def seconds_sold(months: Sequence[date], *, today: date) -> dict[date, tuple[int, int]]:
+    """Confirmed and held, over all schools, on an average day of each month."""
+    running = Q(placement__status="confirmed") | Q(placement__held_until__gte=today)
+    periods = (
+        Booking.objects.live()
+        .filter(running)
+        .values_list("placement__status", "placement__starts_on", "placement__ends_on")
+    )
+    totals = list(periods.annotate(Sum("placement__seconds")).order_by())
+    sold = {}
+    for month in months:
+        first, after = max(month, today), next_month(month)
+        second_days = Counter[str]()
+        for status, starts_on, ends_on, seconds in totals:
+            stops_on = min(after, ends_on + timedelta(days=1)) if ends_on else after
+            second_days[status] += seconds * max(0, (stops_on - max(first, starts_on)).days)
+        days = (after - first).days
+        sold[month] = (second_days["confirmed"] // days, second_days["held"] // days)
+    return sold
 
 
 def _tightness(room: Room) -> tuple[bool, int]:

@@ -11,6 +11,10 @@ def _months_before(day: date) -> Fraction:
     return day.year * 12 + day.month + Fraction(day.day - 1, monthrange(day.year, day.month)[1])
 
 
+def months_in(starts_on: date, ends_on: date) -> Fraction:
+    return _months_before(ends_on + timedelta(days=1)) - _months_before(starts_on)
+
+
 class TotalPrice(NamedTuple):
     yen: int
     starts_on: date
@@ -24,4 +28,4 @@ class TotalPrice(NamedTuple):
         return self.yen // self._months()
 
     def _months(self) -> Fraction:
-        return _months_before(self.ends_on + timedelta(days=1)) - _months_before(self.starts_on)
+        return months_in(self.starts_on, self.ends_on)

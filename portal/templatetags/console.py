@@ -11,13 +11,15 @@ from django.utils.translation import gettext as _
 from portal.console import display
 from portal.console.error_pages import expired_form_page
 from portal.console.home import home_of
-from portal.console.menu import current_entry
+from portal.console.menu import current_entry, main_menu, whole_menu
 from portal.formats.dates import day_text, days_text, moment_text, month_text
 from portal.media.qr import qr_code
 from portal.media.storage import asset_path
-from portal.models import Placement, User
+from portal.models import Contract, Creative, Placement, Upload, User
 from portal.sales.placements import left_out_of
 from portal.sales.standing import summary_badges, tally
+
+SHARP_WIDTH, SHARP_HEIGHT = 1280, 720
 
 register = template.Library()
 register.filter(display.badge)
@@ -31,6 +33,8 @@ register.filter(day_text)
 register.filter(days_text)
 register.filter(month_text)
 register.filter(moment_text)
+register.filter(main_menu)
+register.filter(whole_menu)
 register.filter(asset_path)
 register.filter(qr_code)
 register.simple_tag(current_entry)
@@ -43,6 +47,30 @@ def with_airing(placements: Iterable[Placement]) -> list[tuple[Placement, str]]:
     listed = list(placements)
     counts = tally(listed, today=timezone.localdate())
     return [(each, summary_badges(each, counts[each.pk])) for each in listed]
+
+
+@register.filter
+def flaws_on_screen(ad: Creative | Upload) -> list[str]:
+    """What will look wrong on a 16:9 screen."""
+    flaws = []
+    if abs(ad.width * 9 - ad.height * 16) > ad.height * 16 * 0.02:
+        flaws.append(_("It is not 16:9, so it will not fill the screen."))
+    if ad.width < SHARP_WIDTH and ad.height < SHARP_HEIGHT:
+        blurred = _("At %(width)s × %(height)s pixels it will look blurred on a large screen.")
+        flaws.append(blurred % {"width": ad.width, "height": ad.height})
+    return flaws
+
+
+@register.filter
+def price_of(contract: Contract) -> str:
+    """Its total, or the fee that applies today, or else its first."""
+    if contract.total_yen is not None:
+        return _("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
+    fees = list(contract.fees.all())
+    begun = [fee for fee in fees if fee.starts_on <= timezone.localdate()] or fees[:1]
+    return (
+        _("¥%(yen)s a month") % {"yen": f"{begun[-1].monthly_yen:,}"} if begun else display.NOTHING
+    )
 
 
 @register.simple_tag

@@ -58,6 +58,7 @@ MODELS = {
     "billing.issuer": (BOOKS, "", "A", ""),  # There is one already.
     "billing.letter": (BOOKS, "", "", ""),
     "billing.payment": (BOOKS, "A", "", ""),
+    "billing.quote": (BOOKS, "", "", ""),
     "billing.receipt": (BOOKS, "", "", ""),
     "billing.refund": (BOOKS, "", "", ""),
     "billing.stripeevent": (BOOKS, "", "", ""),
@@ -77,7 +78,9 @@ MODEL_PAGES = {
 _MAILING = {"send_again": "A", "spell_out": "A"}
 # From the list, and from a button where the model has them. Deleting follows its column.
 ACTIONS = {
-    "portal.advertiser": {"pause": "SA", "resume": "SA"},
+    "portal.advertiser": {"pause": "SA", "resume": "SA", "ask_for_creative": "S"},
+    "portal.contract": {"activate": "S", "book_again": "S", "send_quote": "S"},
+    "billing.quote": {"accept": "S", "decline": "S", "mail_it": "S", "new_quote": "S"},
     "portal.creative": {"submit": "S", "approve": "R", "reject": "R", "revoke": "R"},
     "portal.placement": {"confirm_hold": "S", "swap_creative": "S", "cancel_swaps": "S"},
     "portal.school": {
@@ -136,6 +139,7 @@ PAGES = {
     "index": (STAFF,),
     "runbook": (STAFF,),
     "search": (STAFF,),
+    "all_pages": (STAFF,),
     "jsi18n": (STAFF,),
     "logout": (STAFF,),
     "one_time_codes": (STAFF,),
@@ -162,6 +166,9 @@ PAGES = {
     "portal_advertiser_template": ("S", "csv"),
     "portal_advertiser_report": (STAFF, "portal.advertiser"),
     "portal_advertiser_report_pdf": (STAFF, "portal.advertiser"),
+    "billing_reports": (STAFF,),
+    "portal_contract_report": (STAFF, "portal.contract"),
+    "portal_contract_report_pdf": (STAFF, "portal.contract"),
     "portal_contract_import": ("S",),
     "portal_contract_template": ("S", "csv"),
     "portal_placement_import": ("S",),
@@ -187,6 +194,10 @@ PAGES = {
     "billing_openingbalance_template": ("A", "csv"),
     "billing_document_pdf": (BOOKS, "billing.document"),
     "billing_invoice_issue_month": ("A",),
+    "billing_quote_sale": ("S",),
+    "billing_quote_room": ("S",),
+    "billing_quote_renewals": (BOOKS,),
+    "billing_quote_pdf": (BOOKS, "billing.quote"),
     "billing_invoice_void": ("A", "billing.invoice"),
     "billing_invoice_correct": ("A", "billing.invoice"),
     "billing_invoice_write_off": ("A", "billing.invoice"),
@@ -198,6 +209,8 @@ POSTS = {
     "billing_closedmonth_close": "A",
     "billing_deposit_waiting": "A",
     "billing_invoice_reminders": "A",
+    "billing_quote_renewals": "S",
+    "billing_reports": "SA",
     "portal_advertiser_report": "SA",
     "portal_advertiser_report_pdf": "SA",
     "portal_creative_queue": "R",

@@ -66,7 +66,7 @@ def render(document: Document, *, spell_out: bool = False) -> bytes:
         pages.text("※は軽減税率の対象です。", size=8, colour=QUIET)
     if words.is_for_tax:
         _taxes(pages, document)
-    _notes(pages, words)
+    foot_notes(pages, words.notes, closing=words.closing)
     if spell_out:
         pages.text("〓[ ] は印字できない文字のコードです。", size=8, colour=QUIET)
     return pages.to_pdf(title=title, author=document.issuer["name"], made_at=document.created_at)
@@ -147,14 +147,20 @@ _WORDS = {
 
 
 def _heading(pages: Pages, document: Document, words: _Words) -> None:
-    top = pages.y
-    pages.text(f"番号　{document.number}\n発行日　{day(document.issued_on)}", align="R")
-    pages.y = top - 2
-    pages.text(TITLES[document.kind], size=24, colour=ACCENT)
+    below = words.qualified_as
     if words.is_for_tax and not document.issuer.get("registration_number"):
-        pages.text("本書はインボイス制度の要件を満たす書類ではありません。", size=8, colour=QUIET)
-    elif words.qualified_as:
-        pages.text(words.qualified_as, size=8, colour=QUIET)
+        below = "本書はインボイス制度の要件を満たす書類ではありません。"
+    facts = f"番号　{document.number}\n発行日　{day(document.issued_on)}"
+    heading(pages, TITLES[document.kind], facts=facts, below=below)
+
+
+def heading(pages: Pages, title: str, *, facts: str, below: str = "") -> None:
+    top = pages.y
+    pages.text(facts, align="R")
+    pages.y = top - 2
+    pages.text(title, size=24, colour=ACCENT)
+    if below:
+        pages.text(below, size=8, colour=QUIET)
     pages.y += 2
     pages.rule(strong=True)
     pages.y += 7
@@ -201,14 +207,18 @@ def _amount(pages: Pages, document: Document, words: _Words) -> None:
     if words.subject:
         pages.text(f"件名　{words.subject}", size=11)
     pages.text(words.statement)
+    amount_box(pages, words.amount_label, document.total, beside="　".join(words.notes[0]))
+
+
+def amount_box(pages: Pages, label: str, amount: int, *, beside: str) -> None:
     top = pages.y = pages.y + 2
     pages.block(15, width=_MAIN_WIDTH)
     pages.y = top + 5
-    pages.text(words.amount_label, x=LEFT + 4, colour=ACCENT)
+    pages.text(label, x=LEFT + 4, colour=ACCENT)
     pages.y = top + 2.6
-    pages.text(f"{yen(document.total)}-", width=_MAIN_WIDTH - 4, size=18, align="R")
+    pages.text(f"{yen(amount)}-", width=_MAIN_WIDTH - 4, size=18, align="R")
     pages.y = top + 5
-    pages.text("　".join(words.notes[0]), x=_SIDE_X, width=_SIDE_WIDTH, size=10.5)
+    pages.text(beside, x=_SIDE_X, width=_SIDE_WIDTH, size=10.5)
     pages.y = top + 22
 
 
@@ -263,11 +273,11 @@ def _taxes(pages: Pages, document: Document) -> None:
     pages.row(_TAX_COLUMNS, total, x=x, tinted=True)
 
 
-def _notes(pages: Pages, words: _Words) -> None:
+def foot_notes(pages: Pages, notes: Sequence[tuple[str, str]], *, closing: str) -> None:
     pages.y += 8
-    pages.make_room(sum(pages.row_height(_NOTE_COLUMNS, note) for note in words.notes) + 8)
+    pages.make_room(sum(pages.row_height(_NOTE_COLUMNS, note) for note in notes) + 8)
     pages.rule()
-    for note in words.notes:
+    for note in notes:
         pages.row(_NOTE_COLUMNS, note)
     pages.y += 2
-    pages.text(words.closing, size=8, colour=QUIET)
+    pages.text(closing, size=8, colour=QUIET)

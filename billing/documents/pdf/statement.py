@@ -5,8 +5,8 @@ from datetime import date, datetime
 from django.utils import timezone, translation
 
 from billing.documents.issuing import current_issuer
-from billing.documents.pdf.layout import parties
-from billing.documents.pdf.pages import ACCENT, QUIET, Column, Pages
+from billing.documents.pdf.layout import heading, parties
+from billing.documents.pdf.pages import QUIET, Column, Pages
 from billing.documents.wording import day, issuer_party, recipient_party, yen
 from billing.ledger.statements import statement_of
 from billing.models import Document
@@ -30,16 +30,10 @@ def render_statement(
     with translation.override("ja"):
         statement = statement_of(advertiser, starts_on=starts_on, ends_on=ends_on)
     pages = Pages(footer=TITLE, spell_out=True)
-    top = pages.y
     period = (
         f"{day(starts_on) if starts_on else 'お取引開始'}〜{day(ends_on) if ends_on else '現在'}"
     )
-    pages.text(f"作成日　{day(today)}\n期間　{period}", align="R")
-    pages.y = top - 2
-    pages.text(TITLE, size=24, colour=ACCENT)
-    pages.y += 2
-    pages.rule(strong=True)
-    pages.y += 7
+    heading(pages, TITLE, facts=f"作成日　{day(today)}\n期間　{period}")
     issuer["registration_number"] = ""
     parties(pages, recipient=recipient_party(advertiser), issuer=issuer)
     rows = [("", "繰越残高", "", "", yen(statement.brought_forward))]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -36,7 +37,8 @@ def stored_pdf(document: Document, *, spell_out: bool = False) -> bytes:
     files = DocumentFile.objects.filter(document=document.pk)
     if not files.exists():
         _store(document, spell_out=spell_out)
-    return _read(files.get(), number=document.number)
+    stored = files.get()
+    return read_pdf(stored.file.name, sha256=stored.sha256, number=document.number)
 
 
 def file_name(document: Document) -> str:
@@ -55,24 +57,30 @@ def _store(document: Document, *, spell_out: bool) -> None:
         detail = _("The font cannot print these characters of %(number)s: %(characters)s")
         words = {"number": document.number, "characters": error}
         raise NoPdfError(MISSING_GLYPH, detail % words) from error
-    digest = hashlib.sha256(content).hexdigest()
-    name = f"documents/{document.issued_on.year}/{document.number}-{digest}.pdf"
-    with _using_storage():
-        save_whole(name, ContentFile(content))
+    name, digest = keep_pdf(content, number=document.number, issued_on=document.issued_on)
     # The file comes first, so a row never names a missing one. Of two at once, the first stands.
     row = DocumentFile(document_id=document.pk, file=name, sha256=digest)
     DocumentFile.objects.bulk_create([row], ignore_conflicts=True)
 
 
-def _read(stored: DocumentFile, *, number: str) -> bytes:
+def keep_pdf(content: bytes, *, number: str, issued_on: date) -> tuple[str, str]:
+    """Returns the stored file's name and its SHA-256."""
+    digest = hashlib.sha256(content).hexdigest()
+    name = f"documents/{issued_on.year}/{number}-{digest}.pdf"
+    with _using_storage():
+        save_whole(name, ContentFile(content))
+    return name, digest
+
+
+def read_pdf(name: str, *, sha256: str, number: str) -> bytes:
     content = b""
     with _using_storage():
-        if default_storage.exists(stored.file.name):
-            with default_storage.open(stored.file.name) as file:
+        if default_storage.exists(name):
+            with default_storage.open(name) as file:
                 content = file.read()
-    if hashlib.sha256(content).hexdigest() != stored.sha256:
+    if hashlib.sha256(content).hexdigest() != sha256:
         detail = _("The PDF of %(number)s is missing or has been altered: %(file)s")
-        raise NoPdfError(DAMAGED, detail % {"number": number, "file": stored.file.name})
+        raise NoPdfError(DAMAGED, detail % {"number": number, "file": name})
     return content
 
 

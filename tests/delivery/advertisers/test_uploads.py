@@ -18,7 +18,9 @@ from tests.helpers.sample_media import SVG
 
 def use_up(visit, count):
     for _ in range(count):
-        Upload.objects.create(advertiser=visit.advertiser, byte_size=1, is_waiting=False)
+        Upload.objects.create(
+            advertiser=visit.advertiser, byte_size=1, width=1, height=1, is_waiting=False
+        )
 
 
 def stored(media_root):

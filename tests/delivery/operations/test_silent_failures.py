@@ -34,6 +34,7 @@ ROOT = Path(__file__).resolve().parents[3]
 HEARD_THROUGH = {
     "billing/stripe/pay_page.py": ["refused_checkouts", "dead_items", "dead_items"],
     "billing/stripe/webhook.py": ["undelivered_stripe_events"],
+    "delivery/advertisers/creatives_page.py": ["failed_uploads"],
     "delivery/outbox/destinations.py": ["paused_destinations"],
     "delivery/receiver/screens/counting.py": ["rejected_counts"],
     "delivery/receiver/verdicts.py": ["dead_items", "dead_items"],

@@ -1,0 +1,181 @@
+"""The three ways to a quote: a sale, a draft offered again, and a year's renewals."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+
+from django.utils.translation import gettext as _
+
+from billing.models import Quote
+from billing.quotes.issuing import issue_quote
+from billing.quotes.mail import mail_quotes, order_contact
+from portal.console.bulk import BulkResult
+from portal.console.display import name_some
+from portal.db.locks import selling
+from portal.db_errors import DATABASE_ERRORS, classify
+from portal.models import Advertiser, Contract, User
+from portal.sales import renewals
+from portal.sales.offers import CannotOfferError, Place, Slot, draft_offer, free_advertiser_code
+from portal.sales.prices import months_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sale:
+    # Unsaved for a new one, and then with no code.
+    advertiser: Advertiser
+    # Someone to add as a contact for orders.
+    contact_name: str = ""
+    contact_email: str = ""
+    slot: Slot
+    places: Collection[Place]
+    yen: int
+    monthly: bool
+    billing_cycle: int
+    billing_timing: str
+    valid_until: date
+    note: str = ""
+
+
+def sell(
+    sale: Sale, *, mail: bool, today: date, by: User | None, revises: Contract | None = None
+) -> tuple[Quote, str]:
+    """Makes the advertiser, the draft, its holds and its quote, or none of them.
+
+    Returns the quote, and why it was not mailed if it was to be. Raises CannotOfferError.
+    """
+    with selling():
+        if revises:
+            contract = Contract.objects.get(pk=revises.pk)
+        else:
+            contract = Contract(advertiser=_saved_advertiser(sale, by=by))
+        if sale.contact_email:
+            payer = contract.billed_to or contract.advertiser
+            order_contact(payer, name=sale.contact_name, email=sale.contact_email, by=by)
+        contract.billing_cycle, contract.billing_timing = sale.billing_cycle, sale.billing_timing
+        draft_offer(
+            contract,
+            slot=sale.slot,
+            places=sale.places,
+            yen=sale.yen,
+            monthly=sale.monthly,
+            held_until=sale.valid_until,
+            by=by,
+        )
+        quote = issue_quote(
+            contract, valid_until=sale.valid_until, note=sale.note, today=today, by=by
+        )
+        skipped = mail_quotes([quote], by=by).skipped if mail else []
+    return quote, str(skipped[0][1]) if skipped else ""
+
+
+def _saved_advertiser(sale: Sale, *, by: User | None) -> Advertiser:
+    """A new advertiser's one contact gets everything, until someone says otherwise."""
+    if not sale.advertiser._state.adding:
+        return sale.advertiser
+    advertiser = Advertiser.objects.create(
+        code=free_advertiser_code(),
+        name=sale.advertiser.name,
+        category=sale.advertiser.category,
+        billing_email=sale.contact_email,
+        account_owner=by,
+        created_by=by,
+    )
+    if sale.contact_email:
+        contact = order_contact(advertiser, name=sale.contact_name, email=sale.contact_email, by=by)
+        contact.sends_creatives = contact.gets_reports = True
+        contact.save()
+    return advertiser
+
+
+def quote_again(
+    contracts: Iterable[Contract], *, valid_until: date, today: date, by: User | None
+) -> BulkResult[Contract]:
+    """A new quote for each draft as it stands, with its seconds held anew."""
+
+    def quote(contract: Contract) -> Quote:
+        last = contract.quotes.first()
+        note = last.offer["note"] if last else ""
+        return issue_quote(contract, valid_until=valid_until, note=note, today=today, by=by)
+
+    return _offer_each(contracts, quote, by=by)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RenewalOffer:
+    """What all of a year's renewals share."""
+
+    percent: Decimal
+    valid_until: date
+    # None for as long again.
+    ends_on: date | None = None
+    with_report: bool = False
+
+    def terms_for(self, contract: Contract) -> renewals.Terms:
+        usual = renewals.usual_terms(contract)
+        assert usual.ends_on
+        ends_on = self.ends_on or usual.ends_on
+        if ends_on < usual.starts_on:
+            raise CannotOfferError(_("It runs past the last day that was given for renewals."))
+        factor = 1 + Fraction(self.percent) / 100
+        longer = months_in(usual.starts_on, ends_on) / months_in(usual.starts_on, usual.ends_on)
+        return replace(
+            usual,
+            ends_on=ends_on,
+            monthly_yen=int(usual.monthly_yen * factor),
+            total_yen=None if usual.total_yen is None else int(usual.total_yen * factor * longer),
+            held_until=self.valid_until,
+        )
+
+
+def obstacle_to_offering(contract: Contract) -> str:
+    if obstacle := renewals.obstacle_to_renewing(contract):
+        return obstacle
+    if not renewals.placements_to_the_end(contract).exists():
+        return _("None of its placements runs to its last day. Renew it on its own page.")
+    return ""
+
+
+def offer_renewals(
+    contracts: Iterable[Contract], offer: RenewalOffer, *, today: date, by: User | None
+) -> BulkResult[Contract]:
+    return _offer_each(contracts, partial(_renew, offer=offer, today=today, by=by), by=by)
+
+
+def _renew(contract: Contract, *, offer: RenewalOffer, today: date, by: User | None) -> Quote:
+    contract = Contract.objects.get(pk=contract.pk)
+    if obstacle := obstacle_to_offering(contract):
+        raise CannotOfferError(obstacle)
+    placements = renewals.placements_to_the_end(contract)
+    renewal = renewals.renew(
+        contract, terms=offer.terms_for(contract), placements=placements, by=by
+    )
+    return issue_quote(
+        renewal, valid_until=offer.valid_until, with_report=offer.with_report, today=today, by=by
+    )
+
+
+def _offer_each(
+    contracts: Iterable[Contract], quote: Callable[[Contract], Quote], *, by: User | None
+) -> BulkResult[Contract]:
+    """Each in a transaction of its own, so one that is refused stops no other."""
+    result, unmailed = BulkResult[Contract](), []
+    for contract in contracts:
+        try:
+            with selling():
+                mailing = mail_quotes([quote(contract)], by=by)
+        except CannotOfferError as error:
+            result.add(contract, obstacle=str(error))
+        except DATABASE_ERRORS as error:
+            result.add(contract, obstacle=classify(error).message)
+        else:
+            result.add(contract, obstacle=None)
+            unmailed += [f"{each} ({each.advertiser.name})" for each, _why in mailing.skipped]
+    if unmailed:
+        result.next_step = _(
+            "Not mailed, since they have no contact for orders: %(quotes)s. Print them, or add a "
+            "contact and choose “Mail it”."
+        ) % {"quotes": name_some(unmailed)}
+    return result
