@@ -23,6 +23,7 @@ from portal.admin.actions import add_refusal
 from portal.admin.fields import DayField, NumberField, TextField, TicksField, YenField
 from portal.admin.summaries import contract_in_query
 from portal.console.display import name_some, record_url
+from portal.console.printable import refuse_unprintable
 from portal.db.search import fold
 from portal.db_errors import DATABASE_ERRORS
 from portal.formats.dates import day_text
@@ -85,7 +86,10 @@ class SaleForm(SlotForm):
     category = forms.ModelChoiceField(Category.objects.all(), label=_("Category"), required=False)
     contact_name = TextField(label=_("Contact's name"), max_length=100, required=False)
     contact_email = forms.EmailField(
-        label=_("Contact's mail address"), max_length=254, required=False
+        label=_("Contact's mail address"),
+        max_length=254,
+        required=False,
+        validators=[refuse_unprintable],
     )
     places = TicksField(required=False)
     price = YenField(label=_("Price before tax"), min_value=0, max_value=MOST_YEN, required=False)
@@ -230,8 +234,8 @@ def room_view(request: HttpRequest) -> HttpResponse:
 
 
 def _usual(today: date) -> dict[str, Any]:
-    """From next month to the end of that school year."""
-    first = add_months(today, 1)
+    """From the first month that leaves time to answer, to the end of that school year."""
+    first = add_months(today + timedelta(days=HOLD_DAYS), 1)
     return {
         "starts_on": first,
         "ends_on": next_year_end(first),

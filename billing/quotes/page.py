@@ -1,6 +1,6 @@
 """The page on which a contact reads a quote, and accepts or declines it."""
 
-import logging
+from datetime import timedelta
 from http import HTTPStatus
 from uuid import UUID
 
@@ -22,8 +22,7 @@ from portal.db.locks import selling
 from portal.db.queries import storable_text
 from portal.models import Contact
 from portal.models.contacts import Role
-
-logger = logging.getLogger(__name__)
+from portal.troubles import note_trouble
 
 LONGEST_REASON = 200
 
@@ -56,8 +55,8 @@ def quote_page(request: HttpRequest, contact: Contact, *, pk: UUID) -> HttpRespo
 def quote_pdf(request: HttpRequest, contact: Contact, *, pk: UUID) -> HttpResponse:
     try:
         return pdf_response(_quote_for(contact, pk))
-    except NoPdfError:
-        logger.exception("The PDF of a quote could not be read")
+    except NoPdfError as error:
+        note_trouble("unreadable_files", str(error), key=str(pk), lasts=timedelta(hours=1))
         status = HTTPStatus.SERVICE_UNAVAILABLE
         return render(request, "link/notice.html", {"what": "unavailable"}, status=status)
 

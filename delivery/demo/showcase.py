@@ -21,7 +21,7 @@ from delivery.reconciliation.chart import DAYS
 from delivery.reconciliation.runs import reconcile
 from portal.booking import rebooking
 from portal.models import Contact, Creative, Placement, School
-from portal.models.contacts import Role
+from portal.models.contacts import SCHOOL_ROLES
 from portal.sales.swaps import plan_swap
 from portal.schools.consent import start_asking
 
@@ -68,7 +68,7 @@ def _meet_schools(*, asking: Placement) -> None:
             school=school,
             name="教頭（見本）",
             email=f"school-{school.pk}@example.com",
-            **dict.fromkeys(Role.values, True),
+            **dict.fromkeys(SCHOOL_ROLES, True),
         )
         for school in schools
     )

@@ -142,7 +142,7 @@ ADVICE = {
         ADMINISTRATOR,
     ),
     "unreadable_files": Cause(
-        _("Screens cannot fetch a creative's file."),
+        _("A creative's file, or a quote's PDF, cannot be fetched."),
         _("Check the storage, or restore the file. This clears an hour after the last failure."),
         ADMINISTRATOR,
     ),

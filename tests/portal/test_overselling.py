@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 from django.db import connection
 from django.utils import timezone
-from django.utils.formats import date_format
 
 from portal.booking import rebooking, sync_bookings
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
@@ -63,13 +62,14 @@ def taken(school):
 def test_a_refusal_names_the_school_the_days_and_what_is_in_the_way(school, taken):
     book(school, 1, 20, 21, code="ELSEWHEN")
     book(school, 5, 12, 15, code="HOLD", status="held", held_until=day(3))
+    names = dict(Placement.objects.values_list("code", "contract__advertiser__name"))
 
     message = refusal(lambda: book(school, 11, 11, 40, code="NEW"))
 
     assert message.startswith(
-        f"100% 見本高校 (Z900000000001) would be oversold from {date_format(day(11))} to "
-        f"{date_format(day(19))}: up to 36 seconds are needed, and it has 30. On those days: "
-        f"TAKEN (20 s), NEW (11 s), HOLD (5 s, held until {date_format(day(3))}). Choose"
+        f"100% 見本高校 (Z900000000001) would be oversold from {day(11)} to "
+        f"{day(19)}: up to 36 seconds are needed, and it has 30. On those days: "
+        f"{names['TAKEN']} TAKEN (20 s), {names['HOLD']} HOLD (5 s, held until {day(3)}). Choose"
     )
 
 
@@ -77,7 +77,7 @@ def test_the_last_second_and_the_next_day_can_be_sold(school, taken):
     assert refusal(lambda: book(school, 10, 10, 19)) is None
     assert refusal(lambda: book(school, 30, 20)) is None
     assert refusal(lambda: book(school, 1, 19, 19))
-    assert f"from {date_format(day(30))} on" in refusal(lambda: book(school, 1, 30))
+    assert f"from {day(30)} on" in refusal(lambda: book(school, 1, 30))
     assert not RotationCheck.objects.exists()
 
 
@@ -201,7 +201,7 @@ def test_two_people_booking_the_last_seconds_get_one_booking_and_one_refusal(tra
         second = in_background(lambda: book(school, 30, code="SECOND"))
         wait_until_blocked()
 
-    assert "FIRST (30 s), SECOND (30 s)" in classify(second.exception(30)).message
+    assert "FIRST (30 s). Choose" in classify(second.exception(30)).message
     assert [placement.code for placement in Placement.objects.all()] == ["FIRST"]
 
 

@@ -21,7 +21,7 @@ def test_sales_books_from_the_grid_and_is_refused_for_overselling(role_page):
     page.locator("[name=_save]").click()
 
     expect(page.locator(".errorlist")).to_contain_text(f"{tight} would be oversold from")
-    expect(page.locator(".errorlist")).to_contain_text("TAKEN (20 s), WANTED (15 s, held until")
+    expect(page.locator(".errorlist")).to_contain_text("TAKEN (20 s). Choose")
     assert not Placement.objects.filter(code="WANTED").exists()
 
     page.locator("#id_seconds").fill("10")

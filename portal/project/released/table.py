@@ -262,6 +262,10 @@ NAMES: dict[str, dict[str, str]] = {
         "ChooseLoopForm": "portal.admin.school_steps.ChooseLoopForm",
         "ClosingForm": "portal.admin.school_steps.ClosingForm",
     },
+    "portal.admin.review_queue": {
+        "SHARP_HEIGHT": "portal.templatetags.console.SHARP_HEIGHT",
+        "SHARP_WIDTH": "portal.templatetags.console.SHARP_WIDTH",
+    },
     "portal.console.home": {"list_url": "portal.console.display.list_url"},
     "portal.media": {
         "StoredMedia": "portal.media.storage.StoredMedia",

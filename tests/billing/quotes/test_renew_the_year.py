@@ -138,10 +138,11 @@ def test_the_page_takes_the_same_queries_for_any_number(sales, django_assert_num
     offer(sales)
     with CaptureQueriesContext(connection) as few:
         sales.get(PAGE)
+    count = len(few)
     for _each in range(3):
         running()
     offer(sales)
     running()
 
-    with django_assert_num_queries(len(few)):
+    with django_assert_num_queries(count):
         sales.get(PAGE)

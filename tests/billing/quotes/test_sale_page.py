@@ -51,10 +51,10 @@ def test_one_page_makes_the_advertiser_the_draft_its_holds_and_a_mailed_quote(sa
     assert {each.school for each in placement.bookings.live()} == set(schools)
     (mail,) = smtp.messages
     assert mail["To"] == "orders-1@example.com"
-    printed = text_of(pdf_of(mail)).replace("\n", "")
+    printed = text_of(pdf_of(mail))
     for words in (
         "見積書",
-        "見本製菓 御中",
+        "見本製菓御中",
         "¥184,800",
         "初年度",
         *(each.name for each in schools),

@@ -24,6 +24,7 @@ from billing.models import (
     Payment,
     Refund,
 )
+from billing.quotes.issuing import issue_quote
 from delivery.models import Alert, AlertRecipient, DailyRun, DefaultOwner, Destination
 from delivery.receiver.models import Ad, PlayCount, Screen
 from delivery.reconciliation.runs import reconcile
@@ -125,6 +126,8 @@ def records(transactional_db, stripe, admin_user, settings):
     CreditProposal.objects.create(
         contract=factories.ContractFactory(), month=today, fee=1, booked=1, missed=1, yen=1
     )
+    offered = factories.PlacementFactory(status="held", contract__status="draft").contract
+    issue_quote(offered, valid_until=today, today=today, by=None)
     drain()
     ad = Ad.objects.first()
     screen = Screen.objects.create(school=ad.school, name="Sample")

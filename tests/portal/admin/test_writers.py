@@ -53,7 +53,7 @@ def test_a_person_can_enter_everything_and_is_credited(transactional_db, client,
         models.Placement,
         code="P",
         contract=contract,
-        primary_school=school,
+        chosen_schools=[school],
         loop=loop,
         starts_on=day,
     )
@@ -98,6 +98,7 @@ def test_a_program_can_write_every_audited_table_with_no_user(transactional_db, 
         placement.swaps.create(creative=creative, due_on="2026-08-01")
         school = placement.primary_school
         with rebooking():
+            placement.schools.add(school)
             school.vetoes.create(placement=placement, reason="見本")
             school.bans.create(category=placement.contract.advertiser.category)
             school.closed_periods.create(starts_on="2026-08-01", ends_on="2026-08-31")

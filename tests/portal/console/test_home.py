@@ -88,7 +88,7 @@ def test_someone_with_no_permissions_is_shown_nothing_and_told_why(client):
 
     page = client.get(HOME)
 
-    assert home(client) == {"tasks": [], "figures": [], "steps": []}
+    assert home(client) == {"tasks": [], "starts": [], "charts": [], "figures": [], "steps": []}
     assert "You are in no group yet" in page.text
 
 

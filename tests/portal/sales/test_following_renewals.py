@@ -1,8 +1,10 @@
 """A renewal keeps following what it was copied from."""
 
 from datetime import date, timedelta
+from importlib import import_module
 
 import pytest
+from django.db import connection, transaction
 from django.utils import timezone
 
 from portal.models import Contract, Placement, Swap, Veto
@@ -170,3 +172,19 @@ def test_correcting_a_contracts_advertiser_says_how_and_that_works(admin_client,
     submit(admin_client, url_of(running), creative=right.pk)
 
     assert Placement.objects.on_air().get().creative == right
+
+
+def test_the_upgrade_ties_earlier_renewals_to_their_originals_where_only_one_fits(
+    admin_client, running
+):
+    twins = [PlacementFactory(contract=running.contract) for _each in range(2)]
+    edit(twins[1], primary_school=twins[0].primary_school)
+    copy = renewed(admin_client, running)
+    Placement.objects.update(renews=None)
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(import_module("portal.migrations.0008_link_renewed_placements").LINK)
+
+    assert list(Placement.objects.exclude(renews=None).values_list("pk", "renews")) == [
+        (copy.pk, running.pk)
+    ]

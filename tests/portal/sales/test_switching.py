@@ -4,7 +4,10 @@ from tests.helpers.pages import choose, confirm, form_values, messages_of, run_a
 
 
 def press(client, record, label):
-    urls = {str(text): url for url, text in client.get(url_of(record)).context["buttons"]}
+    page = client.get(url_of(record)).context
+    urls = {
+        str(each.label): each.url for each in (*page["next_step"].buttons, *page["other_steps"])
+    }
     return confirm(client, client.post(urls[label]))
 
 
