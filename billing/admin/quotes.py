@@ -1,5 +1,6 @@
 """Quotes: their list, their page, and the answers that staff record."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
 from uuid import UUID
@@ -112,11 +113,14 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         listed = super().get_changelist_instance(request)
-        quotes = list(listed.result_list)
-        states, mails = states_of(quotes, today=timezone.localdate()), mail.mails_of(quotes)
-        for quote in listed.result_list:
-            quote.known_state, quote.known_mails = states[quote.pk], mails[quote.pk]
+        self.prepare_rows(listed.result_list)
         return listed
+
+    def prepare_rows(self, records: Iterable[Any]) -> None:
+        quotes = list(records)
+        states, mails = states_of(quotes, today=timezone.localdate()), mail.mails_of(quotes)
+        for quote in quotes:
+            quote.known_state, quote.known_mails = states[quote.pk], mails[quote.pk]
 
     def has_answer_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.answer_quote")
@@ -136,8 +140,6 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
     def summary(self, request: HttpRequest, quote: Quote) -> dict[str, Any]:
         mails = mail.mails_of([quote])[quote.pk]
         return {
-            "title": gettext("Quote %(number)s") % {"number": quote.number},
-            "subtitle": None,
             "offer": offer_in(quote),
             "state": state_of(quote, today=timezone.localdate()),
             "mails": mails,
@@ -234,14 +236,12 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
         return yen(quote.subtotal)
 
     @admin.display(description=_("state"))
-    def state(self, quote: Quote) -> str:
-        known = vars(quote).get("known_state")
-        return state_badge(known or state_of(quote, today=timezone.localdate()))
+    def state(self, quote: Any) -> str:
+        return state_badge(quote.known_state)
 
     @admin.display(description=_("mail"))
-    def mailed(self, quote: Quote) -> str:
-        known = vars(quote).get("known_mails")
-        return mail.mail_badge(mail.mails_of([quote])[quote.pk] if known is None else known)
+    def mailed(self, quote: Any) -> str:
+        return mail.mail_badge(quote.known_mails)
 
 
 def revise_button(request: HttpRequest, contract: Contract) -> list[Button]:

@@ -45,7 +45,7 @@ def render(quote: Quote) -> bytes:
     pages.table(_LINE_COLUMNS, [_cells(line) for line in offer.lines])
     _sums(pages, quote, offer)
     notes = [
-        ("有効期限", f"{day(quote.valid_until)}（この日まで掲載枠を確保いたします）"),
+        ("有効期限", f"{day(quote.valid_until)}（この日まで掲載の秒数を確保いたします）"),
         ("ご請求", _billing(offer)),
         ("契約番号", offer.contract),
         ("備考", offer.note),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.http import HttpRequest
+from django.utils.text import capfirst
 
 from portal.admin.base import M
 from portal.admin.buttons import ButtonAdmin
@@ -50,6 +51,7 @@ class SummaryAdmin(ButtonAdmin[M]):
             first = {button.url for button in step.buttons} if step else set()
             others = [each for each in self.other_steps(request, record) if each.url not in first]
             context |= {"record": record, "next_step": step, "other_steps": others}
+            context |= {"title": f"{capfirst(self.opts.verbose_name)} {record}", "subtitle": None}
             context |= self.summary(request, record)
         return super().render_change_form(request, context, *args, **kwargs)
 

@@ -61,7 +61,8 @@ def taken(school):
 
 def test_a_refusal_names_the_school_the_days_and_what_is_in_the_way(school, taken):
     book(school, 1, 20, 21, code="ELSEWHEN")
-    book(school, 5, 12, 15, code="HOLD", status="held", held_until=day(3))
+    hold = {"code": "HOLD", "status": "held", "held_until": day(3)}
+    assert refusal(lambda: book(school, 5, 12, 15, **hold)) is None
     names = dict(Placement.objects.values_list("code", "contract__advertiser__name"))
 
     message = refusal(lambda: book(school, 11, 11, 40, code="NEW"))

@@ -61,6 +61,18 @@ def test_renewals_take_at_most_6_clicks(role_page):
     assert (worker.clicks, Quote.objects.count()) == (4, 3)
 
 
+def test_reports_take_at_most_4_clicks(role_page):
+    for _each in range(3):
+        PlacementFactory(contract=billable_contract()).bookings.update(booked_on=day(-70))
+    worker = Worker(role_page("sales"))
+
+    worker.click("#starts >> text=Reports to advertisers")
+    worker.click("text=Mail the reports")
+    worker.page.locator("text=Done: 3.").wait_for()
+
+    assert worker.clicks == 2
+
+
 def test_the_list_filters_and_the_total_follows_the_ticks(role_page):
     near, looped = priced_schools(2)
     far = SchoolFactory(prefecture=1, list_price_yen=5000)

@@ -6,12 +6,17 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from billing.models import Quote
+from delivery.models import OutboxItem
+from delivery.outbox.destinations import paused
 from portal.booking import rebooking
 from portal.models import Contract
 from tests.helpers.billing_factories import billable_contract
 from tests.helpers.delivering import drain, edit
 from tests.helpers.factories import ContractFactory, PlacementFactory, SchoolFactory
 from tests.helpers.pages import form_values, messages_of, run_action, submit
+from tests.helpers.papers import text_of
+from tests.helpers.partner import Reply
+from tests.helpers.play_counts import played
 from tests.helpers.selling import day, next_year
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -146,3 +151,32 @@ def test_the_page_takes_the_same_queries_for_any_number(sales, django_assert_num
 
     with django_assert_num_queries(count):
         sales.get(PAGE)
+
+
+def test_each_offer_carries_the_report_of_its_own_contract_where_one_was_measured(sales, smtp):
+    measured, _unmeasured = running(starts_on=day(-40)), running()
+    placement = measured.placements.get()
+    drain()
+    played(placement.pk, placement.primary_school.signage_id, day(0), 1234)
+
+    offer(sales, with_report="on")
+    drain()
+
+    first, second = (
+        [text_of(each.get_content()) for each in mail.iter_attachments()] for mail in smtp.messages
+    )
+    assert (len(first), len(second)) == (2, 1)
+    assert all(words in first[1] for words in (measured.code, "1,234"))
+
+
+def test_a_receiver_that_fails_delays_the_offer_and_pauses_no_mail(sales, smtp, partner):
+    running(starts_on=day(-40))
+    drain()
+    partner.other = lambda *request: Reply(503)
+
+    offer(sales, with_report="on")
+    drain()
+
+    item = OutboxItem.objects.get(kind="quote_mail")
+    assert (item.state, item.reason, smtp.messages) == ("failed", "report_unread", [])
+    assert not paused().filter(name="mail").exists()

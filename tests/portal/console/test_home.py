@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -90,6 +91,22 @@ def test_someone_with_no_permissions_is_shown_nothing_and_told_why(client):
 
     assert home(client) == {"tasks": [], "starts": [], "charts": [], "figures": [], "steps": []}
     assert "You are in no group yet" in page.text
+
+
+def test_a_superusers_menu_has_20_entries_and_all_pages_has_the_rest(admin_client, settings):
+    def entries(url):
+        menu = admin_client.get(url).text.partition('class="menu"')[2]
+        return re.findall(r'<li>\s*<a href="([^"]+)"', menu)
+
+    main, whole = entries(HOME), entries(reverse("admin:all_pages"))
+    settings.STRIPE_SECRET_KEY = "sk_test_sample"
+
+    assert (len(main), set(main) - set(whole)) == (20, {reverse("admin:all_pages")})
+    assert reverse("admin:receiver_ad_changelist") in set(whole) - set(main)
+    assert set(entries(reverse("admin:all_pages"))) - set(whole) == {
+        reverse("admin:billing_stripeevent_changelist"),
+        reverse("admin:billing_dispute_changelist"),
+    }
 
 
 def test_the_menu_is_by_task_and_names_only_models_that_exist(admin_client):

@@ -177,8 +177,9 @@ def test_correcting_a_contracts_advertiser_says_how_and_that_works(admin_client,
 def test_the_upgrade_ties_earlier_renewals_to_their_originals_where_only_one_fits(
     admin_client, running
 ):
-    twins = [PlacementFactory(contract=running.contract) for _each in range(2)]
-    edit(twins[1], primary_school=twins[0].primary_school)
+    PlacementFactory.create_batch(
+        2, contract=running.contract, primary_school=running.primary_school
+    )
     copy = renewed(admin_client, running)
     Placement.objects.update(renews=None)
 
