@@ -40,7 +40,7 @@ from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.fields import DayField, TextField
 from portal.admin.summaries import Button, NextStep, SummaryAdmin, page_button
 from portal.console.bulk import BulkResult
-from portal.console.display import link_to, name_some, record_url
+from portal.console.display import link_to, record_url
 from portal.formats.dates import day_text
 from portal.models import Contract
 from portal.sales.offers import obstacle_to_revising
@@ -155,13 +155,11 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
         if quote.contract.status != Contract.Status.DRAFT or quote != quote.contract.quotes.first():
             return None
         over = {
-            QuoteState.LAPSED: _(
-                "Quote %(number)s lapsed after %(day)s, and its seconds are free."
-            ),
+            QuoteState.LAPSED: _("Quote %(number)s lapsed after %(day)s."),
             QuoteState.OUTDATED: _("The contract was changed after quote %(number)s was issued."),
-            QuoteState.DECLINED: _("Quote %(number)s was declined, and its seconds are free."),
+            QuoteState.DECLINED: _("Quote %(number)s was declined."),
         }.get(state)
-        actions = ("new_quote", "decline") if state == QuoteState.LAPSED else ("new_quote",)
+        actions = ("new_quote",) if state == QuoteState.DECLINED else ("new_quote", "decline")
         return (
             NextStep(over % words, self.action_buttons(request, quote, *actions)) if over else None
         )
@@ -183,14 +181,7 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
         ),
     )
     def accept(self, request: Any, rows: QuerySet[Quote]) -> BulkResult[Quote]:
-        result = issuing.accept(rows, answered_by=str(request.user), now=timezone.now())
-        today = timezone.localdate()
-        if begun := [each.contract for each in result.done if each.contract.starts_on < today]:
-            result.next_step = gettext(
-                "These are billed from a first day that has passed: %(codes)s. Move it if they "
-                "should not pay for those days."
-            ) % {"codes": name_some(begun)}
-        return result
+        return issuing.accept(rows, answered_by=str(request.user), now=timezone.now())
 
     @confirmed_action(
         description=_("Declined"),

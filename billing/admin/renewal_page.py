@@ -101,7 +101,7 @@ def renewals_view(request: Any) -> HttpResponse:
     rows = renewal_board(**period.cleaned_data, today=today) if period.is_valid() else []
     usual = {
         "valid_until": _usual_hold(period.cleaned_data.get("last", today), today),
-        "contracts": {str(row.contract.pk) for row in rows if not row.has_left},
+        "contracts": {str(row.contract.pk) for row in rows if not row.doubt},
     }
     form = OfferForm(request.POST if is_offering else None, initial=usual)
     if "back" in request.POST or not form.is_valid():
@@ -139,7 +139,7 @@ def _foresee(contracts: Any, offer: RenewalOffer) -> list[Foreseen]:
     payers = ("advertiser__contacts", "billed_to__contacts")
     for contract in contracts.select_related("advertiser", "billed_to").prefetch_related(*payers):
         try:
-            if obstacle := obstacle_to_offering(contract):
+            if obstacle := obstacle_to_offering(contract, today=timezone.localdate()):
                 raise CannotOfferError(obstacle)
             terms = offer.terms_for(contract)
         except CannotOfferError as error:

@@ -8,6 +8,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.template.defaultfilters import floatformat
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -27,7 +28,7 @@ from portal.console.printable import refuse_unprintable
 from portal.db.search import fold
 from portal.db_errors import DATABASE_ERRORS
 from portal.formats.dates import day_text
-from portal.models import Advertiser, Category, Contract, School
+from portal.models import Advertiser, Category, Contract, School, Veto
 from portal.models.contracts import BillingCycle, BillingTiming
 from portal.models.rotation_rule import HOLD_DAYS
 from portal.sales import offers
@@ -84,6 +85,7 @@ class SaleForm(SlotForm):
     )
     name = TextField(label=_("Or a new one's company name"), max_length=200, required=False)
     category = forms.ModelChoiceField(Category.objects.all(), label=_("Category"), required=False)
+    through_agency = forms.BooleanField(required=False, initial=True)
     contact_name = TextField(label=_("Contact's name"), max_length=100, required=False)
     contact_email = forms.EmailField(
         label=_("Contact's mail address"),
@@ -117,7 +119,7 @@ class SaleForm(SlotForm):
         super().__init__(data, initial=initial)
         self.revises, self.today = revises, timezone.localdate()
         if revises:
-            for name in ("advertiser", "name", "category"):
+            for name in ("advertiser", "name", "category", "through_agency"):
                 del self.fields[name]
 
     def clean_name(self) -> str:
@@ -171,6 +173,7 @@ class SaleForm(SlotForm):
         as_typed = ("contact_name", "contact_email", "places", "billing_cycle", "billing_timing")
         return Sale(
             advertiser=advertiser or Advertiser(name=answers["name"], category=answers["category"]),
+            billed_like=_last_by_agency(advertiser) if answers.get("through_agency") else None,
             slot=slot,
             yen=answers["price"],
             monthly=answers["priced"] == "monthly",
@@ -225,11 +228,17 @@ def room_view(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied
     form, revises = SlotForm(request.GET), contract_in_query(request)
     form.full_clean()
-    answer: dict[str, Any] = {"terms": {}, "recipients": "", "places": None}
+    answer: dict[str, Any] = {"terms": {}, "agency": "", "recipients": "", "places": None}
     if slot := form.slot:
         answer["places"] = {place.key: _facts(place, slot) for place in _places(slot, revises)}
     if advertiser := _for_advertiser(request).get("advertiser"):
-        answer |= {"terms": _last_terms(advertiser), "recipients": _recipients(advertiser)}
+        by_agency = _last_by_agency(advertiser)
+        agency = by_agency.billed_to if by_agency and request.GET.get("through_agency") else None
+        answer |= {
+            "terms": _last_terms(advertiser),
+            "agency": _agency_words(by_agency),
+            "recipients": _recipients(agency or advertiser),
+        }
     return JsonResponse(answer)
 
 
@@ -256,11 +265,25 @@ def _last_terms(advertiser: Advertiser) -> dict[str, Any]:
     return dict(terms.first() or {})
 
 
+def _last_by_agency(advertiser: Advertiser | None) -> Contract | None:
+    """Its last contract, if an agency pays for that."""
+    last = advertiser.contracts.order_by("-starts_on").first() if advertiser else None
+    return last if last and last.billed_to_id else None
+
+
+def _agency_words(last: Contract | None) -> str:
+    if not (last and last.billed_to):
+        return ""
+    words = {"agency": last.billed_to.name, "percent": floatformat(last.commission or 0, -2)}
+    return gettext("Quote and bill it to %(agency)s less %(percent)s%%, as last time") % words
+
+
 def _as_offered(contract: Contract, today: date) -> dict[str, Any]:
     placements = list(offers.offered_placements(contract).with_names())
     fee, quote = contract.fees.first(), contract.quotes.first()
     loops = [each.loop_id for each in placements if each.loop_id]
-    schools = [school.pk for each in placements for school in each.own_schools]
+    vetoed = set(Veto.objects.filter(placement__in=placements).values_list("school", flat=True))
+    schools = {school.pk for each in placements for school in each.own_schools} - vetoed
     monthly = contract.total_yen is None
     return {
         "starts_on": contract.starts_on,
@@ -279,9 +302,12 @@ def _as_offered(contract: Contract, today: date) -> dict[str, Any]:
 def _recipients(payer: Advertiser) -> str:
     if not (addresses := order_addresses(payer)):
         return gettext("It has no contact for orders yet.")
-    return gettext("The quote goes to %(addresses)s, and to any contact that you add here.") % {
-        "addresses": name_some(addresses)
-    }
+    goes = (
+        gettext("The quote goes to %(addresses)s, and to any contact that you add here.")
+        if payer.contacts.filter(places_orders=True).exists()
+        else gettext("The quote goes to %(addresses)s, unless you add a contact here.")
+    )
+    return goes % {"addresses": name_some(addresses)}
 
 
 def _facts(place: Place, slot: Slot) -> dict[str, Any]:

@@ -17,15 +17,16 @@ from billing.documents.issuing import (
 from billing.documents.tax import taxes_for
 from billing.documents.wording import issuer_party, recipient_party
 from billing.models import Quote
-from billing.quotes.offer import QuoteState, fingerprints, offer_of, state_of
+from billing.quotes.offer import QuoteState, fingerprints, offer_of, state_of, unanswered_quotes
 from delivery.advertisers.mail import ask_for_creatives
 from portal.booking import rebooking
 from portal.console.bulk import BulkResult
+from portal.console.display import name_some
 from portal.db.locks import selling
 from portal.formats.dates import day_text
 from portal.models import Contract, Creative, Placement, User
 from portal.sales.offers import CannotOfferError, hold_until
-from portal.sales.placements import activate, release_holds
+from portal.sales.placements import activate, obstacle_of_overlap, release
 
 
 def issue_quote(
@@ -83,6 +84,8 @@ def issue_quote(
 def _refuse_if_cannot_offer(contract: Contract, *, valid_until: date, today: date) -> None:
     if contract.status != Contract.Status.DRAFT:
         raise CannotOfferError(_("Only a draft contract can be quoted."))
+    if overlap := obstacle_of_overlap(contract):
+        raise CannotOfferError(overlap)
     if valid_until < today:
         raise CannotOfferError(_("A quote cannot be valid until a day that has passed."))
     if contract.ends_on and contract.ends_on < valid_until:
@@ -101,7 +104,18 @@ def accept(quotes: Iterable[Quote], *, answered_by: str, now: datetime) -> BulkR
             result.add(quote, obstacle=obstacle)
         _record(result.done, Quote.Status.ACCEPTED, answered_by=answered_by, answered_at=now)
         _ask_for_missing_creatives(result.done)
+    result.next_step = late_start(result.done)
     return result
+
+
+def late_start(accepted: Iterable[Quote]) -> str:
+    """A warning for staff, if any of these contracts has begun before it was agreed."""
+    begun = [each.contract for each in accepted if each.contract.starts_on < timezone.localdate()]
+    warning = _(
+        "These are billed from a first day that has passed: %(codes)s. Move it if they "
+        "should not pay for those days."
+    )
+    return warning % {"codes": name_some(begun)} if begun else ""
 
 
 def decline(
@@ -111,11 +125,10 @@ def decline(
     result, today = BulkResult[Quote](), timezone.localdate(now)
     with rebooking():
         for quote in _read_again(quotes):
+            is_unanswered = unanswered_quotes().contains(quote)
             state = state_of(quote, today=today)
-            result.add(
-                quote, obstacle="" if state == QuoteState.LAPSED else _obstacle(quote, state)
-            )
-        release_holds(Placement.objects.filter(contract__in=[q.contract_id for q in result.done]))
+            result.add(quote, obstacle="" if is_unanswered else _obstacle(quote, state))
+        release(Placement.objects.filter(contract__in=[each.contract_id for each in result.done]))
         answer = {"answered_by": answered_by, "answered_at": now, "reason": reason}
         _record(result.done, Quote.Status.DECLINED, **answer)
     return result
@@ -129,9 +142,7 @@ def _read_again(quotes: Iterable[Quote]) -> list[Quote]:
 def _obstacle(quote: Quote, state: QuoteState) -> str:
     return {
         QuoteState.WAITING: "",
-        QuoteState.LAPSED: _(
-            "It lapsed after %(day)s, and its seconds were freed. Send a new quote."
-        )
+        QuoteState.LAPSED: _("It lapsed after %(day)s. Send a new quote.")
         % {"day": day_text(quote.valid_until)},
         QuoteState.OUTDATED: _("The contract was changed after it was issued. Send a new quote."),
         QuoteState.OVERTAKEN: _("Its contract has been made active already."),

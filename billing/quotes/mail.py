@@ -14,6 +14,7 @@ from billing.mail.handlers import STORAGE_WAIT_SECONDS, PdfHandler
 from billing.models import Quote
 from billing.plays.reports.mail import contract_report_attachment
 from billing.quotes import pdf
+from billing.quotes.issuing import late_start
 from billing.quotes.offer import QuoteState, offer_in, state_of
 from delivery.mail.links import ContactMailHandler
 from delivery.mail.sending import Attachment, Mail, current_sender, enqueue_mail, queue_mail
@@ -26,7 +27,7 @@ from delivery.outbox.replay import replay
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, record_url
 from portal.db.locks import selling
-from portal.models import Advertiser, Contact, User
+from portal.models import Advertiser, Contact, Contract, User
 from portal.models.advertisers import addresses_in
 from portal.models.contacts import Role
 
@@ -44,9 +45,17 @@ _CAUSES = {
 
 
 def order_addresses(advertiser: Advertiser) -> list[str]:
-    """With no contact for orders, its first address for invoices, unless it wants paper."""
-    ordering = [each.email for each in advertiser.contacts.all() if each.places_orders]
-    return ordering or ([] if advertiser.by_post else addresses_in(advertiser.billing_email)[:1])
+    """With no contact for orders, its first address for invoices, unless it wants paper.
+
+    Never one that is a contact's: staff have said what that contact may do.
+    """
+    contacts = advertiser.contacts.all()
+    if (ordering := [each.email for each in contacts if each.places_orders]) or advertiser.by_post:
+        return ordering
+    known = {each.email.lower() for each in contacts}
+    return [
+        each for each in addresses_in(advertiser.billing_email)[:1] if each.lower() not in known
+    ]
 
 
 def order_contact(advertiser: Advertiser, *, name: str, email: str, by: User | None) -> Contact:
@@ -121,7 +130,7 @@ class QuoteMailHandler(ContactMailHandler):
             return outcomes.needless(gettext("Not sent: the quote no longer waits for an answer."))
         try:
             papers = [Attachment(pdf.file_name(quote), pdf.stored_pdf(quote), "application/pdf")]
-            if quote.with_report and (before := quote.contract.renews):
+            if before := _to_report_on(quote):
                 papers += filter(None, [contract_report_attachment(before, now=timezone.now())])
         except NoPdfError as error:
             if error.reason == STORAGE_FAILED:  # Neither the item's fault nor the mail server's.
@@ -149,6 +158,13 @@ class QuoteMailHandler(ContactMailHandler):
         return super().causes() | of_storage | _CAUSES
 
 
+def _to_report_on(quote: Quote) -> Contract | None:
+    """The contract that it would renew, unless that has since been made another party's."""
+    before, parties = quote.contract.renews, (quote.contract.advertiser_id, quote.advertiser_id)
+    is_theirs = before and (before.advertiser_id, before.payer_id) == parties
+    return before if quote.with_report and is_theirs else None
+
+
 def tell_its_author(quote: Quote) -> None:
     """Of an answer by link, in the transaction that records it."""
     if not ((author := quote.created_by) and author.is_active and author.email):
@@ -160,6 +176,7 @@ def tell_its_author(quote: Quote) -> None:
             if quote.status == Quote.Status.ACCEPTED
             else gettext("%(advertiser)s declined quote %(number)s")
         ) % words
+        late = late_start([quote]) if quote.status == Quote.Status.ACCEPTED else ""
     url = settings.BASE_URL + record_url(Quote, quote.pk)
-    body = "\n\n".join(filter(None, [subject, quote.answered_by, quote.reason, url]))
+    body = "\n\n".join(filter(None, [subject, quote.answered_by, quote.reason, late, url]))
     queue_mail(key=f"answer.{quote.pk}", to=author.email, subject=subject, body=body + "\n")

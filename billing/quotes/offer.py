@@ -17,7 +17,8 @@ from billing.models.quotes import QuoteStatus
 from portal.console.display import Tone, badge
 from portal.models import Booking, Contract, Fee, Placement
 from portal.models.contracts import BillingCycle, BillingTiming
-from portal.sales.offers import OFFERED, offered_placements
+from portal.models.placements import OFFERED
+from portal.sales.offers import offered_placements
 
 
 class OfferLine(BaseModel):
@@ -38,6 +39,7 @@ class Offer(BaseModel):
     starts_on: date
     ends_on: date | None
     lines: list[OfferLine]
+    school_count: int
     # Each monthly fee with its first day. Empty under a total price.
     fees: list[tuple[date, int]]
     # For the whole period, or for its last monthly fee if it has no end.
@@ -46,10 +48,6 @@ class Offer(BaseModel):
     billing_cycle: BillingCycle
     billing_timing: BillingTiming
     note: str = ""
-
-    @property
-    def school_count(self) -> int:
-        return len({school for line in self.lines for school in line.schools})
 
 
 def offer_in(quote: Quote) -> Offer:
@@ -80,6 +78,7 @@ def offer_of(contract: Contract, *, note: str) -> Offer:
             for each in offered_placements(contract).select_related("loop")
             if schools[each.pk]
         ],
+        school_count=booked.order_by().values("school").distinct().count(),
         fees=list(schedule.fees.items()) if contract.total_yen is None else [],
         gross=net + commission,
         commission=commission,
@@ -161,10 +160,10 @@ def state_of(quote: Quote, *, today: date) -> QuoteState:
 def _state(quote: Quote, fingerprint: str | None, today: date) -> QuoteState:
     if quote.status != QuoteStatus.OPEN:
         return QuoteState(quote.status)
-    if quote.contract.status != Contract.Status.DRAFT:
-        return QuoteState.OVERTAKEN
     if quote.fingerprint != fingerprint:
         return QuoteState.OUTDATED
+    if quote.contract.status != Contract.Status.DRAFT:
+        return QuoteState.OVERTAKEN
     return QuoteState.LAPSED if quote.valid_until < today else QuoteState.WAITING
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -16,7 +16,7 @@ from portal.console.bulk import BulkResult
 from portal.console.display import name_some
 from portal.db.locks import selling
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Advertiser, Contract, User
+from portal.models import Advertiser, Contract, Placement, User
 from portal.sales import renewals
 from portal.sales.offers import CannotOfferError, Place, Slot, draft_offer, free_advertiser_code
 from portal.sales.prices import months_in
@@ -29,6 +29,8 @@ class Sale:
     # Someone to add as a contact for orders.
     contact_name: str = ""
     contact_email: str = ""
+    # The contract whose agency and commission a new one takes over.
+    billed_like: Contract | None = None
     slot: Slot
     places: Collection[Place]
     yen: int
@@ -51,6 +53,8 @@ def sell(
             contract = Contract.objects.get(pk=revises.pk)
         else:
             contract = Contract(advertiser=_saved_advertiser(sale, by=by))
+            if like := sale.billed_like:
+                contract.billed_to, contract.commission = like.billed_to, like.commission
         if sale.contact_email:
             payer = contract.billed_to or contract.advertiser
             order_contact(payer, name=sale.contact_name, email=sale.contact_email, by=by)
@@ -108,6 +112,7 @@ class RenewalOffer:
     """What all of a year's renewals share."""
 
     percent: Decimal
+    # At the latest. An answer after a renewal's first day would be billed for days with no ad.
     valid_until: date
     # None for as long again.
     ends_on: date | None = None
@@ -126,15 +131,23 @@ class RenewalOffer:
             ends_on=ends_on,
             monthly_yen=int(usual.monthly_yen * factor),
             total_yen=None if usual.total_yen is None else int(usual.total_yen * factor * longer),
-            held_until=self.valid_until,
+            held_until=min(self.valid_until, usual.starts_on - timedelta(days=1)),
         )
 
 
-def obstacle_to_offering(contract: Contract) -> str:
+def obstacle_to_offering(contract: Contract, *, today: date) -> str:
+    """Unseen, only the same ads at the same price may be offered for the whole next period."""
     if obstacle := renewals.obstacle_to_renewing(contract):
         return obstacle
-    if not renewals.placements_to_the_end(contract).exists():
-        return _("None of its placements runs to its last day. Renew it on its own page.")
+    if contract.ends_on and contract.ends_on < today:
+        return _("Its last day has passed. Renew it on its own page, from a day to come.")
+    own = renewals.renewable_placements(contract).values_list("status", "ends_on", "starts_on")
+    kinds = list(set(own))
+    if len(kinds) != 1 or kinds[0][:2] != (Placement.Status.CONFIRMED, contract.ends_on):
+        return _(
+            "Its placements are not all confirmed for the same days, up to its last. Renew it on "
+            "its own page, where you choose which go on."
+        )
     return ""
 
 
@@ -146,14 +159,13 @@ def offer_renewals(
 
 def _renew(contract: Contract, *, offer: RenewalOffer, today: date, by: User | None) -> Quote:
     contract = Contract.objects.get(pk=contract.pk)
-    if obstacle := obstacle_to_offering(contract):
+    if obstacle := obstacle_to_offering(contract, today=today):
         raise CannotOfferError(obstacle)
-    placements = renewals.placements_to_the_end(contract)
-    renewal = renewals.renew(
-        contract, terms=offer.terms_for(contract), placements=placements, by=by
-    )
+    terms, placements = offer.terms_for(contract), renewals.placements_to_the_end(contract)
+    renewal = renewals.renew(contract, terms=terms, placements=placements, by=by)
+    assert terms.held_until
     return issue_quote(
-        renewal, valid_until=offer.valid_until, with_report=offer.with_report, today=today, by=by
+        renewal, valid_until=terms.held_until, with_report=offer.with_report, today=today, by=by
     )
 
 

@@ -15,9 +15,10 @@ from billing.documents.pdf.store import NoPdfError
 from billing.models import Quote
 from billing.quotes import issuing, pdf
 from billing.quotes.mail import tell_its_author
-from billing.quotes.offer import offer_in, state_of
+from billing.quotes.offer import QuoteState, offer_in, state_of
 from delivery.mail.links import behind_link
 from delivery.mail.sending import current_sender
+from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.db.queries import storable_text
 from portal.models import Contact
@@ -40,6 +41,8 @@ def quote_page(request: HttpRequest, contact: Contact, *, pk: UUID) -> HttpRespo
     with selling():
         if answer == "accept":
             result = issuing.accept([quote], answered_by=who, now=now)
+        elif state_of(quote, today=timezone.localdate(now)) == QuoteState.OUTDATED:
+            result = BulkResult()  # They have not seen the offer that they would decline.
         else:
             result = issuing.decline([quote], answered_by=who, reason=reason, now=now)
         quote = _quote_for(contact, pk)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
-from django.db.models import TextChoices
-from django.utils.translation import pgettext_lazy
+from django.db.models import Exists, OuterRef, TextChoices
+from django.utils.translation import gettext, pgettext_lazy
 
 from billing.invoicing.schedule import schedules
 from billing.models import Quote
@@ -40,13 +41,13 @@ class Row:
         return Answer.DECLINED if self.state == QuoteState.DECLINED else Answer.UNANSWERED
 
     @property
-    def has_left(self) -> bool:
-        """It was ended or cut short, or its advertiser is paused. So it is not ticked unasked."""
-        contract = self.contract
+    def doubt(self) -> str:
+        """Why it is not ticked unasked."""
+        contract: Any = self.contract
         is_paused = contract.advertiser.status == Advertiser.Status.PAUSED
-        return (
-            is_paused or contract.status != Contract.Status.ACTIVE or bool(contract.priced_through)
-        )
+        if is_paused or contract.status != Contract.Status.ACTIVE or contract.priced_through:
+            return gettext("Ended or paused")
+        return gettext("Has a later contract") if contract.is_followed else ""
 
 
 def renewal_board(first: date, last: date, *, today: date) -> list[Row]:
@@ -58,7 +59,10 @@ def renewal_board(first: date, last: date, *, today: date) -> list[Row]:
     latest = {each.contract_id: each for each in quotes.defer("offer").order_by("serial")}
     states, mails = states_of(latest.values(), today=today), mails_of(latest.values())
     rows = []
-    for own in schedules(ending):
+    later = Contract.objects.filter(
+        advertiser=OuterRef("advertiser"), starts_on__gt=OuterRef("ends_on"), renews=None
+    )
+    for own in schedules(ending.annotate(is_followed=Exists(later))):
         renewal = renewals.get(own.contract.pk)
         quote = latest.get(renewal.contract.pk) if renewal else None
         yen, _commission = worth(renewal or own)

@@ -91,11 +91,15 @@ class ContractSteps(SummaryAdmin[Contract]):
         today = timezone.localdate()
         if contract.status == Contract.Status.ENDED:
             return None
-        if placements.lapsed_holds(contract, today=today).exists():
+        running = contract.placements.filter(status__in=RUNNING)
+        lapsed = placements.lapsed_holds(contract, today=today)
+        # An extra that was held and not taken up is nothing to wait for.
+        goes_on = contract.status == Contract.Status.ACTIVE and running.exclude(pk__in=lapsed)
+        if lapsed.exists() and not goes_on:
             again = self.action_buttons(request, contract, "book_again")
             return NextStep(_("Its holds have lapsed, so those seconds are not booked."), again)
-        running = contract.placements.filter(status__in=RUNNING)
-        if not contract.placements.exclude(status=Placement.Status.CANCELLED).exists():
+        has_run = contract.placements.filter(status=Placement.Status.ENDED)
+        if not (placements.is_booked(contract) or has_run.exists()):
             return NextStep(_("Nothing is booked under it."), _book_button(request, contract))
         if contract.status == Contract.Status.DRAFT:
             activate = self.action_buttons(request, contract, "activate")

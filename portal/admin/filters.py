@@ -42,7 +42,7 @@ class PlacementDeadlineFilter(_DeadlineFilter):
 class ContractDeadlineFilter(_DeadlineFilter):
     options = {
         "ending": (_("About to end"), deadlines.contracts_ending),
-        "unbooked": (_("Active, with its holds lapsed"), deadlines.contracts_unbooked),
+        "unbooked": (_("Active, with nothing booked"), deadlines.contracts_unbooked),
     }
 
 

@@ -39,15 +39,19 @@ class SwapForm(RowsForm):
         required=False,
         help_text=_("Leave empty to swap now."),
     )
-    in_renewals = forms.BooleanField(label_suffix="", required=False, initial=True)
+    in_renewals = forms.BooleanField(label_suffix="", required=False)
 
     def fit_to(self, rows: QuerySet[Any]) -> None:
         theirs = Creative.objects.filter(advertiser__in=rows.values("contract__advertiser"))
         choice: Any = self.fields["creative"]
         choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
-        if renewals := list(renewals_of(rows)):
-            also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(renewals)}
+        if renewals := list(renewals_of(rows).select_related("creative")):
+            named = [f"{each} ({each.creative or _('no ad yet')})" for each in renewals]
+            also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(named)}
             self.fields["in_renewals"].label = also
+            # An ad that was chosen for the next period is not replaced unasked.
+            present = {None, *rows.values_list("creative", flat=True)}
+            self.initial["in_renewals"] = all(each.creative_id in present for each in renewals)
         else:
             del self.fields["in_renewals"]
 

@@ -59,7 +59,7 @@ def tasks(user: User, today: date) -> Iterator[Task]:
         )
     if user.has_perm("portal.change_contract"):
         yield Task(
-            _("Active contracts whose holds lapsed"),
+            _("Active contracts with nothing booked"),
             deadlines.contracts_unbooked(today=today).count(),
             list_url("portal_contract", timing="unbooked"),
         )

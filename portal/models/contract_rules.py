@@ -65,7 +65,10 @@ def creative_of_same_advertiser(*, scope: str, **trigger: Any) -> Rule:
 
 
 def ends_before_renewal() -> Rule:
-    """Only a change that lengthens is checked, so an overlap from before can always be mended."""
+    """Only lengthening and activating are checked, so an overlap from before can be mended.
+
+    A draft whose placements have all been given up is in nobody's way.
+    """
     return Rule(
         name="contract_ends_before_renewal",
         message=_(
@@ -77,10 +80,14 @@ def ends_before_renewal() -> Rule:
             JOIN portal_contract later ON later.renews_id = earlier.id
             WHERE (earlier.id = NEW.id OR later.id = NEW.id)
             AND COALESCE(earlier.ends_on, 'infinity') >= later.starts_on
+            AND NOT (later.status = 'draft' AND COALESCE((
+                SELECT bool_and(status = 'cancelled') FROM portal_placement
+                WHERE contract_id = later.id
+            ), false))
         """,
         operation=pgtrigger.Update,
         condition=pgtrigger.Condition(
-            "NEW.starts_on < OLD.starts_on"
+            "NEW.starts_on < OLD.starts_on OR OLD.status = 'draft' AND NEW.status = 'active'"
             " OR COALESCE(NEW.ends_on, 'infinity') > COALESCE(OLD.ends_on, 'infinity')"
         ),
         timing=pgtrigger.Deferred,

@@ -34,6 +34,8 @@ class PlacementStatus(models.TextChoices):
 # The partner API's limit on the ads of one item.
 MOST_SCHOOLS = 5000
 RUNNING = (PlacementStatus.HELD, PlacementStatus.CONFIRMED)
+# Placements that are booked, or could be booked again.
+OFFERED = models.Q(status__in=RUNNING) | models.Q(was_released=True)
 
 # What the schools should have: a placement is on air while these records have these statuses.
 # The screens themselves keep to its period, and leave out a paused advertiser's ads.

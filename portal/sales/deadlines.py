@@ -2,10 +2,10 @@
 
 from datetime import date, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from portal.models import Booking, Contract, Creative, Placement, School
-from portal.models.placements import RUNNING
+from portal.models.placements import OFFERED
 from portal.sales.standing import SHOWING, placements_that_are
 from portal.schools.consent import placements_unanswered
 
@@ -43,13 +43,11 @@ def contracts_ending(*, today: date) -> QuerySet[Contract]:
 
 
 def contracts_unbooked(*, today: date) -> QuerySet[Contract]:
-    """Active, and so billed, although their holds lapsed and nothing took their place."""
-    lapsed = Placement.objects.filter(_not_over(today), was_released=True)
-    booked = Placement.objects.filter(status__in=RUNNING)
-    active = Contract.objects.filter(
-        status=Contract.Status.ACTIVE, pk__in=lapsed.values("contract")
-    )
-    return active.exclude(pk__in=booked.values("contract"))
+    """Active, and so billed, although their holds lapsed or every school has left them out."""
+    meant = Placement.objects.filter(_not_over(today), OFFERED)
+    booked = Booking.objects.live().filter(placement__contract=OuterRef("pk"))
+    active = Contract.objects.filter(status=Contract.Status.ACTIVE, pk__in=meant.values("contract"))
+    return active.exclude(Exists(booked))
 
 
 def agreements_ending(*, today: date) -> QuerySet[School]:

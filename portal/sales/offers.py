@@ -23,8 +23,9 @@ from portal.models import (
     Placement,
     School,
     User,
+    Veto,
 )
-from portal.models.placements import RUNNING, PlacementQuerySet
+from portal.models.placements import OFFERED, PlacementQuerySet
 from portal.sales.availability import rooms_for_period
 from portal.sales.contracts import free_contract_code, free_placement_codes
 from portal.sales.placements import choose_schools, left_out_of
@@ -32,8 +33,6 @@ from portal.sales.prices import months_in
 from portal.schools.loops import only_ours
 
 LIST_PRICE_SECONDS = 15
-# Placements that are booked, or could be booked again.
-OFFERED = Q(status__in=RUNNING) | Q(was_released=True)
 
 
 class CannotOfferError(Exception):
@@ -203,7 +202,7 @@ def _hold(
 ) -> Placement | None:
     """One placement for each loop, and one for the other schools, which it returns.
 
-    A placement that stays keeps its creative, its vetoes and its tie to what it renews.
+    A new one takes over the vetoes and the tie to what is renewed, or a refused ad would be back.
     """
     schools = [place.record for place in places if isinstance(place.record, School)]
     loops: list[UUID | None] = [each.record.pk for each in places if isinstance(each.record, Loop)]
@@ -212,15 +211,30 @@ def _hold(
     creative = (
         creatives[0] if len(set(creatives)) == 1 else only_approved_creative(contract.advertiser)
     )
+    vetoes = {
+        each.school_id: each.reason for each in Veto.objects.filter(placement__in=had.values())
+    }
+    renews = next((each.renews_id for each in had.values() if each.renews_id), None)
     codes, loose = free_placement_codes(contract), None
     for loop_id in [*loops, None] if schools else loops:
         placement = had.pop(loop_id, None) or Placement(
-            code=next(codes), contract=contract, loop_id=loop_id, creative=creative, created_by=by
+            code=next(codes),
+            contract=contract,
+            loop_id=loop_id,
+            creative=creative,
+            renews_id=renews,
+            created_by=by,
         )
         placement.starts_on, placement.ends_on = slot.starts_on, slot.ends_on
         placement.seconds, placement.primary_school = slot.seconds, None
         placement.status, placement.held_until = Placement.Status.HELD, held_until
+        is_new = placement._state.adding
         placement.save()
+        if is_new:
+            Veto.objects.bulk_create(
+                Veto(placement=placement, school_id=school, reason=reason, created_by=by)
+                for school, reason in vetoes.items()
+            )
         choose_schools(placement, [] if loop_id else schools, by=by)
         loose = None if loop_id else placement
     Placement.objects.filter(pk__in=[each.pk for each in had.values()]).update(

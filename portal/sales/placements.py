@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 from portal.booking import rebooking
 from portal.console.bulk import BulkResult
 from portal.console.display import name_some
-from portal.models import Advertiser, Contract, Placement, School, User, Veto
+from portal.models import Advertiser, Booking, Contract, Placement, School, User, Veto
 from portal.models.booking_rule import pairs_sql
-from portal.models.placements import PlacementQuerySet, WithdrawalReason
+from portal.models.placements import RUNNING, PlacementQuerySet, WithdrawalReason
 
 M = TypeVar("M", bound=Model)
 
@@ -57,15 +57,15 @@ def cancel_expired_holds(*, today: date) -> list[str]:
     expired = Placement.objects.filter(status=Placement.Status.HELD, held_until__lt=today)
     with rebooking():
         codes = list(expired.values_list("code", flat=True))
-        release_holds(expired)
+        release(expired)
     return codes
 
 
-def release_holds(placements: QuerySet[Placement]) -> None:
+def release(placements: QuerySet[Placement]) -> None:
     """Unlike a placement that was called off, these can be booked again in one step."""
     with rebooking():
-        held = placements.filter(status=Placement.Status.HELD)
-        held.update(status=Placement.Status.CANCELLED, was_released=True)
+        running = placements.filter(status__in=RUNNING)
+        running.update(status=Placement.Status.CANCELLED, was_released=True)
 
 
 def lapsed_holds(contract: Contract, *, today: date) -> PlacementQuerySet:
@@ -103,12 +103,28 @@ def activate(contracts: QuerySet[Contract], *, today: date) -> BulkResult[Contra
                 result.add(contract, obstacle=_("It is not a draft."))
             elif lapsed_holds(contract, today=today).exists():
                 result.add(contract, obstacle=_("Its holds have lapsed. Book them again first."))
+            elif contract.placements.exists() and not is_booked(contract):
+                result.add(contract, obstacle=_("It is booked at no school, and would be billed."))
             else:
-                result.add(contract, obstacle=None)
+                result.add(contract, obstacle=obstacle_of_overlap(contract))
         agreed = Contract.objects.filter(pk__in=[each.pk for each in result.done])
         agreed.update(status=Contract.Status.ACTIVE)
         confirm_holds(Placement.objects.filter(contract__in=agreed))
     return result
+
+
+def is_booked(contract: Contract) -> bool:
+    return Booking.objects.live().filter(placement__contract=contract).exists()
+
+
+def obstacle_of_overlap(draft: Contract) -> str:
+    """While a renewal's offer lay declined, its contract may have been extended into it."""
+    before = draft.renews
+    if before is None or (before.ends_on and before.ends_on < draft.starts_on):
+        return ""
+    return _("It overlaps contract %(code)s, which it renews. Make it start later.") % {
+        "code": before.code
+    }
 
 
 def warnings_on_activating(contract: Contract, *, today: date) -> Iterator[str]:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from portal.booking import rebooking
 from portal.models import Contract, Creative, Placement, Swap, User, Veto
-from portal.models.placements import RUNNING, PlacementQuerySet
+from portal.models.placements import OFFERED, PlacementQuerySet
 from portal.sales.contracts import free_contract_code, free_placement_codes, total_price
 from portal.sales.placements import choose_schools
 
@@ -179,9 +179,7 @@ def renewals_of(placements: Iterable[Placement]) -> PlacementQuerySet:
     found, ids = [], [each.pk for each in placements]
     while ids := list(Placement.objects.filter(renews__in=ids).values_list("pk", flat=True)):
         found += ids
-    return Placement.objects.filter(pk__in=found).filter(
-        Q(status__in=RUNNING) | Q(was_released=True)
-    )
+    return Placement.objects.filter(pk__in=found).filter(OFFERED)
 
 
 def renewals_with_another_creative(placement: Placement) -> list[Placement]:

@@ -3,13 +3,15 @@
 from datetime import date
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.console.bulk import BulkResult
+from portal.console.display import name_some
 from portal.db.locks import selling
 from portal.models import Creative, Placement, Swap, User
 from portal.models.placements import RUNNING
-from portal.sales.renewals import renewals_of
+from portal.sales.renewals import creatives_carried_on, renewals_of
 
 
 def swap_now(placements: QuerySet[Placement], *, creative: Creative) -> BulkResult[Placement]:
@@ -37,12 +39,25 @@ def cancel_swaps(placements: QuerySet[Placement]) -> BulkResult[Placement]:
     with selling():
         planned = set(placements.exclude(swaps=None))
         result = BulkResult.among(placements, done=planned, otherwise=_("It has no swap planned."))
-        swaps = Swap.objects.filter(placement__in=planned)
-        for swap in swaps.select_related("placement"):  # A renewal was given the same swap.
-            copies = Swap.objects.filter(creative=swap.creative_id, due_on=swap.due_on)
-            copies.filter(placement__in=renewals_of([swap.placement])).delete()
-        swaps.delete()
+        swaps = list(Swap.objects.filter(placement__in=planned).select_related("placement"))
+        Swap.objects.filter(placement__in=planned).delete()
+        if renewals := [each for swap in swaps for each in _undo_in_renewals(swap)]:
+            also = _("The swap was also taken out of the renewal: %(codes)s.")
+            result.next_step = also % {"codes": name_some(list(dict.fromkeys(renewals)))}
     return result
+
+
+def _undo_in_renewals(swap: Swap) -> list[Placement]:
+    """A renewal was given the same swap, or if that was approved, its creative to start with."""
+    renewals = renewals_of([swap.placement])
+    same = Swap.objects.filter(
+        placement__in=renewals, creative=swap.creative_id, due_on=swap.due_on
+    )
+    starting = renewals.filter(creative=swap.creative_id, starts_on__gt=timezone.localdate())
+    undone = [*(each.placement for each in same), *starting]
+    same.delete()
+    starting.update(creative=creatives_carried_on(swap.placement)[0])
+    return undone
 
 
 def make_due_swaps(*, today: date) -> BulkResult[Placement]:

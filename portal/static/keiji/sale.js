@@ -54,6 +54,7 @@
     const names = ["starts_on", "ends_on", "seconds", "advertiser"].filter(field);
     const query = new URLSearchParams(location.search);
     names.forEach((name) => query.set(name, field(name).value));
+    if (field("through_agency")?.checked) query.set("through_agency", "on");
     if (`${query}` === asked) return;
     asked = `${query}`;
     const answer = await fetch(`${form.dataset.room}?${query}`)
@@ -62,7 +63,11 @@
     if (`${query}` !== asked) return;
     byId("stale").hidden = Boolean(answer?.places);
     if (!answer) return void (asked = null);
-    if (field("advertiser")) byId("recipients").textContent = answer.recipients;
+    if (field("advertiser")) {
+      byId("recipients").textContent = answer.recipients;
+      byId("agency").hidden = !answer.agency;
+      byId("agency").querySelector("span").textContent = answer.agency;
+    }
     if (withTerms) Object.entries(answer.terms).forEach(([name, value]) => (field(name).value = value));
     places = answer.places ?? places;
     recount();
@@ -78,6 +83,7 @@
   form.addEventListener("input", recount);
   // The admin's calendar sets a day without an event, and then focuses the field.
   for (const event of ["change", "focusin"]) byId("slot").addEventListener(event, () => ask());
+  field("through_agency")?.addEventListener("change", () => ask());
   django.jQuery(field("advertiser")).on("change", () => ask({ withTerms: true }));
   // Enter would press the first button, and mail a quote that is half filled in.
   form.addEventListener("keydown", (event) => {

@@ -228,3 +228,34 @@ def test_a_quote_that_was_replaced_before_its_mail_left_is_not_mailed(sales, quo
     new = quoted(sales, schools, url=f"{SALE}?contract={quote.contract_id}", price=1000)
     drain()
     assert [new.number in mail["Subject"] for mail in smtp.messages] == [True]
+
+
+def test_declining_frees_a_hold_that_was_confirmed_early(sales, quote):
+    run_action(sales, "confirm_hold", [Placement.objects.get()])
+    run_action(sales, "decline", [quote])
+    assert statuses(quote) == ("declined", "draft", "cancelled")
+
+
+def test_a_changed_offer_is_declined_by_staff_only_and_is_never_called_ordered(sales, quote, link):
+    edit(quote.contract, total_yen=1)
+    assert answer(link, "decline").status_code == 409
+    run_action(sales, "activate", [quote.contract])
+
+    assert "Our offer has changed" in visitor().get(link).text
+    run_action(sales, "decline", [quote])
+    assert statuses(quote) == ("open", "active", "confirmed")
+
+
+def test_mailing_gives_back_no_role_that_staff_took_away(sales, quote, link):
+    quote.advertiser.contacts.update(places_orders=False)
+    assert "no contact for orders" in messages_of(run_action(sales, "mail_it", [quote]))[1]
+    assert visitor().get(link).status_code == 410
+
+
+def test_its_author_is_warned_of_an_acceptance_after_the_first_day(sales, smtp):
+    quoted(sales, starts_on=day(-3))
+    drain()
+    answer(link_in(smtp.messages.pop()), "accept")
+    drain()
+    (told,) = (mail for mail in smtp.messages if mail["To"] == "sales@example.com")
+    assert "first day that has passed" in body_of(told)

@@ -12,12 +12,18 @@ from portal.booking import rebooking
 from portal.models import Contract
 from tests.helpers.billing_factories import billable_contract
 from tests.helpers.delivering import drain, edit
-from tests.helpers.factories import ContractFactory, PlacementFactory, SchoolFactory
-from tests.helpers.pages import form_values, messages_of, run_action, submit
+from tests.helpers.factories import (
+    AdvertiserFactory,
+    ContractFactory,
+    PlacementFactory,
+    SchoolFactory,
+    placement_on_loop,
+)
+from tests.helpers.pages import form_values, messages_of, run_action, submit, url_of
 from tests.helpers.papers import text_of
 from tests.helpers.partner import Reply
 from tests.helpers.play_counts import played
-from tests.helpers.selling import day, next_year
+from tests.helpers.selling import SALE, day, next_year, post_sale, quoted
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -180,3 +186,78 @@ def test_a_receiver_that_fails_delays_the_offer_and_pauses_no_mail(sales, smtp, 
     item = OutboxItem.objects.get(kind="quote_mail")
     assert (item.state, item.reason, smtp.messages) == ("failed", "report_unread", [])
     assert not paused().filter(name="mail").exists()
+
+
+def test_a_renewal_that_begins_soon_cannot_be_accepted_after_it_has(sales):
+    running()
+    offer(sales, valid_until=FIRST.replace(month=5))
+    assert Quote.objects.get().valid_until == LAST
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"status": "held"},
+        {"status": "ended"},
+        {"starts_on": LAST.replace(day=1)},
+        {"ends_on": LAST.replace(day=24)},
+    ],
+)
+def test_placements_that_need_a_choice_are_not_renewed_unseen(sales, extra):
+    PlacementFactory(contract=running(), **extra)
+    assert "where you choose which go on" in messages_of(offer(sales))[1]
+    assert not Quote.objects.exists()
+
+
+def test_an_advertiser_that_has_bought_next_year_already_is_not_ticked(sales):
+    ContractFactory(advertiser=running().advertiser, **next_year())
+    assert [is_ticked for _row, is_ticked in sales.get(PAGE).context["waiting"]] == [False]
+
+
+def test_changing_a_renewals_offer_does_not_bring_a_vetoed_ad_back(sales):
+    placement = placement_on_loop(contract=billable_contract(**THIS_YEAR))
+    refusing, other, _third = placement.loop.schools.all()
+    with rebooking():
+        placement.vetoes.create(school=refusing, reason="見本")
+    offer(sales)
+    url = f"{SALE}?contract={Quote.objects.get().contract_id}"
+
+    assert "vetoed" in post_sale(sales, [refusing, other], url=url, price=1).text
+    loose = quoted(sales, [other], url=url, price=1).contract.placements.get(loop=None)
+    assert loose.renews == placement
+
+
+def test_a_renewal_that_its_only_school_has_vetoed_cannot_be_accepted(sales):
+    placement = running().placements.get()
+    offer(sales)
+    with rebooking():
+        placement.vetoes.create(school=placement.primary_school, reason="見本")
+    assert (
+        "booked at no school" in messages_of(run_action(sales, "accept", [Quote.objects.get()]))[1]
+    )
+
+
+def test_a_declined_renewal_gives_way_to_one_more_month_and_must_then_start_later(sales):
+    contract = running()
+    offer(sales)
+    quote = Quote.objects.get()
+    run_action(sales, "decline", [quote])
+
+    assert submit(sales, url_of(contract), ends_on=FIRST.replace(day=30)).redirect_chain
+
+    assert "It overlaps" in messages_of(run_action(sales, "new_quote", [quote]))[1]
+    run_action(sales, "book_again", [quote.contract])
+    assert "would be billed twice" in submit(sales, url_of(quote.contract), status="active").text
+
+
+def test_the_report_of_a_contract_that_became_anothers_is_not_attached(sales, smtp):
+    contract = running(starts_on=day(-40))
+    placement = contract.placements.get()
+    drain()
+    played(placement.pk, placement.primary_school.signage_id, day(0), 1234)
+    offer(sales, with_report="on")
+    edit(contract, billed_to=AdvertiserFactory())
+
+    drain()
+
+    assert len(list(smtp.messages[0].iter_attachments())) == 1

@@ -227,3 +227,23 @@ def test_its_placement_can_be_edited_without_a_primary_school(sales):
 
     assert {each.school for each in placement.bookings.live()} == {schools[0], schools[2]}
     assert "Give it a school or a loop" in emptied.text
+
+
+@pytest.mark.parametrize("as_last_time", [True, False])
+def test_an_agencys_client_is_sold_through_the_agency_unless_that_is_unticked(sales, as_last_time):
+    agency, client = BillableAdvertiserFactory.create_batch(2)
+    ContractFactory(advertiser=client, billed_to=agency, commission=20)
+    typed = {"advertiser": client.pk, "through_agency": "on" if as_last_time else ""}
+
+    told = sales.get(ROOM, typed).json()
+    quote = quoted(sales, price=100_000, **typed)
+
+    assert f"{agency.name} less 20%" in told["agency"]
+    assert f"{quote.advertiser.billing_email}, unless you add" in told["recipients"]
+    assert (quote.advertiser, quote.subtotal) == (
+        (agency, 80_000) if as_last_time else (client, 100_000)
+    )
+
+
+def test_two_schools_of_one_name_count_as_two(sales):
+    assert offer_in(quoted(sales, priced_schools(2, name="見本高校"))).school_count == 2

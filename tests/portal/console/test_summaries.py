@@ -30,7 +30,7 @@ def step_of(client, record):
 
 
 def summary_of(client, record):
-    return client.get(url_of(record)).text.partition('id="summary"')[2].partition('id="edit"')[0]
+    return client.get(url_of(record)).text.partition("<h1>")[2].partition('id="edit"')[0]
 
 
 def test_each_page_opens_on_the_advertiser_the_ad_and_the_money(admin_client):

@@ -142,7 +142,7 @@ def test_an_active_contract_whose_holds_lapse_is_put_before_sales(role_client):
     lapse(held)
     tasks = role_client("sales").get("/admin/").context["home"]["tasks"]
     assert [(task.label, task.count) for task in tasks] == [
-        ("Active contracts whose holds lapsed", 1)
+        ("Active contracts with nothing booked", 1)
     ]
 
 
@@ -189,3 +189,24 @@ def test_the_upgrade_ties_earlier_renewals_to_their_originals_where_only_one_fit
     assert list(Placement.objects.exclude(renews=None).values_list("pk", "renews")) == [
         (copy.pk, running.pk)
     ]
+
+
+def test_a_cancelled_swap_does_not_live_on_in_the_renewal(admin_client, running):
+    planned(running)
+    copy = renewed(admin_client, running)
+
+    assert copy.code in messages_of(run_action(admin_client, "cancel_swaps", [running]))[1]
+    assert Placement.objects.get(pk=copy.pk).creative == running.creative
+
+
+def test_an_ad_chosen_for_the_renewal_is_not_swapped_unasked(admin_client, running):
+    chosen, new = CreativeFactory.create_batch(2, advertiser=running.contract.advertiser)
+    copy = renewed(admin_client, running)
+    edit(copy, creative=chosen)
+    run_action(admin_client, "swap_creative", [running], creative=new.pk)
+    assert Placement.objects.get(pk=copy.pk).creative == chosen
+
+
+def test_a_lapsed_extra_is_not_what_a_running_contract_waits_for(admin_client, running):
+    lapse(PlacementFactory(contract=running.contract, status="held"))
+    assert admin_client.get(url_of(running.contract)).context["next_step"] is None

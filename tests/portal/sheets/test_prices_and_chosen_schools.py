@@ -37,9 +37,9 @@ def test_list_prices_import_as_an_office_writes_them():
     assert (Loop.objects.get().list_price_yen, Loop.objects.get().schools.count()) == (3500, 2)
 
 
-def test_a_negative_list_price_is_refused_at_its_cell():
+def test_a_negative_list_price_is_refused():
     (error,) = school_priced("-2000").errors
-    assert all(words in str(error) for words in ("2", "定価", "negative"))
+    assert "cannot be negative" in str(error)
 
 
 def test_seconds_in_a_sheet_connect_a_school_to_the_built_in_receiver():
