@@ -24,7 +24,7 @@ from billing.models import (
     Letter,
     Payment,
 )
-from billing.quotes.offer import lapsed_quotes
+from billing.quotes.offer import stalled_quotes, unanswered_quotes
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
 from portal.models import User
@@ -32,8 +32,10 @@ from portal.models import User
 
 def tasks(user: User, today: date) -> Iterator[Task]:
     if user.has_perm("billing.answer_quote"):
-        url = list_url("billing_quote", state="lapsed")
-        yield Task(_("Quotes that lapsed unanswered"), lapsed_quotes(today=today).count(), url)
+        url = list_url("billing_quote", state="stalled")
+        yield Task(
+            _("Quotes that lapsed, or whose offer changed"), len(stalled_quotes(today=today)), url
+        )
     if user.has_perm("billing.decide_creditproposal"):
         waiting = CreditProposal.objects.filter(status=CreditProposal.Status.PROPOSED)
         url = list_url("billing_creditproposal", status__exact="proposed")
@@ -58,6 +60,7 @@ def starts(user: User, today: date) -> Iterator[Start]:
         (_("New sale"), "billing_quote_sale", "billing.add_quote"),
         (_("Renew the year"), "billing_quote_renewals", "billing.add_quote"),
         (_("Reports to advertisers"), "billing_reports", "portal.change_advertiser"),
+        (_("Review queue"), "portal_creative_queue", "portal.review_creative"),
         (_("Issue a month's invoices"), "billing_invoice_issue_month", "billing.issue_invoice"),
         (_("Import a bank statement"), "billing_deposit_import", "billing.match_deposit"),
     ):
@@ -88,6 +91,10 @@ def _roughly(amount: int) -> str:
 def figures(user: User, today: date) -> Iterator[Figure]:
     month = (today.replace(day=1), last_day(today))
     invoices, returns = Invoice.objects.all(), CreditNote.objects.filter(withdrawal=None)
+    if user.has_perm("billing.answer_quote") and (waiting := unanswered_quotes().count()):
+        yield Figure(
+            _("Quotes not answered"), f"{waiting:,}", list_url("billing_quote", state="unanswered")
+        )
     if user.has_perm("billing.view_invoice"):
         billed = _sum(
             invoices.filter(issued_on__range=month, kind=Invoice.Kind.INVOICE), "subtotal"

@@ -22,11 +22,12 @@ from billing.admin.sale_page import TO_SELL, room_view, sale_view, usual_validit
 from billing.documents.pdf.store import NoPdfError
 from billing.documents.wording import yen
 from billing.models import Quote
-from billing.quotes import issuing, mail
+from billing.quotes import issuing
+from billing.quotes.mail import mail_badge, mail_quotes, mails_of
 from billing.quotes.offer import (
     QuoteState,
-    lapsed_quotes,
     offer_in,
+    stalled_quotes,
     state_badge,
     state_of,
     states_of,
@@ -52,14 +53,17 @@ class StateFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
         closed = [each for each in Quote.Status.choices if each[0] != Quote.Status.OPEN]
-        lapsed = (QuoteState.LAPSED.value, QuoteState.LAPSED.label)
-        return [("unanswered", Quote.Status.OPEN.label), lapsed, *closed]
+        return [
+            ("unanswered", Quote.Status.OPEN.label),
+            ("stalled", _("Lapsed or changed")),
+            *closed,
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "unanswered":
             return queryset.filter(pk__in=unanswered_quotes())
-        if self.value() == QuoteState.LAPSED:
-            return queryset.filter(pk__in=lapsed_quotes(today=timezone.localdate()))
+        if self.value() == "stalled":
+            return queryset.filter(pk__in=stalled_quotes(today=timezone.localdate()))
         return queryset.filter(status=self.value()) if self.value() else queryset
 
 
@@ -69,21 +73,22 @@ class DecliningForm(forms.Form):
 
 class ValidityForm(RowsForm):
     valid_until = DayField(label=_("Hold the seconds until"))
+    mail = forms.BooleanField(label=_("Mail it"), label_suffix="", required=False, initial=True)
 
     def fit_to(self, rows: QuerySet[Any]) -> None:
-        """For quotes or for contracts. A hold that still runs is not shortened unasked."""
+        """For quotes or for contracts. A day that was promised is not brought forward unasked."""
         today = timezone.localdate()
         contracts = [each.contract if isinstance(each, Quote) else each for each in rows]
         usual = [usual_validity(each.starts_on, each.ends_on, today=today) for each in contracts]
-        promised = (
-            unanswered_quotes().filter(contract__in=contracts).values_list("valid_until", flat=True)
+        promised = Quote.objects.filter(contract__in=contracts).values_list(
+            "valid_until", flat=True
         )
         self.initial["valid_until"] = max([min(usual, default=today), today, *promised])
 
 
 NEW_QUOTE = _(
-    "The draft is quoted as it stands now, with its seconds held anew, and the quote is mailed. An "
-    "earlier quote can then no longer be accepted."
+    "The draft is quoted as it stands now, with its seconds held anew. An earlier "
+    "quote can then no longer be accepted."
 )
 
 
@@ -118,7 +123,7 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
 
     def prepare_rows(self, records: Iterable[Any]) -> None:
         quotes = list(records)
-        states, mails = states_of(quotes, today=timezone.localdate()), mail.mails_of(quotes)
+        states, mails = states_of(quotes, today=timezone.localdate()), mails_of(quotes)
         for quote in quotes:
             quote.known_state, quote.known_mails = states[quote.pk], mails[quote.pk]
 
@@ -138,8 +143,9 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
             return HttpResponseRedirect(record_url(Quote, pk))
 
     def summary(self, request: HttpRequest, quote: Quote) -> dict[str, Any]:
-        mails = mail.mails_of([quote])[quote.pk]
+        mails = mails_of([quote])[quote.pk]
         return {
+            "newer": quote.contract.quotes.filter(serial__gt=quote.serial).first(),
             "offer": offer_in(quote),
             "state": state_of(quote, today=timezone.localdate()),
             "mails": mails,
@@ -202,7 +208,7 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
         explanation=_("The same quote goes to the advertiser's contacts for orders, with a link."),
     )
     def mail_it(self, request: Any, rows: QuerySet[Quote]) -> BulkResult[Quote]:
-        return mail.mail_quotes(list(rows), by=request.user)
+        return mail_quotes(list(rows), by=request.user)
 
     @confirmed_action(
         description=_("Send a new quote"),
@@ -211,11 +217,15 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
         form=ValidityForm,
     )
     def new_quote(
-        self, request: Any, rows: QuerySet[Quote], *, valid_until: date
+        self, request: Any, rows: QuerySet[Quote], *, valid_until: date, mail: bool
     ) -> BulkResult[Contract]:
         contracts = Contract.objects.filter(pk__in=rows.values("contract"))
         return quote_again(
-            contracts, valid_until=valid_until, today=timezone.localdate(), by=request.user
+            contracts,
+            valid_until=valid_until,
+            mail=mail,
+            today=timezone.localdate(),
+            by=request.user,
         )
 
     @admin.display(description=_("advertiser"), ordering="contract__advertiser__name")
@@ -232,7 +242,7 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
 
     @admin.display(description=_("mail"))
     def mailed(self, quote: Any) -> str:
-        return mail.mail_badge(quote.known_mails)
+        return mail_badge(quote.known_mails)
 
 
 def revise_button(request: HttpRequest, contract: Contract) -> list[Button]:

@@ -1,5 +1,6 @@
 """One page for a sale: the advertiser, the period, the schools, the price, and out goes a quote."""
 
+import hashlib
 from datetime import date, timedelta
 from typing import Any
 
@@ -19,12 +20,11 @@ from billing.documents.wording import yen
 from billing.invoicing.calendar import add_months, next_year_end
 from billing.models import Quote
 from billing.quotes.mail import order_addresses
-from billing.quotes.offering import Sale, sell
+from billing.quotes.offering import Sale, doubts_before, sell
 from portal.admin.actions import add_refusal
-from portal.admin.fields import DayField, NumberField, TextField, TicksField, YenField
+from portal.admin.fields import AddressField, DayField, NumberField, TextField, TicksField, YenField
 from portal.admin.summaries import contract_in_query
 from portal.console.display import name_some, record_url
-from portal.console.printable import refuse_unprintable
 from portal.db.search import fold
 from portal.db_errors import DATABASE_ERRORS
 from portal.formats.dates import day_text
@@ -87,11 +87,10 @@ class SaleForm(SlotForm):
     category = forms.ModelChoiceField(Category.objects.all(), label=_("Category"), required=False)
     through_agency = forms.BooleanField(required=False, initial=True)
     contact_name = TextField(label=_("Contact's name"), max_length=100, required=False)
-    contact_email = forms.EmailField(
+    contact_email = AddressField(
         label=_("Contact's mail address"),
         max_length=254,
         required=False,
-        validators=[refuse_unprintable],
     )
     places = TicksField(required=False)
     price = YenField(label=_("Price before tax"), min_value=0, max_value=MOST_YEN, required=False)
@@ -101,8 +100,12 @@ class SaleForm(SlotForm):
     )
     # The list price that the page showed, so that nobody mails a total which they did not see.
     seen_yen = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    billing_cycle = forms.TypedChoiceField(label=_("Invoiced"), choices=BillingCycle, coerce=int)
-    billing_timing = forms.ChoiceField(label=_("In advance or in arrears"), choices=BillingTiming)
+    # Names the doubts that were shown, so that a new one is asked about too.
+    meant = forms.CharField(required=False, widget=forms.HiddenInput)
+    billing_cycle = forms.TypedChoiceField(
+        label=_("Billing cycle"), choices=BillingCycle, coerce=int
+    )
+    billing_timing = forms.ChoiceField(label=_("Billing timing"), choices=BillingTiming)
     valid_until = DayField(
         label=_("Hold the seconds until"),
         required=False,
@@ -118,6 +121,7 @@ class SaleForm(SlotForm):
     def __init__(self, data: Any, *, initial: dict[str, Any], revises: Contract | None) -> None:
         super().__init__(data, initial=initial)
         self.revises, self.today = revises, timezone.localdate()
+        self.fields["price"].widget.attrs.pop("autocomplete")  # Or going back would empty it.
         if revises:
             for name in ("advertiser", "name", "category", "through_agency"):
                 del self.fields[name]
@@ -204,7 +208,9 @@ def sale_view(request: Any) -> HttpResponse:
         return HttpResponseRedirect(record_url(Contract, revises.pk))
     initial = _usual(today) | (_as_offered(revises, today) if revises else _for_advertiser(request))
     form = SaleForm(request.POST or None, initial=initial, revises=revises)
-    if form.is_valid():
+    doubts = list(doubts_before(form.sale(), today=today)) if form.is_valid() else []
+    meant = hashlib.sha256(repr(doubts).encode()).hexdigest()
+    if form.is_valid() and (not doubts or form.cleaned_data["meant"] == meant):
         mail = "mail" in request.POST
         try:
             quote, unmailed = sell(
@@ -219,7 +225,7 @@ def sale_view(request: Any) -> HttpResponse:
             return HttpResponseRedirect(record_url(Quote, quote.pk))
     slot = form.slot if form.is_bound else None
     slot = slot or Slot(**{name: initial[name] for name in SlotForm.base_fields})
-    return _page(request, form, slot)
+    return _page(request, form, slot, doubts=doubts, meant=meant)
 
 
 def room_view(request: HttpRequest) -> HttpResponse:
@@ -338,13 +344,14 @@ def _say_what_was_made(request: HttpRequest, quote: Quote, *, mail: bool, unmail
         messages.warning(request, doubt)
 
 
-def _page(request: HttpRequest, form: SaleForm, slot: Slot) -> HttpResponse:
+def _page(request: HttpRequest, form: SaleForm, slot: Slot, **page: Any) -> HttpResponse:
     places, revises = _places(slot, form.revises), form.revises
     facts = {place.key: _facts(place, slot) for place in places}
     schools = [place.record for place in places if isinstance(place.record, School)]
     context = {
         **admin.site.each_context(request),
         "title": gettext("Change the offer") if revises else gettext("New sale"),
+        **page,
         "opts": Quote._meta,
         "form": form,
         "media": admin.site.get_model_admin(Quote).media + form.media,

@@ -38,7 +38,7 @@ from portal.admin.contracts import ContractAdmin
 from portal.admin.summaries import Button, NextStep, page_button
 from portal.console.bulk import BulkResult
 from portal.console.display import record_url
-from portal.models import Advertiser, Contract, Creative
+from portal.models import Advertiser, Contract, Creative, Placement
 from portal.models.contracts import BillingTiming
 
 INVOICES_SHOWN = 24
@@ -119,7 +119,9 @@ class BilledContractAdmin(ContractAdmin):
             "difference": offer(request, contract),
             "billing_badge": self.billing(contract),
             "invoices": with_balance(invoices).order_by("-created_at")[:INVOICES_SHOWN],
-            "quotes": _with_states(contract.quotes.all()),
+            "quotes": _with_states(
+                Quote.objects.filter(Q(contract=contract) | Q(contract__renews=contract))
+            ),
         }
 
     def next_step(self, request: HttpRequest, contract: Contract) -> NextStep | None:
@@ -149,10 +151,10 @@ class BilledContractAdmin(ContractAdmin):
         form=ValidityForm,
     )
     def send_quote(
-        self, request: Any, rows: QuerySet[Contract], *, valid_until: date
+        self, request: Any, rows: QuerySet[Contract], *, valid_until: date, mail: bool
     ) -> BulkResult[Contract]:
         return quote_again(
-            rows, valid_until=valid_until, today=timezone.localdate(), by=request.user
+            rows, valid_until=valid_until, mail=mail, today=timezone.localdate(), by=request.user
         )
 
     @admin.display(description=_("payment status"), ordering="billing_status")
@@ -202,6 +204,15 @@ class BilledAdvertiserAdmin(AdvertiserAdmin):
         if is_sold and not advertiser.creatives.filter(status=Creative.Status.APPROVED).exists():
             ask = self.action_buttons(request, advertiser, "ask_for_creative")
             return NextStep(_("It has an active contract, and no approved creative."), ask)
+        empty = Placement.objects.filter(
+            contract__advertiser=advertiser, status="confirmed", creative=None
+        )
+        if placement := empty.first():
+            url, label = record_url(Placement, placement.pk), _("Open the placement")
+            waits = _("Placement %(code)s has no approved creative.") % {"code": placement.code}
+            return NextStep(
+                waits, page_button(request, url, label, needs=["portal.view_placement"])
+            )
         return None
 
     def other_steps(self, request: HttpRequest, advertiser: Advertiser) -> list[Button]:

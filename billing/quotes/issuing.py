@@ -104,7 +104,7 @@ def accept(quotes: Iterable[Quote], *, answered_by: str, now: datetime) -> BulkR
             result.add(quote, obstacle=obstacle)
         _record(result.done, Quote.Status.ACCEPTED, answered_by=answered_by, answered_at=now)
         _ask_for_missing_creatives(result.done)
-    result.next_step = late_start(result.done)
+    result.warning = late_start(result.done)
     return result
 
 

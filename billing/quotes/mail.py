@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -24,6 +26,7 @@ from delivery.outbox.causes import Cause
 from delivery.outbox.handlers import Subject
 from delivery.outbox.outcomes import Outcome, RequestFailedError
 from delivery.outbox.replay import replay
+from portal.access.links import LIFETIME
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, record_url
 from portal.db.locks import selling
@@ -89,7 +92,12 @@ def _mail(quote: Quote, earlier: list[OutboxItem], *, by: User | None) -> str:
         return gettext("It has no contact for orders. Add one, or print the PDF and hand it over.")
     stuck = {each.key.partition(".")[0]: each.pk for each in earlier if each.state == "dead"}
     for address in addresses:
-        contact = order_contact(payer, name=payer.billing_contact, email=address, by=by)
+        contact = order_contact(
+            payer,
+            name=f"{payer.billing_contact} {UNNAMED_CONTACT}".strip()[-100:],
+            email=address,
+            by=by,
+        )
         if dead := stuck.get(str(contact.pk)):
             # A new item would leave that one to be replayed later, as a second copy.
             replay([dead], by=by, states=[OutboxItem.State.DEAD])
@@ -139,14 +147,25 @@ class QuoteMailHandler(ContactMailHandler):
         except RequestFailedError as failure:  # Not the mail server's, so it must not pause mail.
             return outcomes.retry(NO_REPORT, failure.detail)
         words = {"sender": current_sender().name, "number": quote.number}
-        facts = {"quote": quote, "offer": offer_in(quote), "has_report": len(papers) > 1}
-        page = f"quote/{quote.pk}/"
-        return Mail(
-            to=contact.email,
-            subject=gettext("[%(sender)s] Quote %(number)s") % words,
-            body=self.letter(contact, "link/mail/quote.txt", role=Role.ORDERS, page=page, **facts),
-            attachments=papers,
+        subject = (
+            gettext("[%(sender)s] Renewing your contract: quote %(number)s")
+            if quote.contract.renews_id
+            else gettext("[%(sender)s] Quote %(number)s")
         )
+        body = self.letter(
+            contact,
+            "link/mail/quote.txt",
+            role=Role.ORDERS,
+            page=f"quote/{quote.pk}/",
+            lasts=max(LIFETIME, quote.valid_until - timezone.localdate() + timedelta(days=1)),
+            quote=quote,
+            offer=offer_in(quote),
+            has_report=len(papers) > 1,
+            replaces=quote.advertiser.quotes.filter(
+                contract=quote.contract, serial__lt=quote.serial
+            ).first(),
+        )
+        return Mail(to=contact.email, subject=subject % words, body=body, attachments=papers)
 
     def subjects(self, items: Sequence[OutboxItem]) -> dict[int, Subject]:
         quotes = Quote.objects.filter(pk__in=[item.payload["quote"] for item in items])
@@ -163,6 +182,17 @@ def _to_report_on(quote: Quote) -> Contract | None:
     before, parties = quote.contract.renews, (quote.contract.advertiser_id, quote.advertiser_id)
     is_theirs = before and (before.advertiser_id, before.payer_id) == parties
     return before if quote.with_report and is_theirs else None
+
+
+def confirm_order(quote: Quote, contact: Contact) -> None:
+    """To whoever accepted by link, in the transaction that records it."""
+    sender = current_sender()
+    facts = {"quote": quote, "offer": offer_in(quote), "contact": contact, "sender": sender}
+    with translation.override(settings.LANGUAGE_CODE):
+        subject = gettext("[%(sender)s] We have your order: quote %(number)s")
+        body = render_to_string("link/mail/order.txt", facts).strip() + "\n"
+    words = {"sender": sender.name, "number": quote.number}
+    queue_mail(key=f"order.{quote.pk}", to=contact.email, subject=subject % words, body=body)
 
 
 def tell_its_author(quote: Quote) -> None:

@@ -15,7 +15,7 @@ from billing.invoicing.schedule import Schedule, schedules
 from billing.models import Quote
 from billing.models.quotes import QuoteStatus
 from portal.console.display import Tone, badge
-from portal.models import Booking, Contract, Fee, Placement
+from portal.models import Booking, Contract, Fee, Placement, Veto
 from portal.models.contracts import BillingCycle, BillingTiming
 from portal.models.placements import OFFERED
 from portal.sales.offers import offered_placements
@@ -107,7 +107,7 @@ _BOOKED = ("id", "loop", "primary_school", "chosen__school", "seconds", "starts_
 
 
 def fingerprints(contracts: Collection[UUID]) -> dict[UUID, str]:
-    """Of all that a salesperson decides. A loop's schools may come and go, as under a contract."""
+    """Of the terms and the vetoes. A loop's schools may come and go, as under a contract."""
     terms = defaultdict(list)
     placements = Placement.objects.filter(OFFERED, contract__in=contracts)
     for rows in (
@@ -116,6 +116,7 @@ def fingerprints(contracts: Collection[UUID]) -> dict[UUID, str]:
             "contract", "starts_on", "monthly_yen"
         ),
         placements.values_list("contract", *_BOOKED),
+        Veto.objects.filter(placement__in=placements).values_list("placement__contract", "school"),
     ):
         for contract, *facts in rows:
             terms[contract].append(" ".join(map(str, facts)))
@@ -171,8 +172,13 @@ def unanswered_quotes() -> QuerySet[Quote]:
     return Quote.objects.filter(status=QuoteStatus.OPEN, contract__status=Contract.Status.DRAFT)
 
 
-def lapsed_quotes(*, today: date) -> QuerySet[Quote]:
-    return unanswered_quotes().filter(valid_until__lt=today)
+def stalled_quotes(*, today: date) -> list[UUID]:
+    """Unanswered, and no longer open to acceptance. Only staff can move them on."""
+    needed = ("status", "fingerprint", "valid_until", "contract__status")
+    quotes = list(unanswered_quotes().select_related("contract").only(*needed))
+    return [
+        pk for pk, state in states_of(quotes, today=today).items() if state != QuoteState.WAITING
+    ]
 
 
 def state_badge(state: QuoteState) -> str:

@@ -1,6 +1,6 @@
 """The three ways to a quote: a sale, a draft offered again, and a year's renewals."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -9,6 +9,8 @@ from functools import partial
 
 from django.utils.translation import gettext as _
 
+from billing.bank.names import read_name
+from billing.documents.wording import yen
 from billing.models import Quote
 from billing.quotes.issuing import issue_quote
 from billing.quotes.mail import mail_quotes, order_contact
@@ -16,6 +18,7 @@ from portal.console.bulk import BulkResult
 from portal.console.display import name_some
 from portal.db.locks import selling
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.formats.dates import day_text
 from portal.models import Advertiser, Contract, Placement, User
 from portal.sales import renewals
 from portal.sales.offers import CannotOfferError, Place, Slot, draft_offer, free_advertiser_code
@@ -39,6 +42,28 @@ class Sale:
     billing_timing: str
     valid_until: date
     note: str = ""
+
+
+def doubts_before(sale: Sale, *, today: date) -> Iterator[str]:
+    """What is allowed, but is more often a slip. A mailed quote cannot be called back."""
+    if sale.slot.starts_on < today:
+        begun = _("Its first day, %(day)s, has passed. It would be billed from that day.")
+        yield begun % {"day": day_text(sale.slot.starts_on)}
+    prices = [sale.slot.price(each.list_price_yen, monthly=sale.monthly) for each in sale.places]
+    listed = 0 if None in prices else sum(filter(None, prices))
+    if listed and not listed / 2 <= sale.yen <= listed * 2:
+        far = _("The price, %(yen)s, is far from the list price of %(listed)s.")
+        yield far % {"yen": yen(sale.yen), "listed": yen(listed)}
+    if sale.advertiser._state.adding:
+        own, known = _bare_name(sale.advertiser.name), Advertiser.objects.only("code", "name")
+        if alike := [each for each in known if _bare_name(each.name) == own]:
+            yield _("It may be one that you have already: %(names)s.") % {"names": name_some(alike)}
+
+
+def _bare_name(text: str) -> object:
+    """Without its legal form, spaces and width."""
+    name = read_name(text)
+    return name.voiced, name.numbers
 
 
 def sell(
@@ -95,16 +120,16 @@ def _saved_advertiser(sale: Sale, *, by: User | None) -> Advertiser:
 
 
 def quote_again(
-    contracts: Iterable[Contract], *, valid_until: date, today: date, by: User | None
+    contracts: Iterable[Contract], *, valid_until: date, mail: bool, today: date, by: User | None
 ) -> BulkResult[Contract]:
     """A new quote for each draft as it stands, with its seconds held anew."""
 
     def quote(contract: Contract) -> Quote:
         last = contract.quotes.first()
-        note = last.offer["note"] if last else ""
-        return issue_quote(contract, valid_until=valid_until, note=note, today=today, by=by)
+        kept = {"note": last.offer["note"], "with_report": last.with_report} if last else {}
+        return issue_quote(contract, valid_until=valid_until, today=today, by=by, **kept)
 
-    return _offer_each(contracts, quote, by=by)
+    return _offer_each(contracts, quote, mail=mail, by=by)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +179,9 @@ def obstacle_to_offering(contract: Contract, *, today: date) -> str:
 def offer_renewals(
     contracts: Iterable[Contract], offer: RenewalOffer, *, today: date, by: User | None
 ) -> BulkResult[Contract]:
-    return _offer_each(contracts, partial(_renew, offer=offer, today=today, by=by), by=by)
+    return _offer_each(
+        contracts, partial(_renew, offer=offer, today=today, by=by), mail=True, by=by
+    )
 
 
 def _renew(contract: Contract, *, offer: RenewalOffer, today: date, by: User | None) -> Quote:
@@ -170,24 +197,32 @@ def _renew(contract: Contract, *, offer: RenewalOffer, today: date, by: User | N
 
 
 def _offer_each(
-    contracts: Iterable[Contract], quote: Callable[[Contract], Quote], *, by: User | None
+    contracts: Iterable[Contract],
+    issue: Callable[[Contract], Quote],
+    *,
+    mail: bool,
+    by: User | None,
 ) -> BulkResult[Contract]:
     """Each in a transaction of its own, so one that is refused stops no other."""
-    result, unmailed = BulkResult[Contract](), []
+    result, made, unmailed = BulkResult[Contract](), [], []
     for contract in contracts:
         try:
             with selling():
-                mailing = mail_quotes([quote(contract)], by=by)
+                quote = issue(contract)
+                is_unmailed = mail and bool(mail_quotes([quote], by=by).skipped)
         except CannotOfferError as error:
             result.add(contract, obstacle=str(error))
         except DATABASE_ERRORS as error:
             result.add(contract, obstacle=classify(error).message)
         else:
             result.add(contract, obstacle=None)
-            unmailed += [f"{each} ({each.advertiser.name})" for each, _why in mailing.skipped]
+            made.append(quote)
+            unmailed += [f"{quote} ({quote.advertiser.name})"] if is_unmailed else []
+    if made:
+        result.next_step = _("New quotes: %(quotes)s.") % {"quotes": name_some(made)}
     if unmailed:
-        result.next_step = _(
-            "Not mailed, since they have no contact for orders: %(quotes)s. Print them, or add a "
-            "contact and choose “Mail it”."
+        result.warning = _(
+            "Not mailed, since they want paper or have no contact for orders: %(quotes)s. Print "
+            "them, or add a contact and choose “Mail it”."
         ) % {"quotes": name_some(unmailed)}
     return result

@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from billing.documents.pdf.store import NoPdfError
 from billing.models import Quote
 from billing.quotes import issuing, pdf
-from billing.quotes.mail import tell_its_author
+from billing.quotes.mail import confirm_order, tell_its_author
 from billing.quotes.offer import QuoteState, offer_in, state_of
 from delivery.mail.links import behind_link
 from delivery.mail.sending import current_sender
@@ -48,6 +48,8 @@ def quote_page(request: HttpRequest, contact: Contact, *, pk: UUID) -> HttpRespo
         quote = _quote_for(contact, pk)
         if result.done:
             tell_its_author(quote)
+        if result.done and answer == "accept":
+            confirm_order(quote, contact)
     if quote.status == (Quote.Status.ACCEPTED if answer == "accept" else Quote.Status.DECLINED):
         return HttpResponseRedirect(request.get_full_path())
     # The page says why in its own words. Those of the result are for staff.

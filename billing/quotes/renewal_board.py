@@ -54,7 +54,10 @@ def renewal_board(first: date, last: date, *, today: date) -> list[Row]:
     ending = Contract.objects.filter(ends_on__range=(first, last))
     ending = ending.exclude(status=Contract.Status.DRAFT).select_related("advertiser")
     following = Contract.objects.filter(renews__in=ending)
-    renewals = {each.contract.renews_id: each for each in schedules(following, drafts=True)}
+    renewals = {
+        each.contract.renews_id: each
+        for each in schedules(following.select_related("advertiser"), drafts=True)
+    }
     quotes = Quote.objects.filter(contract__in=following).select_related("contract")
     latest = {each.contract_id: each for each in quotes.defer("offer").order_by("serial")}
     states, mails = states_of(latest.values(), today=today), mails_of(latest.values())

@@ -1,6 +1,7 @@
 """What every page behind a contact's link shares, and the mail that replaces an expired link."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import wraps
 from http import HTTPStatus
 from typing import Any
@@ -118,13 +119,22 @@ class ContactMailHandler(MailHandler):
             gettext("Not sent: the contact is gone, or no longer has the role.")
         )
 
-    def letter(self, contact: Contact, template: str, *, role: Role, page: str, **more: Any) -> str:
+    def letter(
+        self,
+        contact: Contact,
+        template: str,
+        *,
+        role: Role,
+        page: str,
+        lasts: timedelta = links.LIFETIME,
+        **more: Any,
+    ) -> str:
         now = timezone.now()
         context = {
             "contact": contact,
             "sender": current_sender(),
-            "url": links.make_link(contact, role=role, page=page, now=now),
-            "expires_on": day_text(now + links.LIFETIME),
+            "url": links.make_link(contact, role=role, page=page, now=now, lasts=lasts),
+            "expires_on": day_text(now + lasts),
         }
         return render_to_string(template, context | more).strip() + "\n"
 

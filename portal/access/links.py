@@ -24,7 +24,9 @@ class TooManyGuessesError(Exception):
     pass
 
 
-def make_link(contact: Contact, *, role: Role, page: str, now: datetime) -> str:
+def make_link(
+    contact: Contact, *, role: Role, page: str, now: datetime, lasts: timedelta = LIFETIME
+) -> str:
     """The whole address. It cannot be read back, so make it where it is put into a mail."""
     token = secrets.token_urlsafe(24)
     Link.objects.create(
@@ -33,7 +35,7 @@ def make_link(contact: Contact, *, role: Role, page: str, now: datetime) -> str:
         email=contact.email,
         digest=_digest(token),
         made_at=now,
-        expires_at=now + LIFETIME,
+        expires_at=now + lasts,
     )
     return f"{settings.BASE_URL}/link/{token}/{page}"
 

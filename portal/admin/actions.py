@@ -142,6 +142,8 @@ def report(
     )
     for sentence in why_skipped(outcome.skipped):
         model_admin.message_user(request, sentence, messages.WARNING)
+    if outcome.warning:
+        model_admin.message_user(request, outcome.warning, messages.WARNING)
     if outcome.next_step:
         model_admin.message_user(request, outcome.next_step)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
@@ -15,7 +15,7 @@ from portal.admin.actions import confirmed_action
 from portal.admin.contract_pages import TO_END, TO_RENEW, end_view, renew_view
 from portal.admin.summaries import Button, NextStep, SummaryAdmin, page_button
 from portal.console.bulk import BulkResult
-from portal.console.display import record_url
+from portal.console.display import name_some, record_url
 from portal.formats.dates import day_text
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
@@ -59,6 +59,14 @@ class ContractSteps(SummaryAdmin[Contract]):
 
     def save_model(self, request: HttpRequest, obj: Contract, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
+        others = Contract.objects.filter(Q(renews=obj) | Q(renewal=obj))
+        if "advertiser" in form.changed_data and (
+            left := list(others.exclude(advertiser=obj.advertiser))
+        ):
+            apart = _(
+                "Its renewal or original, %(codes)s, still has the old advertiser. Correct it too."
+            )
+            self.message_user(request, apart % {"codes": name_some(left)}, messages.WARNING)
         if change and "status" in form.changed_data and obj.status == Contract.Status.ACTIVE:
             for warning in placements.warnings_on_activating(obj, today=timezone.localdate()):
                 self.message_user(request, warning, messages.WARNING)

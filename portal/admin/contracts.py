@@ -104,7 +104,8 @@ class ContractAdmin(SheetAdmin[Contract], ContractSteps, SalesAdmin[Contract]):
         before, after = contract.renews, getattr(contract, "renewal", None)
         if not (before or after):
             return NOTHING
-        chain = (before and link_to(before), contract.code, after and link_to(after))
+        later = after and format_html("{} {}", link_to(after), status_badge(after))
+        chain = (before and link_to(before), contract.code, later)
         return format_html_join(" → ", "{}", ((each,) for each in chain if each))
 
     @admin.display(description=_("advertiser"), ordering="advertiser__name")

@@ -57,6 +57,16 @@ class TextField(forms.CharField):
     default_validators = [refuse_unprintable]
 
 
+class AddressField(forms.EmailField):
+    """A text box, since a browser's mail box refuses what was typed with the IME on."""
+
+    widget = forms.TextInput({"inputmode": "email"})
+    default_validators = [*forms.EmailField.default_validators, refuse_unprintable]
+
+    def to_python(self, value: Any) -> str | None:
+        return super().to_python(value and cells.tidy(value))
+
+
 def ticks_in(data: Any, name: str) -> set[str]:
     """`ticks.js` joins a list's ticks into one field, since Django refuses more than 1,000."""
     return set(" ".join(data.getlist(name)).split())

@@ -22,7 +22,7 @@ from portal.models.placements import RUNNING
 from portal.sales.contracts import free_placement_codes
 from portal.sales.offers import only_approved_creative
 from portal.sales.placements import confirm_holds, lapsed_holds
-from portal.sales.renewals import renewals_of, renewals_with_another_creative
+from portal.sales.renewals import IN_REVIEW, renewals_of, renewals_with_another_creative
 from portal.sales.standing import STUCK, Standing, summary_badges, tally
 from portal.sales.swaps import cancel_swaps, plan_swap, swap_now
 
@@ -111,13 +111,17 @@ class PlacementSteps(SummaryAdmin[Placement]):
         creative, advertiser = placement.creative, placement.contract.advertiser
         if creative and creative.status == Creative.Status.APPROVED:
             return None
-        if creative and creative.status != Creative.Status.REVOKED:
+        own = advertiser.creatives.all()
+        if not (creative and creative.status in IN_REVIEW):
+            if own.filter(status=Creative.Status.APPROVED).exists():
+                swap = self.action_buttons(request, placement, "swap_creative")
+                return NextStep(_("It has no ad to show. Choose one of the advertiser's."), swap)
+            creative = own.filter(status__in=IN_REVIEW).last()
+        if creative:
             url, label = record_url(Creative, creative.pk), _("Open the creative")
             buttons = page_button(request, url, label, needs=["portal.view_creative"])
-            return NextStep(_("It waits for its creative to be approved."), buttons)
-        if advertiser.creatives.exclude(status=Creative.Status.REVOKED).exists():
-            swap = self.action_buttons(request, placement, "swap_creative")
-            return NextStep(_("It has no ad to show. Choose one of the advertiser's."), swap)
+            waits = _("It waits for “%(title)s” to be approved.") % {"title": creative.title}
+            return NextStep(waits, buttons)
         url = reverse("admin:portal_creative_add", query={"advertiser": advertiser.pk})
         upload = page_button(request, url, _("Upload a creative"), needs=["portal.add_creative"])
         return NextStep(_("It waits for a creative from the advertiser."), upload)

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Least
 from django.http import Http404, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -81,7 +81,11 @@ def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpRes
 def _waiting() -> QuerySet[Any]:
     """What is needed on a screen soonest comes first."""
     placements = Placement.objects.filter(status__in=RUNNING)
-    starts = placements.filter(creative=OuterRef("pk")).order_by("starts_on").values("starts_on")
+    # A new sale's placement has no creative until this one is approved.
+    is_for = Q(creative=OuterRef("pk")) | Q(
+        creative=None, contract__advertiser=OuterRef("advertiser")
+    )
+    starts = placements.filter(is_for).order_by("starts_on").values("starts_on")
     swaps = Swap.objects.filter(creative=OuterRef("pk")).order_by("due_on").values("due_on")
     return (
         Creative.objects.filter(status=Creative.Status.SUBMITTED)

@@ -22,6 +22,8 @@ class BulkResult(Generic[Row]):
     done: list[Row] = field(default_factory=list)
     skipped: list[tuple[Row, "StrOrPromise"]] = field(default_factory=list)
     next_step: str = ""
+    # About rows that were done, and still need a look.
+    warning: str = ""
 
     @classmethod
     def among(

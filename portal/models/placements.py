@@ -2,7 +2,7 @@ from typing import Self
 
 import pgtrigger
 from django.db import models
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.db.locks import takes_sales_lock
@@ -185,7 +185,7 @@ class Placement(CodedRecord):
         schools = list(self.schools.all()) if self.loop else self.own_schools
         names = [each.name for each in (self.loop, *schools) if each] or [gettext("At no school")]
         words = {"names": names[0], "more": len(names) - 1}
-        return gettext("%(names)s and %(more)d more") % words if names[1:] else names[0]
+        return pgettext("schools", "%(names)s and %(more)d more") % words if names[1:] else names[0]
 
     def kept_off_air_by(self) -> list[str]:
         """The records of `ON_AIR` that are missing, or have another status."""

@@ -116,12 +116,12 @@ class Shortage:
     holders: dict[str, tuple[str, str, bool]] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        sentences = [self._days(), self._in_the_way()]
+        sentences = [self.days(), self._in_the_way()]
         if self.later_runs:
             sentences.append(gettext("Some later days would be oversold too."))
         return " ".join(filter(None, sentences))
 
-    def _days(self) -> str:
+    def days(self) -> str:
         words = vars(self) | {"first_day": day_text(self.first_day)}
         if self.last_day is None:
             sentence = gettext(
@@ -222,7 +222,11 @@ class NeverOversold(Rule):
         if not subject:  # Looked up by name alone, with no error at hand.
             return super().explain(gettext("A school would be oversold."))
         found = json.loads(subject)
-        sentences = [str(Shortage(**facts)) for facts in found["first"]]
+        shortages = [Shortage(**facts) for facts in found["first"]]
+        sentences = [  # A loop's schools mostly have the same ads, which are named once.
+            each.days() if place and each.claims == shortages[place - 1].claims else str(each)
+            for place, each in enumerate(shortages)
+        ]
         if more := found["count"] - len(sentences):
             others = ngettext(
                 "%(count)d more school would be oversold.",

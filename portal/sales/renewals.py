@@ -15,7 +15,7 @@ from portal.sales.contracts import free_contract_code, free_placement_codes, tot
 from portal.sales.placements import choose_schools
 
 _DAY = timedelta(days=1)
-_IN_REVIEW = (Creative.Status.DRAFT, Creative.Status.SUBMITTED)
+IN_REVIEW = (Creative.Status.DRAFT, Creative.Status.SUBMITTED)
 
 
 class CannotRenewError(Exception):
@@ -169,7 +169,7 @@ def creatives_carried_on(placement: Placement) -> tuple[Creative | None, list[Sw
     for swap in placement.swaps.all():
         if swap.creative.status == Creative.Status.APPROVED:
             creative, waiting = swap.creative, []
-        elif swap.creative.status in _IN_REVIEW:
+        elif swap.creative.status in IN_REVIEW:
             waiting.append(swap)
     return creative, waiting
 

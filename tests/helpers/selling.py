@@ -27,7 +27,7 @@ def priced_schools(count, **fields):
     return SchoolFactory.create_batch(count, **{"list_price_yen": 2000, **fields})
 
 
-def post_sale(client, places, *, url=SALE, **typed):
+def post_sale(client, places, *, url=SALE, insist=True, **typed):
     """To a new advertiser unless one is given. Gives the page that follows."""
     IssuerFactory()
     usual = {"priced": "total", "billing_cycle": 1, "billing_timing": "advance", "mail": "yes"}
@@ -35,7 +35,12 @@ def post_sale(client, places, *, url=SALE, **typed):
         number = Quote.objects.count() + 1
         usual |= {"name": f"見本製菓{number}", "contact_email": f"orders-{number}@example.com"}
     ticks = {"places": [str(each.pk) for each in places]}
-    return submit(client, url, **usual | next_year() | ticks | typed)
+    page = submit(client, url, **usual | next_year() | ticks | typed)
+    if insist and page.context.get("doubts"):
+        return submit(
+            client, url, **usual | next_year() | ticks | typed, meant=page.context["meant"]
+        )
+    return page
 
 
 def quoted(client, places=None, **typed):

@@ -46,6 +46,7 @@
     byId("school-count").textContent = looped.size + loose.length;
     byId("list-total").textContent = yen(total);
     byId("total").textContent = !typed ? yen(total) : /^\d+$/.test(digits) ? yen(Number(digits)) : typed;
+    byId("per").textContent = field("priced").selectedOptions[0].text;
     field("price").placeholder = total?.toLocaleString("en") ?? "";
     field("seen_yen").value = total ?? "";
   };

@@ -71,8 +71,10 @@ def test_accepting_by_link_activates_confirms_tells_the_author_and_asks_for_the_
     assert "orders-1@example.com" in Quote.objects.get().answered_by
     assert sorted(mail["To"] for mail in smtp.messages) == [
         "orders-1@example.com",
+        "orders-1@example.com",
         "sales@example.com",
     ]
+    assert any("We have your order" in mail["Subject"] for mail in smtp.messages)
 
 
 def test_accepted_twice_and_at_once_it_is_accepted_once(quote, link, smtp):
@@ -82,7 +84,7 @@ def test_accepted_twice_and_at_once_it_is_accepted_once(quote, link, smtp):
 
     assert [page.status_code for page in (*pages, late)] == [200, 200, 409]
     assert statuses(quote) == ("accepted", "active", "confirmed")
-    assert len(smtp.messages) == 2
+    assert len(smtp.messages) == 3
 
 
 @pytest.mark.parametrize("daily_has_run", [False, True])
@@ -259,3 +261,32 @@ def test_its_author_is_warned_of_an_acceptance_after_the_first_day(sales, smtp):
     drain()
     (told,) = (mail for mail in smtp.messages if mail["To"] == "sales@example.com")
     assert "first day that has passed" in body_of(told)
+
+
+def test_the_link_works_for_as_long_as_the_quote(sales, smtp):
+    quoted(sales, valid_until=day(100))
+    drain()
+    with time_machine.travel(timezone.now() + timedelta(days=100)):
+        assert "Accept and order" in visitor().get(link_in(smtp.messages[0])).text
+
+
+def test_a_veto_stops_a_quote_that_names_the_school_and_home_says_so(sales, quote, schools, link):
+    with rebooking():
+        Placement.objects.get().vetoes.create(school=schools[0], reason="見本")
+
+    assert "Our offer has changed" in answer(link, "accept").text
+    (task,) = sales.get("/admin/").context["home"]["tasks"]
+    assert list(sales.get(task.url).context["cl"].result_list) == [quote]
+
+
+def test_a_mistaken_decline_is_put_right_without_another_mail_or_an_earlier_day(sales, smtp):
+    quote = quoted(sales, valid_until=day(50))
+    drain()
+    run_action(sales, "decline", [quote])
+
+    page = run_action(sales, "new_quote", [quote], mail="")
+    drain()
+
+    new = Quote.objects.first()
+    assert (new.valid_until, len(smtp.messages)) == (day(50), 1)
+    assert new.number in messages_of(page)[1]

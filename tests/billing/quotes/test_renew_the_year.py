@@ -227,13 +227,14 @@ def test_changing_a_renewals_offer_does_not_bring_a_vetoed_ad_back(sales):
     assert loose.renews == placement
 
 
-def test_a_renewal_that_its_only_school_has_vetoed_cannot_be_accepted(sales):
+def test_a_renewal_that_its_only_school_has_vetoed_cannot_be_made_active(sales):
     placement = running().placements.get()
     offer(sales)
     with rebooking():
         placement.vetoes.create(school=placement.primary_school, reason="見本")
     assert (
-        "booked at no school" in messages_of(run_action(sales, "accept", [Quote.objects.get()]))[1]
+        "booked at no school"
+        in messages_of(run_action(sales, "activate", [Quote.objects.get().contract]))[1]
     )
 
 

@@ -247,3 +247,26 @@ def test_an_agencys_client_is_sold_through_the_agency_unless_that_is_unticked(sa
 
 def test_two_schools_of_one_name_count_as_two(sales):
     assert offer_in(quoted(sales, priced_schools(2, name="見本高校"))).school_count == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ({"starts_on": day(-300)}, "has passed"),
+        ({"price": 30}, "far from the list price"),
+        ({"name": "（株）見本 工業"}, "株式会社見本工業"),
+    ],
+)
+def test_a_likely_slip_is_asked_about_before_anything_is_mailed(sales, typed, words):
+    BillableAdvertiserFactory(name="株式会社見本工業")
+    schools = priced_schools(1)
+
+    (doubt,) = post_sale(sales, schools, insist=False, **typed).context["doubts"]
+
+    assert (words in doubt, Quote.objects.count()) == (True, 0)
+    assert quoted(sales, schools, **typed)
+
+
+def test_an_address_typed_with_the_ime_on_is_read(sales):
+    quote = quoted(sales, contact_email="ａ＠ｅｘａｍｐｌｅ．ｃｏｍ")
+    assert quote.advertiser.addresses == ["a@example.com"]

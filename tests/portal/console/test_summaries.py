@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from billing.invoicing.calendar import add_months, last_day, next_year_end
 from portal.models import Contact, School
+from tests.helpers.delivering import edit
 from tests.helpers.factories import (
     AdvertiserFactory,
     ContractFactory,
@@ -56,8 +57,10 @@ def test_the_next_step_follows_a_sale_from_its_quote_to_its_ad(role_client):
     assert step_of(role_client("accounting"), quote.contract) == []
     run_action(sales, "accept", [quote])
     assert steps() == [["Ask for a creative"], ["Open the placement"], ["Upload a creative"]]
-    creative = CreativeFactory(advertiser=quote.advertiser)
-    assert steps() == [None, ["Open the placement"], ["Swap the creative"]]
+    creative = CreativeFactory(advertiser=quote.advertiser, status="submitted")
+    assert steps() == [["Open the creative"], ["Open the placement"], ["Open the creative"]]
+    edit(creative, status="approved")
+    assert steps() == [["Open the placement"], ["Open the placement"], ["Swap the creative"]]
     run_action(sales, "swap_creative", [records[2]], creative=creative.pk)
     assert steps() == [None, None, None]
 
@@ -146,3 +149,11 @@ def test_giving_a_school_its_seconds_connects_it_to_the_built_in_receiver(
     school = SchoolFactory(signage_id=None, rotation_seconds=None)
     submit(admin_client, url_of(school), rotation_seconds=300)
     assert bool(School.objects.get().signage_id) is is_built_in
+
+
+def test_review_knows_when_a_new_sales_first_ad_is_needed(role_client):
+    CreativeFactory(status="submitted")
+    empty = PlacementFactory(creative=None)
+    needed = CreativeFactory(advertiser=empty.contract.advertiser, status="submitted")
+    page = role_client("review").get(reverse("admin:portal_creative_queue")).context["page"]
+    assert (page[0], page[0].needed_on) == (needed, empty.starts_on)

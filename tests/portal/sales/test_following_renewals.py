@@ -210,3 +210,12 @@ def test_an_ad_chosen_for_the_renewal_is_not_swapped_unasked(admin_client, runni
 def test_a_lapsed_extra_is_not_what_a_running_contract_waits_for(admin_client, running):
     lapse(PlacementFactory(contract=running.contract, status="held"))
     assert admin_client.get(url_of(running.contract)).context["next_step"] is None
+
+
+def test_correcting_the_advertiser_names_the_renewal_that_keeps_the_old_one(admin_client, running):
+    renewal = renewed(admin_client, running).contract
+    edit(running, creative=None)
+    page = submit(
+        admin_client, url_of(running.contract), advertiser=CreativeFactory().advertiser_id
+    )
+    assert renewal.code in messages_of(page)[0]
