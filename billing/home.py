@@ -85,6 +85,8 @@ def charts(user: User, today: date) -> Iterator[Chart]:
 
 def _roughly(amount: int) -> str:
     """Japanese counts in ten thousands."""
+    if not amount:
+        return "0"
     return f"{amount / 10_000:.0f}万" if get_language() == "ja" else f"{amount / 1e6:.1f}M"
 
 
