@@ -1,8 +1,9 @@
-"""How amounts and what is owed look, on every page alike."""
+"""How amounts, papers and what is owed look, on every page alike."""
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from billing.ledger.balances import ContractBilling, InvoiceStatus, invoice_status
@@ -37,6 +38,12 @@ def stripe_link(section: str, stripe_id: str, *, text: str = "") -> str:
 def may_see_accounts(request: HttpRequest) -> bool:
     """A balance shows both invoices and payments."""
     return request.user.has_perms(["billing.view_invoice", "billing.view_payment"])
+
+
+def inline_pdf(name: str, content: bytes) -> HttpResponse:
+    disposition = content_disposition_header(False, name)
+    headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
+    return HttpResponse(content, headers=headers)
 
 
 def stripe_mode_badge() -> str:

@@ -13,10 +13,10 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.issue_month import MonthForm
+from billing.display import inline_pdf
 from billing.invoicing.calendar import add_months, last_day
 from billing.plays.reports import mail, pdf
 from billing.plays.reports.ads import Picture, pictures_of
@@ -56,7 +56,7 @@ def report_page(request: HttpRequest, object_id: str, *, as_pdf: bool = False) -
     except RequestFailedError as failure:
         return _page(request, advertiser, form, HTTPStatus.BAD_GATEWAY, failure=failure.detail)
     if as_pdf:
-        return _pdf(pdf.render(report, advertiser), name=pdf.file_name(report))
+        return inline_pdf(pdf.file_name(report), pdf.render(report, advertiser))
     if request.method == "POST":
         _mail(request, report, advertiser)
         return HttpResponseRedirect(f"{request.path}?month={report.month:%Y-%m}")
@@ -94,15 +94,9 @@ def contract_report_page(request: HttpRequest, pk: UUID, *, as_pdf: bool = False
         return TemplateResponse(request, template, context, status=HTTPStatus.BAD_GATEWAY)
     if as_pdf:
         content = pdf.render_contract(report, contract.advertiser, pictures=pictures_of(report.ads))
-        return _pdf(content, name=pdf.contract_file_name(report))
+        return inline_pdf(pdf.contract_file_name(report), content)
     context |= {"report": report, "pictures": _pictures(report)}
     return TemplateResponse(request, template, context)
-
-
-def _pdf(content: bytes, *, name: str) -> HttpResponse:
-    disposition = content_disposition_header(False, name)
-    headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
-    return HttpResponse(content, headers=headers)
 
 
 def _pictures(report: Figures) -> list[tuple[Picture, str]]:

@@ -160,11 +160,11 @@ class SaleForm(SlotForm):
         return offers.without_repeats(chosen)
 
     def _list_total(self, slot: Slot, places: list[Place]) -> int:
-        if unpriced := [place.record.name for place in places if place.list_price_yen is None]:
+        total = offers.list_total(places, slot, monthly=self.cleaned_data["priced"] == "monthly")
+        if total is None:
+            unpriced = [place.record.name for place in places if place.list_price_yen is None]
             missing = _("Enter the price, since these have no list price: %(names)s.")
             raise forms.ValidationError({"price": missing % {"names": name_some(unpriced)}})
-        monthly = self.cleaned_data["priced"] == "monthly"
-        total = sum(slot.price(place.list_price_yen, monthly=monthly) or 0 for place in places)
         if self.cleaned_data["seen_yen"] not in (None, total):
             changed = _("The list price is now %(yen)s. Check it, and save again.")
             raise forms.ValidationError({"price": changed % {"yen": yen(total)}})
@@ -237,11 +237,12 @@ def room_view(request: HttpRequest) -> HttpResponse:
     answer: dict[str, Any] = {"terms": {}, "agency": "", "recipients": "", "places": None}
     if slot := form.slot:
         answer["places"] = {place.key: _facts(place, slot) for place in _places(slot, revises)}
-    if advertiser := _for_advertiser(request).get("advertiser"):
+    terms = _for_advertiser(request)
+    if advertiser := terms.pop("advertiser", None):
         by_agency = _last_by_agency(advertiser)
         agency = by_agency.billed_to if by_agency and request.GET.get("through_agency") else None
         answer |= {
-            "terms": _last_terms(advertiser),
+            "terms": terms,
             "agency": _agency_words(by_agency),
             "recipients": _recipients(agency or advertiser),
         }

@@ -125,9 +125,10 @@ def decline(
     result, today = BulkResult[Quote](), timezone.localdate(now)
     with rebooking():
         for quote in _read_again(quotes):
-            is_unanswered = unanswered_quotes().contains(quote)
-            state = state_of(quote, today=today)
-            result.add(quote, obstacle="" if is_unanswered else _obstacle(quote, state))
+            if unanswered_quotes().contains(quote):
+                result.add(quote, obstacle=None)
+            else:
+                result.add(quote, obstacle=_obstacle(quote, state_of(quote, today=today)))
         release(Placement.objects.filter(contract__in=[each.contract_id for each in result.done]))
         answer = {"answered_by": answered_by, "answered_at": now, "reason": reason}
         _record(result.done, Quote.Status.DECLINED, **answer)

@@ -21,6 +21,7 @@ from billing.quotes.offer import QuoteState, offer_in, state_of
 from delivery.mail.links import ContactMailHandler
 from delivery.mail.sending import Attachment, Mail, current_sender, enqueue_mail, queue_mail
 from delivery.models import OutboxItem
+from delivery.models.outbox import CLAIMABLE
 from delivery.outbox import outcomes
 from delivery.outbox.causes import Cause
 from delivery.outbox.handlers import Subject
@@ -85,8 +86,7 @@ def _mail(quote: Quote, earlier: list[OutboxItem], *, by: User | None) -> str:
     payer = quote.advertiser
     if state_of(quote, today=timezone.localdate()) != QuoteState.WAITING:
         return gettext("It no longer waits for an answer.")
-    items = OutboxItem.objects.filter(pk__in=[each.pk for each in earlier])
-    if earlier and items.in_flight().exists():
+    if any(each.state in CLAIMABLE for each in earlier):
         return gettext("Its mail is already waiting to go out.")
     if not (addresses := order_addresses(payer)):
         return gettext("It has no contact for orders. Add one, or print the PDF and hand it over.")

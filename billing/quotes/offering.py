@@ -21,7 +21,14 @@ from portal.db_errors import DATABASE_ERRORS, classify
 from portal.formats.dates import day_text
 from portal.models import Advertiser, Contract, Placement, User
 from portal.sales import renewals
-from portal.sales.offers import CannotOfferError, Place, Slot, draft_offer, free_advertiser_code
+from portal.sales.offers import (
+    CannotOfferError,
+    Place,
+    Slot,
+    draft_offer,
+    free_advertiser_code,
+    list_total,
+)
 from portal.sales.prices import months_in
 
 
@@ -49,8 +56,7 @@ def doubts_before(sale: Sale, *, today: date) -> Iterator[str]:
     if sale.slot.starts_on < today:
         begun = _("Its first day, %(day)s, has passed. It would be billed from that day.")
         yield begun % {"day": day_text(sale.slot.starts_on)}
-    prices = [sale.slot.price(each.list_price_yen, monthly=sale.monthly) for each in sale.places]
-    listed = 0 if None in prices else sum(filter(None, prices))
+    listed = list_total(sale.places, sale.slot, monthly=sale.monthly)
     if listed and not listed / 2 <= sale.yen <= listed * 2:
         far = _("The price, %(yen)s, is far from the list price of %(listed)s.")
         yield far % {"yen": yen(sale.yen), "listed": yen(listed)}

@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 
+from billing.display import inline_pdf
 from billing.documents.pdf.store import NoPdfError
 from billing.models import Quote
 from billing.quotes import issuing, pdf
@@ -67,9 +67,7 @@ def quote_pdf(request: HttpRequest, contact: Contact, *, pk: UUID) -> HttpRespon
 
 
 def pdf_response(quote: Quote) -> HttpResponse:
-    disposition = content_disposition_header(False, pdf.file_name(quote))
-    headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
-    return HttpResponse(pdf.stored_pdf(quote), headers=headers)
+    return inline_pdf(pdf.file_name(quote), pdf.stored_pdf(quote))
 
 
 def _quote_for(contact: Contact, pk: UUID) -> Quote:

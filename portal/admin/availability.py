@@ -20,7 +20,7 @@ from portal.admin.fields import TextField
 from portal.console.display import Tone
 from portal.db.search import fold
 from portal.models import Loop, Placement, School
-from portal.sales.availability import Room, loop_rooms, next_month, school_rooms
+from portal.sales.availability import Room, loop_rooms, months_from, next_month, school_rooms
 from portal.schools.loops import only_ours
 
 PERMISSIONS = ("portal.view_school", "portal.view_loop", "portal.view_placement")
@@ -96,10 +96,7 @@ def availability_page(site: AdminSite, request: HttpRequest) -> HttpResponse:
 
 def _months(start: date, *, today: date) -> list[date]:
     """The past is not for sale, so the grid never starts before this month."""
-    months = [min(max(start, today), LAST_START).replace(day=1)]
-    while len(months) < MONTHS:
-        months.append(next_month(months[-1]))
-    return months
+    return months_from(min(max(start, today), LAST_START), MONTHS)
 
 
 @dataclass(frozen=True)

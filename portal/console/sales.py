@@ -12,7 +12,7 @@ from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
-from portal.sales.availability import next_month, seconds_sold
+from portal.sales.availability import months_from, seconds_sold
 from portal.sales.standing import ARRIVED, connected_schools, placements_that_are
 from portal.schools import consent
 
@@ -74,25 +74,23 @@ def tasks(user: User, today: date) -> Iterator[Task]:
 def charts(user: User, today: date) -> Iterator[Chart]:
     if not user.has_perms(["portal.view_school", "portal.view_loop", "portal.view_placement"]):
         return
-    months = [today.replace(day=1)]
-    while len(months) < 12:
-        months.append(next_month(months[-1]))
     for_sale = connected_schools().aggregate(all=Sum("rotation_seconds", default=0))["all"]
+    if not for_sale:
+        return
     exact = _("Sold: %(sold)s seconds. Held: %(held)s seconds.")
     bars = [
         Bar(
             month,
             sold,
             held,
-            short=f"{(sold + held) / for_sale:.0%}" if for_sale else "",
+            short=f"{(sold + held) / for_sale:.0%}",
             exact=exact % {"sold": f"{sold:,}", "held": f"{held:,}"},
         )
-        for month, (sold, held) in seconds_sold(months, today=today).items()
+        for month, (sold, held) in seconds_sold(months_from(today, 12), today=today).items()
     ]
     caption = _("On an average day, of the %(seconds)s for sale in all schools. Holds are paler.")
-    if for_sale:
-        url, words = reverse("admin:portal_loop_availability"), {"seconds": f"{for_sale:,}"}
-        yield Chart(_("Seconds sold by month"), caption % words, url, bars, top=for_sale)
+    url, words = reverse("admin:portal_loop_availability"), {"seconds": f"{for_sale:,}"}
+    yield Chart(_("Seconds sold by month"), caption % words, url, bars, top=for_sale)
 
 
 def figures(user: User, today: date) -> Iterator[Figure]:

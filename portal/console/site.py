@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.admin.views.autocomplete import AutocompleteJsonView
 from django.http import HttpRequest, HttpResponse
 from django.middleware.locale import LocaleMiddleware
 from django.template.loader import render_to_string
@@ -16,7 +17,6 @@ from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from portal.console.menu import by_task
-from portal.console.pickers import PickerView
 from portal.console.search import search_page
 from portal.db_errors import Kind, classify
 from portal.troubles import note_trouble
@@ -48,6 +48,18 @@ class ConsoleSite(admin.AdminSite):
 
     def autocomplete_view(self, request: HttpRequest) -> Any:
         return PickerView.as_view(admin_site=self)(request)
+
+
+class PickerView(AutocompleteJsonView):
+    """Each record's own admin words and narrows what a form's picker offers."""
+
+    def get_queryset(self) -> Any:
+        pages: Any = self.model_admin
+        return pages.picker_choices(self.request, super().get_queryset())
+
+    def serialize_result(self, obj: Any, to_field_name: str) -> dict[str, str]:
+        pages: Any = self.model_admin
+        return {"id": str(getattr(obj, to_field_name)), "text": pages.picker_label(obj)}
 
 
 class ChosenLanguageMiddleware(LocaleMiddleware):

@@ -52,6 +52,14 @@ def next_month(day: date) -> date:
     return (day.replace(day=1) + timedelta(days=31)).replace(day=1)
 
 
+def months_from(day: date, count: int) -> list[date]:
+    """Each as its first day, starting with this day's."""
+    months = [day.replace(day=1)]
+    while len(months) < count:
+        months.append(next_month(months[-1]))
+    return months
+
+
 def school_rooms(
     schools: Collection[School], *, months: Sequence[date], today: date
 ) -> dict[int, Rooms]:

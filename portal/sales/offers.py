@@ -122,6 +122,12 @@ def places_for_sale(slot: Slot, *, today: date, for_contract: UUID | None = None
     return places
 
 
+def list_total(places: Collection[Place], slot: Slot, *, monthly: bool) -> int | None:
+    """None if one of them has no list price."""
+    prices = [slot.price(place.list_price_yen, monthly=monthly) for place in places]
+    return None if None in prices else sum(filter(None, prices))
+
+
 def without_repeats(places: Collection[Place]) -> list[Place]:
     """A school in a chosen loop is sold with it, and not again by itself."""
     looped = {school for place in places if place.is_loop for school in place.schools}

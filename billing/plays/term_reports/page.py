@@ -3,8 +3,8 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.utils.http import content_disposition_header
 
+from billing.display import inline_pdf
 from billing.plays.term_reports import pdf
 from billing.plays.term_reports.figures import TermReport
 from billing.plays.term_reports.mail import report_mailed_to
@@ -26,9 +26,7 @@ def report_page(
 
 
 def pdf_response(report: TermReport) -> HttpResponse:
-    disposition = content_disposition_header(False, pdf.file_name(report))
-    headers = {"Content-Type": "application/pdf", "Content-Disposition": disposition}
-    return HttpResponse(pdf.render(report), headers=headers)
+    return inline_pdf(pdf.file_name(report), pdf.render(report))
 
 
 urlpatterns = [
