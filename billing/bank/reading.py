@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import IO
 
@@ -85,7 +86,11 @@ def _read(
             (each for each in layouts if set(each.columns.values()) <= set(keys)), None
         ):
             positions = {name: keys.index(key) for name, key in layout.columns.items()}
-            body = [each for each in rows[at + 1 :] if each.cells != row.cells]
+            body = [
+                each
+                for each in _with_days(worksheet, rows[at + 1 :], positions)
+                if each.cells != row.cells
+            ]
             lines = [line for each in body if (line := _line(each, positions, row, today=today))]
             stated = _STATED_COUNT.search(
                 cells.tidy(" ".join(" ".join(r.cells) for r in rows[:at]))
@@ -98,6 +103,12 @@ def _read(
                 raise cut_short()
             return [from_lines(layout.name, lines)] if lines else []
     return None
+
+
+def _with_days(worksheet: Worksheet, rows: list[Row], positions: dict[str, int]) -> list[Row]:
+    """A day may be merged over its lines. An amount that is merged is still paid only once."""
+    days = {positions[name] for name in ("day", "month", "day_of_month") if name in positions}
+    return replace(worksheet, rows=rows).unmerged(lambda merge: days & {merge.columns.start}).rows
 
 
 def _line(row: Row, positions: dict[str, int], header: Row, *, today: date) -> Line | None:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from billing.documents.tax import split_inclusive
 from billing.documents.wording import recipient_party
 from billing.ledger.balances import with_balance
-from billing.models import Document, Invoice, Line
+from billing.models import Document, Invoice, Line, OpeningBalance
 from billing.models.documents import STANDARD_TAX_RATE
 from billing.models.issuer import Rounding
 from portal.db.locks import bookkeeping
@@ -92,12 +92,11 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             else:
                 serial += 1
                 number = f"{PREFIX}{code}#{serial}"[-24:] if old else PREFIX + code
-                _bring_in(number=number, subject=code, serial=serial, created_by=by, **facts)
-                outcome.created += 1
-                outcome.additions.append(f"{number} {facts['advertiser']} ¥{facts['total']:,}")
+                new = _bring_in(number=number, subject=code, serial=serial, created_by=by, **facts)
+                outcome.add(new, f"{number} {facts['advertiser']} ¥{facts['total']:,}")
 
 
-def _bring_in(**facts: Any) -> None:
+def _bring_in(**facts: Any) -> Invoice:
     """Its tax is split out only so that a shortfall can be written off like any other."""
     part = split_inclusive(facts["total"], rate=STANDARD_TAX_RATE, rounding=Rounding.DOWN)
     day = facts["issued_on"]
@@ -121,6 +120,7 @@ def _bring_in(**facts: Any) -> None:
         starts_on=day,
         ends_on=day,
     )
+    return invoice
 
 
 def _rows(invoices: QuerySet[Invoice]) -> Iterator[dict[str, object]]:
@@ -128,6 +128,7 @@ def _rows(invoices: QuerySet[Invoice]) -> Iterator[dict[str, object]]:
         days = {"issued_on": each.issued_on, "due_on": each.due_on}
         yield {
             "code": each.subject,
+            "whose": each.advertiser.name,
             "advertiser": each.advertiser.code,
             "total": each.total,
             **days,
@@ -135,5 +136,10 @@ def _rows(invoices: QuerySet[Invoice]) -> Iterator[dict[str, object]]:
 
 
 BALANCES = SheetKind(
-    table=_TABLE, save=_save, rows=_rows, permissions=("billing.add_openingbalance",), refers=True
+    table=_TABLE,
+    save=_save,
+    rows=_rows,
+    permissions=("billing.add_openingbalance",),
+    refers=True,
+    model=OpeningBalance,
 )

@@ -7,3 +7,9 @@ class ReceiverConfig(AppConfig):
     label = "receiver"
     verbose_name = _("Signage receiver")
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from delivery.receiver.screens.sheet import SCREENS  # noqa: PLC0415 - it needs the models
+        from portal.sheets.importing import KINDS  # noqa: PLC0415
+
+        KINDS["screens"] = SCREENS

@@ -1,5 +1,6 @@
 from portal.admin import (  # noqa: F401
     advertisers,
+    bans,
     calendars,
     consents,
     contacts,

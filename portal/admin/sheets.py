@@ -1,5 +1,6 @@
 """Importing in the admin: a template, an upload, a preview, and then exactly what it showed."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
 from django import forms
@@ -11,24 +12,22 @@ from django.core.files.storage import default_storage
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, re_path
-from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import BaseAdmin, Context, M
 from portal.models import User
-from portal.sheets import files
+from portal.sheets import files, stamps
 from portal.sheets.export import Sheet, download
 from portal.sheets.importing import KINDS, import_sheet
-from portal.sheets.kind import ImportResult, SheetKind
-
-LINES_SHOWN = 500
+from portal.sheets.kind import LINES_SHOWN, ImportResult, SheetKind
+from portal.sheets.table import STAMP, Column
 
 
 class UploadForm(forms.Form):
     file = forms.FileField(
         label=_("File"),
         help_text=_("Excel (xlsx) or CSV. You will see what changes before anything is saved."),
-        widget=forms.FileInput({"accept": ".xlsx,.csv,.tsv,.txt"}),
+        widget=forms.FileInput({"accept": ".xlsx,.xls,.csv,.tsv,.txt"}),
     )
 
 
@@ -62,12 +61,16 @@ class SheetAdmin(BaseAdmin[M]):
     def export_sheet(self, listed: ChangeList) -> Sheet:
         # Without the list's annotations, which a sheet does not need.
         chosen = self.model._default_manager.filter(pk__in=listed.queryset.order_by().values("pk"))
-        return self._sheet(self.sheet_kind.rows(chosen.order_by(*self.sheet_order)))
+        return export_of(self.sheet_kind, self.sheet_kind.rows(chosen.order_by(*self.sheet_order)))
 
     def template_view(self, request: HttpRequest, extension: str) -> FileResponse:
         if not self.has_import_permission(request):
             raise PermissionDenied
-        sheet = self._sheet([])
+        if extension == "xlsx" and "all" in request.GET:
+            kinds = [kind for kind in KINDS.values() if request.user.has_perms(kind.permissions)]
+            tabs = [_sheet(kind, kind.table.columns, []) for kind in kinds]
+            return download(tabs, name=str(_("Moving in")), extension=extension)
+        sheet = _sheet(self.sheet_kind, self.sheet_kind.table.columns, [])
         return download([sheet], name=sheet.name, extension=extension)
 
     def import_view(self, request: HttpRequest) -> HttpResponse:
@@ -104,6 +107,9 @@ class SheetAdmin(BaseAdmin[M]):
             "Imported %(file)s: %(created)d created, %(updated)d updated, %(unchanged)d unchanged."
         )
         self.message_user(request, done % {"file": upload["name"], **vars(outcome)}, "success")
+        if outcome.parts[1:] or outcome.parts[0].title != self.sheet_kind.title:
+            each = _("%(title)s: %(created)d created, %(updated)d updated.")
+            self.message_user(request, " ".join(each % vars(part) for part in outcome.parts))
         return HttpResponseRedirect("../")
 
     def _import(self, request: HttpRequest, file: IO[bytes], **options: Any) -> ImportResult:
@@ -133,11 +139,20 @@ class SheetAdmin(BaseAdmin[M]):
         context = self.admin_site.each_context(request) | context
         return TemplateResponse(request, "admin/import_sheet.html", context)
 
-    def _sheet(self, rows: Any) -> Sheet:
-        columns = self.sheet_kind.table.columns
-        return Sheet(
-            name=str(capfirst(self.opts.verbose_name_plural)),
-            headings=[column.heading for column in columns],
-            rows=([row[column.field] for column in columns] for row in rows),
-            widths=[20] * len(columns),
-        )
+
+def export_of(kind: SheetKind, rows: Iterable[Mapping[str, object]], *also: Column) -> Sheet:
+    columns = (*kind.table.columns, *also)
+    if kind.is_stamped:
+        return _sheet(kind, (*columns, STAMP), stamps.stamped(kind, rows))
+    return _sheet(kind, columns, rows)
+
+
+def _sheet(
+    kind: SheetKind, columns: Sequence[Column], rows: Iterable[Mapping[str, object]]
+) -> Sheet:
+    return Sheet(
+        name=kind.title,
+        headings=[column.heading for column in columns],
+        rows=([row[column.field] for column in columns] for row in rows),
+        widths=[20] * len(columns),
+    )

@@ -1,21 +1,24 @@
 """Advertisers with their billing details. A category that is new is added with them."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Advertiser, Category, User
 from portal.models.advertisers import MONTH_END
-from portal.sheets import cells, columns
+from portal.sheets import cells, columns, lost_zeros
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Index, as_row, named_in, permissions_for
+from portal.sheets.remarks import Place, Remarks
 from portal.sheets.table import Column, Entry, Table
+
+_POSTAL_CODE = "billing_postal_code"
 
 
 def _postal_code(text: str) -> str:
-    code = text.removeprefix("〒").strip() if len(text) > 8 else text
-    if len(code) > 8:
+    if len(code := lost_zeros.postal_code(text)) > 8:
         raise cells.refusal(_("“%(value)s” is not a postal code. Write it like 520-0817."), text)
     return code
 
@@ -56,7 +59,7 @@ _TABLE = Table(
         columns.text(Advertiser, "billing_name", "請求先名", "Name on invoices", "請求書の宛名"),
         columns.text(Advertiser, "billing_contact", "部署・担当者", "Department or contact"),
         Column(
-            field="billing_postal_code",
+            field=_POSTAL_CODE,
             headings=("郵便番号", "Postal code", "Postcode"),
             parse=_postal_code,
         ),
@@ -93,27 +96,42 @@ _TABLE = Table(
 )
 
 
-def _add_categories(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
+def _check_postal_code(entry: Entry, remarks: Remarks) -> None:
+    prefecture = lost_zeros.prefecture_in(entry.values.get("billing_address", ""))
+    lost_zeros.mend_postal_code(entry, _POSTAL_CODE, remarks, prefecture=prefecture)
+
+
+def add_categories(
+    named: Iterable[tuple[str, Place]], remarks: Remarks, *, by: User | None
+) -> None:
+    """For someone who may not, they stay unknown, and their rows are refused."""
+    if by and not by.has_perm("portal.add_category"):
+        return
     known = {cells.tidy(name) for name in Category.objects.values_list("name", flat=True)}
     new = {}
-    for entry in entries:
-        if (name := entry.values.get("category")) and name not in known and name not in new:
+    for name, place in named:
+        if name and name not in known and name not in new:
             new[name] = Category(name=name, created_by_id=by.pk if by else None)
-            message = _("“%(name)s” is added as a new category.") % {"name": name}
-            outcome.warn(message, entry.place_of("category"))
+            remarks.warn(_("“%(name)s” is added as a new category.") % {"name": name}, place)
     Category.objects.bulk_create(new.values())
 
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
-    if by is None or by.has_perm("portal.add_category"):
-        _add_categories(entries, outcome, by=by)
+    named = ((each.values.get("category", ""), each.place_of("category")) for each in entries)
+    add_categories(named, outcome, by=by)
     stored = Advertiser.objects.select_related("category", "account_owner")
     batch = Batch(stored, entries, outcome, by=by)
     batch.fill(
         _TABLE,
+        apart=[_POSTAL_CODE],
         category=Index(Category.objects.all(), named_in(entries, "category"), by="name"),
         account_owner=Index(User.objects.all(), named_in(entries, "account_owner"), by="username"),
     )
+    for draft in batch.drafts:
+        code = draft.entry.values.get(_POSTAL_CODE)
+        stored_code = lost_zeros.postal_code(cells.tidy(draft.record.billing_postal_code))
+        if code not in (None, stored_code):
+            draft.set(_POSTAL_CODE, re.sub(r"^([0-9]{3})([0-9]{4})$", r"\1-\2", code))
     batch.write()
     batch.count()
 
@@ -125,5 +143,12 @@ def _rows(advertisers: QuerySet[Advertiser]) -> Iterator[dict[str, object]]:
 
 
 ADVERTISERS = SheetKind(
-    table=_TABLE, save=_save, rows=_rows, permissions=permissions_for(Advertiser), refers=True
+    table=_TABLE,
+    check=_check_postal_code,
+    save=_save,
+    rows=_rows,
+    permissions=permissions_for(Advertiser),
+    refers=True,
+    model=Advertiser,
+    is_stamped=True,
 )

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
+from decimal import Decimal
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -13,7 +14,10 @@ from django.utils.translation import gettext as _
 Value = TypeVar("Value")
 
 UNCALCULATED = "#UNCALCULATED!"  # Stands in for a formula that was saved without its result.
-_FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)|#{3,}")
+_FORMULA_ERROR = re.compile(
+    r"#(N/A|NAME\?|GETTING_DATA|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY"
+    r"|PYTHON|UNKNOWN)!)|#{3,}"
+)
 _UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _OTHER_WIDTH = re.compile(r"[\uff01-\uffee]+")
@@ -143,14 +147,24 @@ class Choice(Generic[Value]):
         return number[1] if number else text.casefold().replace(" ", "")
 
 
+def to_excels_precision(number: float) -> Decimal:
+    """Excel shows 15 digits, so 29999.999999999996, which is its 33000/1.1, is 30000."""
+    return Decimal(f"{number:.15g}")
+
+
+def _without_noise(text: str) -> str:
+    is_noisy = re.fullmatch(r"-?[0-9]{1,12}\.[0-9]{4,20}", text)
+    return f"{to_excels_precision(float(text)):f}" if is_noisy else text
+
+
 def whole_number(text: str) -> int:
-    if match := _NUMBER.fullmatch(text):
+    if match := _NUMBER.fullmatch(_without_noise(text)):
         return _signed(match)
     raise refusal(_("“%(value)s” is not a whole number."), text)
 
 
 def yen(text: str) -> int:
-    if match := _YEN.fullmatch(text):
+    if match := _YEN.fullmatch(_without_noise(text)):
         return _signed(match)
     raise refusal(_("“%(value)s” is not whole yen. Write it like 30,000."), text)
 

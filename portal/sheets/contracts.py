@@ -1,4 +1,4 @@
-"""Contracts, with a row for each fee. A sheet adds and corrects fees, and never deletes one."""
+"""Contracts, with a row for each fee. Only Keiji's own export moves or removes a fee."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from portal.sales.placements import warnings_on_activating
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, named_in, permissions_for
+from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 from portal.tuning import replan_after_bulk_write
 
@@ -164,6 +165,49 @@ def _implied_day(draft: Draft[Contract], yen: int) -> date:
     )
 
 
+def _to_remove(
+    draft: Draft[Contract], unlisted: list[Fee], remarks: Remarks, *, may_remove: bool
+) -> list[Fee]:
+    """An export listed every fee, so one that it now lacks was taken out. Other sheets may not."""
+    entry = draft.entry
+    if "monthly_yen" not in entry.values:
+        return []
+    goes = bool(may_remove and entry.stamp and "fee_starts_on" in entry.values)
+    for fee in unlisted:
+        if goes:
+            draft.note_change("monthly_yen", old=fee, new=None)
+            warning = _("The fee of %(fee)s is no longer in the file, so it is removed.")
+        else:
+            warning = _(
+                "The fee of %(fee)s is not in the file, but stays and is billed. To move or "
+                "remove it, use the contract's page."
+            )
+        remarks.warn(warning % {"fee": fee}, entry.place_of("monthly_yen"))
+    return unlisted if goes else []
+
+
+def _warn_about_billing(draft: Draft[Contract], remarks: Remarks) -> None:
+    contract, entry, today = draft.record, draft.entry, timezone.localdate()
+    is_active = contract.status == Contract.Status.ACTIVE
+    if draft.is_new and not entry.values.get("status"):
+        warning = _(
+            "It has no status, so it is added as a draft. A draft is not billed, and its ads are "
+            "not shown. For a running contract, write “%(active)s” in a column “%(name)s”."
+        )
+        words = {"active": Contract.Status.ACTIVE.label, "name": _TABLE.heading_of("status")}
+        remarks.warn(warning % words, entry.place)
+    has_past_months = contract.starts_on < today.replace(day=1) and not contract.billed_through
+    if draft.is_new and is_active and has_past_months:
+        warning = _(
+            "It started before this month, and is billed from its first day. If those months were "
+            "already invoiced, give their last day in a column “%(name)s”."
+        )
+        remarks.warn(warning % {"name": _TABLE.heading_of("billed_through")}, entry.place)
+    if is_active and "status" in draft.changed_fields:
+        for warning in warnings_on_activating(contract, today=today):
+            remarks.warn(warning, entry.place_of("status"))
+
+
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     stored = Contract.objects.select_related("advertiser", "billed_to").prefetch_related("fees")
     batch = Batch(stored, entries, outcome, by=by)
@@ -171,12 +215,13 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     advertisers = Index(Advertiser.objects.all(), named)
     batch.fill(_TABLE, apart=_FEE_FIELDS, advertiser=advertisers, billed_to=advertisers)
     listed = {draft.record: _listed_fees(batch, draft) for draft in batch.drafts}
-    added, corrected = [], []
+    added, corrected, removed = [], [], []
+    may_remove = by is None or by.has_perm("portal.delete_fee")
     for draft in batch.write():
-        if "status" in draft.changed_fields and draft.record.status == Contract.Status.ACTIVE:
-            for warning in warnings_on_activating(draft.record, today=timezone.localdate()):
-                outcome.warn(warning, draft.entry.place_of("status"))
+        _warn_about_billing(draft, outcome)
         fees = _stored_fees(draft)
+        unlisted = [fee for day, fee in fees.items() if day not in listed[draft.record]]
+        removed += _to_remove(draft, unlisted, outcome, may_remove=may_remove)
         for day, yen in listed[draft.record].items():
             old = fees.get(day)
             if old and old.monthly_yen == yen:
@@ -190,6 +235,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
                 corrected.append(new)
             else:
                 added.append(new)
+    Fee.objects.filter(pk__in=[fee.pk for fee in removed]).delete()
     Fee.objects.bulk_create(added)
     Fee.objects.bulk_update(corrected, ["monthly_yen"])
     replan_after_bulk_write(Fee, rows=len(added))
@@ -204,6 +250,7 @@ def _rows(contracts: QuerySet[Contract]) -> Iterator[dict[str, object]]:
             yield as_row(
                 contract,
                 _TABLE,
+                whose=contract.advertiser.name,
                 advertiser=contract.advertiser.code,
                 billed_to=contract.billed_to and contract.billed_to.code,
                 commission=None if (rate := contract.commission) is None else f"{float(rate):g}%",
@@ -219,4 +266,6 @@ CONTRACTS = SheetKind(
     permissions=permissions_for(Contract, Fee),
     repeating=_FEE_FIELDS,
     refers=True,
+    model=Contract,
+    is_stamped=True,
 )

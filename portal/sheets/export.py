@@ -57,8 +57,8 @@ def write_csv(sheets: Sequence[Sheet], file: IO[bytes]) -> None:
     for index, sheet in enumerate(sheets):
         if index:
             writer.writerow(())
-        writer.writerow(map(_csv_cell, sheet.headings))
-        writer.writerows(map(_csv_cell, row) for row in sheet.rows)
+        writer.writerow(map(as_in_csv, sheet.headings))
+        writer.writerows(map(as_in_csv, row) for row in sheet.rows)
 
 
 def write_xlsx(sheets: Sequence[Sheet], file: IO[bytes]) -> None:
@@ -89,7 +89,7 @@ def _plain(value: object) -> Value:
     return str(value)
 
 
-def _csv_cell(value: object) -> Value:
+def as_in_csv(value: object) -> Value:
     plain = _plain(value)
     return f"'{plain}" if isinstance(plain, str) and FORMULA_LIKE.match(plain) else plain
 

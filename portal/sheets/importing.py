@@ -1,27 +1,33 @@
-"""Imports a sheet: all of it, or none of it."""
+"""Imports a sheet, or a workbook with a tab for each kind: all of it, or none of it."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import IO
 
 from django.db import transaction
+from django.utils import translation
 from django.utils.translation import gettext as _
 
+from portal.console.display import name_some
 from portal.db.holders import GaveWayError, giving_way
 from portal.db.locks import Lock, selling, taking_turns
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import User
 from portal.sales.takedowns import listing_takedowns
+from portal.sheets import cells
 from portal.sheets.advertisers import ADVERTISERS
+from portal.sheets.bans import BANS
 from portal.sheets.contracts import CONTRACTS
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
-from portal.sheets.remarks import Remark, Remarks, UnreadableSheetError
-from portal.sheets.saving import Progress, save_or_explain
+from portal.sheets.reader import Worksheet, read_worksheets
+from portal.sheets.remarks import Place, Remark, Remarks, UnreadableSheetError
+from portal.sheets.saving import Progress, Sheets, save_sheets
 from portal.sheets.school_rows import BREAKS, CONTACTS
 from portal.sheets.schools import SCHOOLS
-from portal.sheets.table import Entry
+from portal.sheets.table import Entry, no_rows, say_skipped
 
 MOST_TRIES = 20
 
@@ -32,6 +38,7 @@ KINDS = {
     "breaks": BREAKS,
     "loops": LOOPS,
     "advertisers": ADVERTISERS,
+    "bans": BANS,
     "contracts": CONTRACTS,
     "placements": PLACEMENTS,
 }
@@ -49,17 +56,21 @@ def import_sheet(
     """An outcome with errors means that nothing was written, and its counts are zero.
 
     A dry run writes and then rolls back, so it meets every rule that the real one would. Given
-    its fingerprint as `previewed`, the real one saves only if it comes to the same.
+    its fingerprint as `previewed`, the real one saves only if it comes to the same. A workbook's
+    tabs that are plainly of other kinds are imported as those.
     """
     read = Remarks()
-    entries = _parse(kind, file, read)  # Before the lock, which every editor waits for.
+    try:
+        sheets = _parse(kind, file, read, by=by)  # Before the lock, which every editor waits for.
+    except UnreadableSheetError as error:
+        return ImportResult(errors=[error.remark], warnings=read.warnings)
     outcome = ImportResult()
-    if entries and (kind.refers or not read.errors):
+    if sheets:
 
         def attempt() -> ImportResult:
             with selling():
                 with giving_way(Lock.SALES.value), listing_takedowns() as takedowns:
-                    saved = save_or_explain(kind, entries, by=by, progress=progress)
+                    saved = save_sheets(sheets, by=by, progress=progress)
                 saved.takedowns = takedowns
                 saved.differs_from_preview = previewed not in (None, saved.fingerprint)
                 if dry_run or read.errors or saved.errors or saved.differs_from_preview:
@@ -71,7 +82,7 @@ def import_sheet(
         except DATABASE_ERRORS as error:
             problem = classify(error)
             outcome.errors.append(Remark(problem.message, kind=problem.kind))
-    outcome.warnings = _in_order(read.warnings + outcome.warnings)
+    outcome.warnings = _in_order(_gathered(read.warnings + outcome.warnings))
     if errors := read.errors + outcome.errors:
         return ImportResult(errors=_in_order(errors), warnings=outcome.warnings)
     return outcome
@@ -90,20 +101,71 @@ def _between_edits(attempt: Callable[[], ImportResult]) -> ImportResult:
     return ImportResult(errors=[Remark(busy % {"count": MOST_TRIES}, kind=Kind.UNAVAILABLE)])
 
 
-def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks) -> list[Entry]:
-    try:
-        entries = kind.table.read(file, remarks)
-    except UnreadableSheetError as error:
-        remarks.errors.append(error.remark)
-        return []
-    for entry in entries:
-        kind.check(entry, remarks)
-    return _once_each(entries, remarks, repeating=kind.repeating)
+def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks, *, by: User | None) -> Sheets:
+    """The sheets to try. After one with errors, the others would only miss its records."""
+    worksheets = read_worksheets(file, count_headings=kind.table.count_headings)
+    sheets = []
+    for each, own in _by_kind(worksheets, remarks, chosen=kind):
+        was_sound = not remarks.errors
+        entries = each.table.entries_in(own, remarks)
+        if entries and each is not kind and by and not by.has_perms(each.permissions):
+            refusal = _(
+                "You may not import %(records)s. Remove this worksheet, or ask someone who may."
+            )
+            remarks.error(refusal % {"records": each.title}, Place(worksheet=own[0].name))
+            continue
+        for entry in entries:
+            each.check(entry, remarks)
+        entries = _once_each(each, entries, remarks)
+        if entries and was_sound and (each.refers or not remarks.errors):
+            sheets.append((each, entries))
+    if not sheets and not remarks.errors:
+        raise no_rows()
+    return sheets
 
 
-def _once_each(
-    entries: list[Entry], remarks: Remarks, *, repeating: tuple[str, ...]
-) -> list[Entry]:
+def _by_kind(
+    worksheets: list[Worksheet], remarks: Remarks, *, chosen: SheetKind
+) -> list[tuple[SheetKind, list[Worksheet]]]:
+    kinds = list(KINDS.values()) if chosen in KINDS.values() else [chosen]
+    found = [(_kind_of(each, kinds, chosen=chosen), each) for each in worksheets if worksheets[1:]]
+    if not any(kind for kind, _worksheet in found):
+        return [(chosen, worksheets)]
+    for kind, worksheet in found:
+        if kind is None:
+            say_skipped(worksheet, remarks)
+    groups = ((kind, [sheet for its, sheet in found if its is kind]) for kind in kinds)
+    return [(kind, own) for kind, own in groups if own]
+
+
+def _kind_of(
+    worksheet: Worksheet, kinds: list[SheetKind], *, chosen: SheetKind
+) -> SheetKind | None:
+    """By its headings. Where they fit several, as “Code” and “Name” do, by the tab's name."""
+    ranks = [
+        (*kind.table.fit(worksheet), _is_named_for(kind, worksheet), kind is chosen)
+        for kind in kinds
+    ]
+    best = max(ranks)
+    if best[0] < 2:  # One word, such as “Note”, is not a header of another kind.
+        return chosen if chosen.table.fit(worksheet)[0] else None
+    tied = [kind for kind, rank in zip(kinds, ranks, strict=True) if rank == best]
+    if tied[1:]:
+        cause = _("Its headings do not say what it lists. Name the tab one of: %(names)s.")
+        words = {"names": " / ".join(kind.title for kind in tied)}
+        raise UnreadableSheetError(cause % words, Place(worksheet=worksheet.name))
+    return tied[0]
+
+
+def _is_named_for(kind: SheetKind, worksheet: Worksheet) -> bool:
+    for language in ("ja", "en"):
+        with translation.override(language):
+            if kind.title and cells.key(kind.title) in cells.key(worksheet.name):
+                return True
+    return False
+
+
+def _once_each(kind: SheetKind, entries: list[Entry], remarks: Remarks) -> list[Entry]:
     firsts: dict[str, Entry] = {}
     for entry in entries:
         if "code" not in entry.values:
@@ -112,11 +174,13 @@ def _once_each(
         if first is entry:
             continue
         words = {"code": entry.values["code"], "place": first.place}
-        shared = first.values.keys() & entry.values.keys() - set(repeating)
         if first.values == entry.values:
             remarks.warn(_("It repeats %(place)s, and counts once.") % words, entry.place)
-        elif repeating and all(_agrees(entry, first, field) for field in shared):
+        elif kind.repeating:
+            _check_agreement(entry, first, remarks, apart=kind.repeating)
             first.further.append(entry)
+            if not kind.has_record_in_each_row:
+                first.stamp = first.stamp or entry.stamp  # A new row may stand above the exported.
         else:
             remarks.error(
                 _("%(code)s is also in %(place)s, with other values. Keep one of the two.") % words,
@@ -125,9 +189,36 @@ def _once_each(
     return list(firsts.values())
 
 
-def _agrees(further: Entry, first: Entry, field: str) -> bool:
-    """A record's further rows need not say again what its first one does."""
-    return further.values[field] in (first.values[field], "", None)
+def _check_agreement(
+    further: Entry, first: Entry, remarks: Remarks, *, apart: Iterable[str]
+) -> None:
+    """A record's further rows need not say again what its first one does, but may not differ."""
+    for name, value in further.values.items():
+        if name in apart or value == first.values.get(name, value):
+            continue
+        if value in ("", None):
+            empty = _(
+                "This is empty, so the value in the record's first row counts. To clear it, "
+                "empty it in all of the record's rows."
+            )
+            remarks.warn(empty, further.place_of(name))
+        elif all(row.values.get(name) != value for row in first.further):  # Once is enough.
+            differs = _("This differs from %(place)s. Make all the rows of %(code)s agree here.")
+            words = {"code": first.values["code"], "place": first.place}
+            remarks.error(differs % words, further.place_of(name))
+
+
+def _gathered(warnings: list[Remark]) -> list[Remark]:
+    """One line for what is said of many rows, or it would bury what is said of one."""
+    alike = defaultdict(list)
+    for warning in _in_order(warnings):
+        alike[warning.cause, warning.place.worksheet, warning.place.column].append(warning)
+    gathered = []
+    for first, *others in alike.values():
+        rows = name_some([each.place.row for each in others])
+        also = _("%(cause)s Other rows: %(rows)s.") % {"cause": first.cause, "rows": rows}
+        gathered.append(Remark(also, first.place) if others else first)
+    return gathered
 
 
 def _in_order(remarks: list[Remark]) -> list[Remark]:

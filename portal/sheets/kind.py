@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from portal.models import User
 from portal.sales.takedowns import Takedown
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Entry, Table
+
+LINES_SHOWN = 500  # Of each list in a preview.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,19 @@ def _shown(value: object) -> str:
     return _("(empty)") if value in (None, "") else str(value)
 
 
+@dataclass(kw_only=True)
+class Part:
+    """What one kind of record comes to. A workbook may hold several."""
+
+    title: str
+    created: int
+    updated: int
+    unchanged: int
+    # The first new records as they were saved, so with the defaults that the file left to them.
+    headings: list[str] = field(default_factory=list)
+    new_rows: list[list[str]] = field(default_factory=list)
+
+
 @dataclass
 class ImportResult(Remarks):
     created: int = 0
@@ -44,6 +60,24 @@ class ImportResult(Remarks):
     booked: int = 0
     takedowns: list[Takedown] = field(default_factory=list)
     differs_from_preview: bool = False  # Then nothing was saved.
+    parts: list[Part] = field(default_factory=list)
+    new_records: list[Model] = field(default_factory=list)
+
+    def add(self, record: Model, name: str = "") -> None:
+        self.created += 1
+        self.additions.append(name or str(record))
+        if len(self.new_records) < LINES_SHOWN:
+            self.new_records.append(record)
+
+    def include(self, other: "ImportResult") -> None:
+        self.created += other.created
+        self.updated += other.updated
+        self.unchanged += other.unchanged
+        self.errors += other.errors
+        self.warnings += other.warnings
+        self.changes += other.changes
+        self.additions += other.additions
+        self.parts += other.parts
 
     @property
     def fingerprint(self) -> str:
@@ -64,10 +98,23 @@ class SheetKind:
     check: Callable[[Entry, Remarks], None] = lambda _entry, _remarks: None
     # Runs under the lock, and makes the same number of queries for a chunk of any length.
     save: SaveChunk
-    # The records as rows of values by field, which `save` would find unchanged.
+    # The records as rows of values by field, which `save` would find unchanged. A preview also
+    # shows a row's `whose`, if it has one.
     rows: Callable[[QuerySet[Any]], Iterable[Mapping[str, object]]]
     permissions: tuple[str, ...]
     # The fields in which rows of one code may differ: a loop has a row for each of its schools.
     repeating: tuple[str, ...] = ()
     # Its rows name other records, so `save` has errors of its own to add to those of the cells.
     refers: bool = False
+    model: type[Model] | None = None
+    # Its exports carry a stamp, so that importing one changes only the cells that were edited.
+    is_stamped: bool = False
+
+    @property
+    def title(self) -> str:
+        return str(capfirst(self.model._meta.verbose_name_plural)) if self.model else ""
+
+    @property
+    def has_record_in_each_row(self) -> bool:
+        """As contacts have, whose code is their school's."""
+        return len(self.repeating) == len(self.table.columns) - 1

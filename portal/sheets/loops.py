@@ -90,4 +90,6 @@ LOOPS = SheetKind(
     permissions=permissions_for(Loop),
     repeating=("schools",),
     refers=True,
+    model=Loop,
+    is_stamped=True,
 )

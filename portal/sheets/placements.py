@@ -12,10 +12,11 @@ from portal.models import Contract, Creative, Loop, Placement, School, User
 from portal.sales.placements import choose_schools
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
-from portal.sheets.records import Batch, Index, as_row, is_same, named_in, permissions_for
+from portal.sheets.records import Batch, Draft, Index, as_row, is_same, named_in, permissions_for
+from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 
-_RELATED = ("contract", "primary_school", "loop", "creative")
+_RELATED = ("contract__advertiser", "primary_school", "loop", "creative")
 _NUMBERED = re.compile(r"(.*?) ?\(#([0-9]{1,18})\)")
 _TABLE = Table(
     (
@@ -146,6 +147,16 @@ def _chosen_schools(batch: Batch[Placement]) -> dict[Placement, list[School]]:
     return chosen
 
 
+def _warn_about_airing(draft: Draft[Placement], remarks: Remarks) -> None:
+    if draft.is_new and not draft.entry.values.get("status"):
+        warning = _(
+            "It has no status, so it is added as a hold. A hold is not shown, and lapses. For a "
+            "running ad, write “%(confirmed)s” in a column “%(name)s”."
+        )
+        words = {"confirmed": Placement.Status.CONFIRMED.label, "name": _TABLE.heading_of("status")}
+        remarks.warn(warning % words, draft.entry.place)
+
+
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
     batch = Batch(Placement.objects.with_names(), entries, outcome, by=by)
     batch.fill(
@@ -159,6 +170,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     _fill_holds(batch)
     chosen = _chosen_schools(batch)
     for draft in batch.write():
+        _warn_about_airing(draft, outcome)
         if draft.record in chosen:
             choose_schools(draft.record, chosen[draft.record], by=by)
     batch.count()
@@ -171,6 +183,7 @@ def _rows(placements: QuerySet[Placement]) -> Iterator[dict[str, object]]:
         yield as_row(
             placement,
             _TABLE,
+            whose=placement.contract.advertiser.name,
             contract=placement.contract.code,
             primary_school=placement.primary_school and placement.primary_school.code,
             schools=_codes(placement.schools.all()),
@@ -180,5 +193,11 @@ def _rows(placements: QuerySet[Placement]) -> Iterator[dict[str, object]]:
 
 
 PLACEMENTS = SheetKind(
-    table=_TABLE, save=_save, rows=_rows, permissions=permissions_for(Placement), refers=True
+    table=_TABLE,
+    save=_save,
+    rows=_rows,
+    permissions=permissions_for(Placement),
+    refers=True,
+    model=Placement,
+    is_stamped=True,
 )

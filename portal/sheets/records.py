@@ -51,6 +51,9 @@ class Index(Generic[M]):
         for record in records.filter(Q(**{f"{by}__in": set(names)}) | untidy):
             self._found[cells.tidy(getattr(record, by))].append(record)
 
+    def ids(self) -> list[Any]:
+        return [record.pk for found in self._found.values() for record in found]
+
     def find(self, name: str) -> M | None:
         found = self._found.get(name, [])
         if len(found) > 1:
@@ -151,8 +154,7 @@ class Batch(Generic[M]):
     def count(self) -> None:
         for draft in self.drafts:
             if draft.is_new:
-                self._outcome.created += 1
-                self._outcome.additions.append(str(draft.record))
+                self._outcome.add(draft.record)
             elif draft.changes:
                 self._outcome.updated += 1
                 self._outcome.changes += draft.changes

@@ -5,7 +5,7 @@ rows are halved until each refused one stands alone.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.db import DataError, IntegrityError, connection, transaction
 from django.utils.translation import gettext as _
@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from portal.booking import rebooking
 from portal.db_errors import Problem, classify
 from portal.models import User
-from portal.sheets.kind import ImportResult, SheetKind
+from portal.sheets import stamps
+from portal.sheets.kind import ImportResult, Part, SheetKind
 from portal.sheets.remarks import Remark
 from portal.sheets.table import Entry
 
@@ -22,38 +23,67 @@ MAX_REFUSALS = 100  # Each takes a few tries to find, and every editor waits mea
 _REFUSALS = (IntegrityError, DataError)
 
 Progress = Callable[[int, int], object]
+Sheets = Sequence[tuple[SheetKind, list[Entry]]]  # In the order in which they depend on each other.
 
 
-def save_or_explain(
-    kind: SheetKind, entries: list[Entry], *, by: User | None, progress: Progress
-) -> ImportResult:
-    """The caller holds the sales lock, and rolls back if there are errors."""
+def save_sheets(sheets: Sheets, *, by: User | None, progress: Progress) -> ImportResult:
+    """The caller holds the sales lock, and rolls back if there are errors.
+
+    The rules are checked once all are saved, so a contract and its placements may end together.
+    """
     try:
-        return _save(kind, entries, by=by, progress=progress)
+        return _save(sheets, by=by, progress=progress)
     except _REFUSALS as error:
         refusal = error
+    *earlier, (kind, entries) = sheets
+    if earlier and (outcome := save_sheets(earlier, by=by, progress=progress)).errors:
+        return outcome
     search = _Search(kind, by=by)
     search.among(entries)
     return search.outcome(refusal)
 
 
 def _save(
-    kind: SheetKind,
-    entries: list[Entry],
-    *,
-    by: User | None,
-    progress: Progress = lambda _saved, _total: None,
+    sheets: Sheets, *, by: User | None, progress: Progress = lambda _saved, _total: None
 ) -> ImportResult:
     outcome = ImportResult()
+    saved, total = 0, sum(len(entries) for _kind, entries in sheets)
     with transaction.atomic():  # A savepoint, which a refusal rolls back to.
         with rebooking() as bookings:
-            for start in range(0, len(entries), CHUNK_ROWS):
-                chunk = entries[start : start + CHUNK_ROWS]
-                kind.save(chunk, outcome, by=by)
-                progress(start + len(chunk), len(entries))
+            for kind, entries in sheets:
+                own = ImportResult()
+                for start in range(0, len(entries), CHUNK_ROWS):
+                    chunk = entries[start : start + CHUNK_ROWS]
+                    kind.save(stamps.brought_up_to_date(kind, chunk, own), own, by=by)
+                    progress(saved := saved + len(chunk), total)
+                own.parts.append(_part(kind, own))
+                outcome.include(own)
+                if own.errors:
+                    break  # Or later sheets would miss the records that were refused.
         connection.check_constraints()  # The deferred ones, which only COMMIT would run.
     outcome.booked = bookings.added
     return outcome
+
+
+def _part(kind: SheetKind, saved: ImportResult) -> Part:
+    part = Part(
+        title=kind.title, created=saved.created, updated=saved.updated, unchanged=saved.unchanged
+    )
+    if kind.model and saved.new_records and not saved.errors:
+        new = kind.model._default_manager.filter(pk__in=[each.pk for each in saved.new_records])
+        rows = sorted(kind.rows(new), key=lambda row: str(row["code"]))
+        headings = {"code": "", "whose": _("Advertiser")}
+        headings |= {each.field: each.heading for each in kind.table.columns if not each.is_made}
+        names = [name for name in headings if any(row.get(name) not in (None, "") for row in rows)]
+        part.headings = [headings[name] for name in names]
+        part.new_rows = [[_shown(name, row[name]) for name in names] for row in rows]
+    return part
+
+
+def _shown(name: str, value: object) -> str:
+    if isinstance(value, int) and name.endswith(("yen", "total")):
+        return f"¥{value:,}"
+    return "" if value is None else str(value)
 
 
 class _Search:
@@ -89,7 +119,7 @@ class _Search:
 
     def _try(self, entries: list[Entry]) -> Exception | None:
         try:
-            saved = _save(self._kind, entries, by=self._by)
+            saved = _save([(self._kind, entries)], by=self._by)
         except _REFUSALS as error:
             return error
         self._found.errors += saved.errors

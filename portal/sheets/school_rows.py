@@ -1,21 +1,23 @@
-"""The sheets of what a school has several of: contacts and closed periods.
+"""The sheets of what a school has several of, such as contacts and closed periods.
 
 A row names its school, and adds a record or corrects one. No sheet removes any.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from portal.console.display import name_some
 from portal.models import ClosedPeriod, Contact, School, User
 from portal.models.calendars import check_break_length
 from portal.models.contacts import Role
-from portal.sheets import cells, columns
+from portal.sheets import cells, columns, lost_zeros, stamps
 from portal.sheets.kind import Change, ImportResult, SheetKind
 from portal.sheets.records import Index, as_row, is_same, named_in, permissions_for
 from portal.sheets.remarks import Remarks
@@ -25,7 +27,7 @@ from portal.sheets.table import Column, Entry, Table
 # Picks the one of a school's records that a row is about, given all the school's rows.
 Match = Callable[[list[Any], Entry, list[Entry]], Any]
 
-_SCHOOL = (
+SCHOOL_COLUMNS = (
     Column(
         field="code",
         headings=("学校コード", "School code", "コード", "Code"),
@@ -59,7 +61,7 @@ def _role(role: Role, *headings: str) -> Column:
 
 _CONTACTS = Table(
     (
-        *_SCHOOL,
+        *SCHOOL_COLUMNS,
         columns.text(
             Contact,
             "name",
@@ -80,7 +82,7 @@ _CONTACTS = Table(
 )
 _BREAKS = Table(
     (
-        *_SCHOOL,
+        *SCHOOL_COLUMNS,
         columns.text(ClosedPeriod, "name", "名称", "Name", "休業名", "Break"),
         columns.day("starts_on", "開始日", "First day", "休業開始日", "Start", required=True),
         columns.day("ends_on", "終了日", "Last day", "休業終了日", "End", required=True),
@@ -110,62 +112,124 @@ def _same_break(periods: list[ClosedPeriod], row: Entry, _rows: list[Entry]) -> 
     return next(exact, None) or next(near, None)
 
 
-def _save(
-    model: Any,
-    table: Table,
-    match: Match,
-    entries: list[Entry],
-    outcome: ImportResult,
-    *,
-    by: User | None,
-) -> None:
-    schools = Index(School.objects.all(), named_in(entries, "code"))
-    held = defaultdict(list)
-    for record in model.objects.filter(school__code__in=named_in(entries, "code")):
-        held[record.school_id].append(record)
-    own = [column for column in table.columns if column not in _SCHOOL]
-    given: dict[int, Entry] = {}
-    added, changed = [], []
-    for entry, row in ((each, row) for each in entries if each.is_whole for row in each.rows):
-        values = {each.field: row.values[each.field] for each in own if each.field in row.values}
-        try:
-            school = schools(row.values["code"])
-        except cells.BadCellError as error:
-            outcome.error(str(error), row.place_of("code"))
-            continue
-        if any(each.required and each.field not in values for each in own):
-            continue  # Already reported.
-        _query_slips(row, school, outcome)
-        record = match(held[school.pk], row, entry.rows)
-        if record is None:
-            record = model(school=school, created_by=by, **values)
-            held[school.pk].append(record)
-            added.append(record)
-            outcome.created += 1
-            outcome.additions.append(f"{school.name}: {record}")
-        elif earlier := given.get(id(record)):
-            _say_repeated(row, earlier, outcome)
-        elif changes := _correct(record, values, row):
-            changed.append(record)
-            outcome.updated += 1
-            outcome.changes += changes
-        else:
-            outcome.unchanged += 1
-        given.setdefault(id(record), row)
-    model.objects.bulk_update(changed, [column.field for column in own])
-    model.objects.bulk_create(added)
-
-
-def _query_slips(row: Entry, school: School, remarks: Remarks) -> None:
-    """A school's name may be shortened or out of date, but must not be another school's."""
-    if (name := row.values.get("school_name")) and not is_same(name, stored=school.name):
-        say = remarks.error if School.objects.filter(name=name).exists() else remarks.warn
-        words = {"code": school.code, "school": school.name, "name": name}
-        say(_("%(code)s is %(school)s, and not %(name)s.") % words, row.place_of("school_name"))
+def _check_break(row: Entry, remarks: Remarks) -> None:
     try:
         check_break_length(row.values.get("starts_on"), row.values.get("ends_on"))
     except ValidationError as error:
         remarks.warn(error.messages[0], row.place_of("ends_on"))
+
+
+def school_of(row: Entry, schools: Index[Any], remarks: Remarks) -> Any:
+    """Its name may be shortened or out of date, but must not be another school's."""
+    try:
+        school = schools(row.values["code"])
+    except cells.BadCellError as error:
+        remarks.error(str(error), row.place_of("code"))
+        return None
+    if (name := row.values.get("school_name")) and not is_same(name, stored=school.name):
+        say = remarks.error if School.objects.filter(name=name).exists() else remarks.warn
+        words = {"code": school.code, "school": school.name, "name": name}
+        say(_("%(code)s is %(school)s, and not %(name)s.") % words, row.place_of("school_name"))
+    return school
+
+
+def say_left_out(entry: Entry, left_out: list[Any], remarks: Remarks) -> None:
+    """Someone who deletes a row of an export means the record to go."""
+    if left_out and any(row.stamp for row in entry.rows):
+        warning = _(
+            "This school also has %(records)s, which the file does not list. An import removes "
+            "none of them: do that on their own pages."
+        )
+        remarks.warn(warning % {"records": name_some(left_out)}, entry.place)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchoolRows:
+    """Saves and exports one such kind of record."""
+
+    records: QuerySet[Any]  # Each has a `school` and a `name`.
+    schools: QuerySet[Any]
+    table: Table
+    match: Match
+    check: Callable[[Entry, Remarks], None] = lambda _row, _remarks: None
+
+    @cached_property
+    def kind(self) -> SheetKind:
+        return SheetKind(
+            table=self.table,
+            check=self.check,
+            save=self.save,
+            rows=self.rows,
+            permissions=permissions_for(self.records.model),
+            repeating=tuple(each.field for each in self.table.columns if each.field != "code"),
+            refers=True,
+            model=self.records.model,
+            is_stamped=True,
+        )
+
+    def save(self, entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
+        codes = named_in(entries, "code")
+        schools, held = Index(self.schools, codes), defaultdict(list)
+        for record in self.records.filter(school__code__in=codes).select_related("school"):
+            held[record.school.code].append(record)
+        written = []
+        for entry in filter(self._is_usable, entries):
+            rows = [(row, school_of(row, schools, outcome)) for row in entry.rows]
+            if school := rows[0][1]:
+                written += self._save_school(entry, school, held[school.code], outcome)
+        added = [record for record in written if record._state.adding]
+        changed = [record for record in written if not record._state.adding]
+        for record in added:
+            if hasattr(record, "created_by_id"):
+                record.created_by = by
+        self.records.model.objects.bulk_update(changed, self._own_fields)
+        self.records.model.objects.bulk_create(added)
+
+    def rows(self, records: QuerySet[Any]) -> Iterator[dict[str, object]]:
+        of_schools = records.filter(school__isnull=False).select_related("school")
+        return map(self.row, of_schools.iterator())
+
+    def _save_school(
+        self, entry: Entry, school: Any, held: list[Any], outcome: ImportResult
+    ) -> list[Any]:
+        """Returns the records to write."""
+        given: dict[int, Entry] = {}
+        written = []
+        for listed in entry.rows:
+            record = self.match(held, listed, entry.rows)
+            if earlier := given.get(id(record)):
+                _say_repeated(listed, earlier, outcome)
+                continue
+            stored = record and [self.row(record)]
+            row = stamps.merged(self.kind, replace(listed, further=[]), stored, outcome)
+            values = {name: row.values[name] for name in self._own_fields if name in row.values}
+            if record is None:
+                held.append(record := self.records.model(school=school, **values))
+                written.append(record)
+                outcome.add(record, f"{school.name}: {record}")
+            elif changes := _correct(record, values, row):
+                written.append(record)
+                outcome.updated += 1
+                outcome.changes += changes
+            else:
+                outcome.unchanged += 1
+            given[id(record)] = listed
+        say_left_out(entry, [each for each in held if id(each) not in given], outcome)
+        return written
+
+    def row(self, record: Any) -> dict[str, object]:
+        row = as_row(record, self.table, code=record.school.code, school_name=record.school.name)
+        return {name: _cell(value) for name, value in row.items()}
+
+    def _is_usable(self, entry: Entry) -> bool:
+        """What makes a row unusable is already reported."""
+        required = {column.field for column in self.table.columns if column.required}
+        return entry.is_whole and all(required <= row.values.keys() for row in entry.rows)
+
+    @cached_property
+    def _own_fields(self) -> list[str]:
+        stored = {each.name for each in self.records.model._meta.fields}
+        return [column.field for column in self.table.columns if column.field in stored]
 
 
 def _say_repeated(row: Entry, earlier: Entry, remarks: Remarks) -> None:
@@ -192,22 +256,17 @@ def _cell(value: object) -> object:
     return ("○" if value else "") if isinstance(value, bool) else value
 
 
-def _rows(table: Table, records: QuerySet[Any]) -> Iterator[dict[str, object]]:
-    for record in records.filter(school__isnull=False).select_related("school").iterator():
-        row = as_row(record, table, code=record.school.code, school_name=record.school.name)
-        yield {name: _cell(value) for name, value in row.items()}
-
-
-def _kind(model: Any, table: Table, match: Match) -> SheetKind:
-    return SheetKind(
-        table=table,
-        save=partial(_save, model, table, match),
-        rows=partial(_rows, table),
-        permissions=permissions_for(model),
-        repeating=tuple(column.field for column in table.columns if column.field != "code"),
-        refers=True,
-    )
-
-
-CONTACTS = _kind(Contact, _CONTACTS, _same_contact)
-BREAKS = _kind(ClosedPeriod, _BREAKS, _same_break)
+CONTACTS = SchoolRows(
+    records=Contact.objects.all(),
+    schools=School.objects.all(),
+    table=_CONTACTS,
+    match=_same_contact,
+    check=lost_zeros.mend_phone,
+).kind
+BREAKS = SchoolRows(
+    records=ClosedPeriod.objects.all(),
+    schools=School.objects.all(),
+    table=_BREAKS,
+    match=_same_break,
+    check=_check_break,
+).kind

@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from django.db.models import Count, QuerySet
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from portal.models import Booking, Calendar, School, User
 from portal.models.schools import PREFECTURES
 from portal.sales.standing import connect_if_built_in
-from portal.sheets import cells, columns
+from portal.sheets import cells, columns, lost_zeros
 from portal.sheets.kind import Change, ImportResult, SheetKind
 from portal.sheets.records import Index, is_same, named_in, permissions_for
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 
-# Hokkaido, Aomori, Iwate and Akita. Elsewhere a short postal code is a mistake, not a lost zero.
-_POSTAL_CODES_START_WITH_ZERO = {1, 2, 3, 5}
 _KIND_NAMES = {
     "A1": ("幼稚園",),
     "A2": ("幼保連携型認定こども園", "こども園", "こども"),
@@ -43,11 +43,6 @@ def school_code(text: str) -> str:
     return text.upper()
 
 
-def _postal_code(text: str) -> str:
-    match = re.fullmatch(r"〒? ?([0-9]{3})[-‐−–ー ]?([0-9]{4})|([0-9]+)\.0+", text)
-    return "".join(match.groups("")) if match else text
-
-
 def _kinds() -> cells.Choice[str]:
     with translation.override(None):
         names = {
@@ -57,7 +52,10 @@ def _kinds() -> cells.Choice[str]:
 
 
 def _column(field: str, *headings: str, **options: Any) -> Column:
-    if options.get("parse") in (None, _postal_code):  # The text itself is what gets stored.
+    if options.get("parse") in (
+        None,
+        lost_zeros.postal_code,
+    ):  # The text itself is what gets stored.
         options["max_length"] = getattr(School, field).field.max_length
     return Column(field=field, headings=(*headings, field), **options)
 
@@ -91,7 +89,14 @@ _COLUMNS = (
     ),
     _column("kind", "学校種", "Kind of school", "学校種別", "School type", parse=_kinds()),
     _column("address", "学校所在地", "Address", "所在地", "住所"),
-    _column("postal_code", "郵便番号", "Postal code", "Postcode", "Zip code", parse=_postal_code),
+    _column(
+        "postal_code",
+        "郵便番号",
+        "Postal code",
+        "Postcode",
+        "Zip code",
+        parse=lost_zeros.postal_code,
+    ),
     _column("listed_as_closed", "本分校", "Main or branch", parse=_CLOSED, empty=False),
     _column(
         "closed_on",
@@ -119,18 +124,8 @@ _FIELDS = [column.field for column in _COLUMNS]
 
 
 def _check_postal_code(entry: Entry, remarks: Remarks) -> None:
-    code = entry.values.get("postal_code")
-    if not code or re.fullmatch(r"[0-9]{7}", code):
-        return
-    may_lack_zeros = entry.values.get("prefecture") in _POSTAL_CODES_START_WITH_ZERO
-    if may_lack_zeros and re.fullmatch(r"[1-9][0-9]{4,5}", code):
-        entry.values["postal_code"] = code.zfill(7)  # A spreadsheet took it for a number.
-    else:
-        remarks.warn(
-            _("“%(value)s” is not a postal code of 7 digits. It is kept as written.")
-            % {"value": code},
-            entry.place_of("postal_code"),
-        )
+    prefecture = entry.values.get("prefecture")
+    lost_zeros.mend_postal_code(entry, "postal_code", remarks, prefecture=prefecture)
 
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
@@ -141,18 +136,16 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     live = Booking.objects.live().filter(school__in=known)
     booked = dict(live.values_list("school__code").annotate(Count("pk")))
     writes, given_seconds = [], []
-    for entry in entries:
-        old = stored.get(entry.values["code"])
-        if old is None:
-            outcome.created += 1
-            outcome.additions.append(f"{entry.values['name']} ({entry.values['code']})")
-        elif changes := _changes(entry, old):
+    for listed in entries:
+        old = stored.get(listed.values["code"])
+        entry = _without_reopening(listed, old, outcome) if old else listed
+        if old and not (changes := _changes(entry, old)):
+            outcome.unchanged += 1
+            continue
+        if old:
             outcome.updated += 1
             outcome.changes += changes
             _warn_if_closing(entry, old, outcome, bookings=booked.get(old["code"], 0))
-        else:
-            outcome.unchanged += 1
-            continue
         kept = {field: old[field] for field in _FIELDS} if old else {}
         given = {
             field: new
@@ -170,6 +163,8 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             outcome.error(str(error), entry.place_of("calendar"))
         else:
             writes.append(School(**values, created_by_id=by.pk if by else None))
+            if not old:
+                outcome.add(writes[-1])
     School.objects.bulk_create(
         writes, update_conflicts=True, unique_fields=["code"], update_fields=_FIELDS[1:]
     )
@@ -188,6 +183,24 @@ def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
         for field, new in entry.values.items()
         if not is_same(new, stored=old[field])
     ]
+
+
+def _without_reopening(entry: Entry, old: dict[str, Any], remarks: Remarks) -> Entry:
+    """Staff hear of a closing before the ministry does, so only Keiji's own export undoes one."""
+    if entry.stamp or not _closing(old):
+        return entry
+    if _closed_from(old | entry.values) <= max(_closed_from(old), timezone.localdate()):
+        return entry
+    warning = _("%(name)s stays closed as Keiji has it. To open it again, use the school's page.")
+    remarks.warn(warning % {"name": old["name"]}, entry.place)
+    closing = {
+        name: old[name] for name in ("closed_on", "listed_as_closed") if name in entry.values
+    }
+    return replace(entry, values=entry.values | closing)
+
+
+def _closed_from(values: dict[str, Any]) -> date:
+    return values["closed_on"] or (date.min if values["listed_as_closed"] else date.max)
 
 
 def _warn_if_closing(entry: Entry, old: dict[str, Any], remarks: Remarks, *, bookings: int) -> None:
@@ -229,4 +242,6 @@ SCHOOLS = SheetKind(
     save=_save,
     rows=_rows,
     permissions=permissions_for(School),
+    model=School,
+    is_stamped=True,
 )

@@ -1,5 +1,6 @@
 """Finds a sheet's header, and reads the rows under it into values, column by column."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
@@ -7,9 +8,17 @@ from typing import IO, Any
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
+from portal.console.display import name_some
 from portal.sheets import cells
 from portal.sheets.reader import HEADER_WITHIN_ROWS, Row, Worksheet, read_worksheets
 from portal.sheets.remarks import Place, Remarks, UnreadableSheetError
+from portal.sheets.workbook import Merge
+
+_TOTAL = re.compile(
+    r"(.*(合計|小計|総計)|(.* )?計|(grand |sub-? ?)?totals?|sum)(金?額)?[ :]*(\(.*\))?",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"(?:[\W0-9]|円|件|社|校|秒|人|行)*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +30,7 @@ class Column:
     empty: Any = ""  # What an empty cell means.
     max_length: int | None = None
     keeps_lines: bool = False
+    is_made: bool = False  # By Keiji on saving, so a preview cannot know it.
     hint: Callable[[], str] = str  # What to write in it.
 
     @property
@@ -45,6 +55,13 @@ class Column:
         return self.parse(text) if text else self.empty
 
 
+# The last column of an export. `stamps` writes and reads it.
+STAMP = Column(
+    field="stamp",
+    headings=("書き出し時の控え（変更しないでください）", "Export stamp (do not change)"),
+)
+
+
 @dataclass(kw_only=True, slots=True)
 class Entry:
     """One row's values by field. A column that the sheet lacks, or a bad cell, gives none."""
@@ -53,6 +70,7 @@ class Entry:
     values: dict[str, Any]
     headings: dict[str, str]
     further: list["Entry"] = field(default_factory=list)  # Later rows of its code.
+    stamp: str = ""
 
     @property
     def rows(self) -> list["Entry"]:
@@ -70,14 +88,23 @@ class Table:
     def __init__(self, columns: Sequence[Column], *, unused: Sequence[str] = ()) -> None:
         """`unused` are headings that are expected, so that skipping them needs no warning."""
         self.columns = columns
-        self._by_key = {cells.key(name): column for column in columns for name in column.headings}
+        self._by_key = {
+            cells.key(name): column for column in (*columns, STAMP) for name in column.headings
+        }
         self._unused = {cells.key(name) for name in unused}
 
     def heading_of(self, field: str) -> str:
         return next(column.heading for column in self.columns if column.field == field)
 
     def read(self, file: IO[bytes], remarks: Remarks) -> list[Entry]:
-        worksheets = read_worksheets(file, count_headings=self._count_headings)
+        worksheets = read_worksheets(file, count_headings=self.count_headings)
+        entries = self.entries_in(worksheets, remarks)
+        if not entries and not remarks.errors:
+            raise no_rows()
+        return entries
+
+    def entries_in(self, worksheets: list[Worksheet], remarks: Remarks) -> list[Entry]:
+        worksheets = [worksheet.unmerged(_first_column) for worksheet in worksheets]
         headers = [self._find_header(worksheet) for worksheet in worksheets]
         if not any(headers):
             raise UnreadableSheetError(self._no_header())
@@ -86,21 +113,25 @@ class Table:
             if header:
                 entries += self._read_worksheet(worksheet, header, remarks)
             else:
-                remarks.warn(
-                    _("It has no header, so it was skipped."), Place(worksheet=worksheet.name)
-                )
-        if not entries and not remarks.errors:
-            raise UnreadableSheetError(_("There are no rows under the header."))
+                say_skipped(worksheet, remarks)
         return entries
 
-    def _count_headings(self, row: list[str]) -> int:
+    def count_headings(self, row: list[str]) -> int:
         return len({cells.key(cell) for cell in row} & self._by_key.keys())
+
+    def fit(self, worksheet: Worksheet) -> tuple[int, bool]:
+        """How many of its headings are this table's, and whether the required ones are there."""
+        header = self._find_header(worksheet.unmerged(_first_column))
+        keys = {cells.key(cell) for cell in header.cells} if header else set()
+        found = {self._by_key[key] for key in keys & self._by_key.keys()}
+        is_complete = all(column in found for column in self.columns if column.required)
+        return len(found - {STAMP}) + len(keys & self._unused), is_complete
 
     def _find_header(self, worksheet: Worksheet) -> Row | None:
         best = max(
-            worksheet.rows[:HEADER_WITHIN_ROWS], key=lambda row: self._count_headings(row.cells)
+            worksheet.rows[:HEADER_WITHIN_ROWS], key=lambda row: self.count_headings(row.cells)
         )
-        return best if self._count_headings(best.cells) else None
+        return best if self.count_headings(best.cells) else None
 
     def _no_header(self) -> str:
         return _("No header was found in the first %(rows)d rows. It needs %(columns)s.") % {
@@ -112,13 +143,18 @@ class Table:
         self, worksheet: Worksheet, header: Row, remarks: Remarks
     ) -> Iterator[Entry]:
         positions = self._match(header, Place(worksheet=worksheet.name, row=header.number), remarks)
+        stamp_at = positions.pop(STAMP, None)
         headings = {column.field: cells.tidy(header.cells[at]) for column, at in positions.items()}
-        body = _body(worksheet, header)
+        worksheet = worksheet.unmerged(lambda merge: _across(merge, header, positions))
+        body = _without_totals(worksheet, _body(worksheet, header), remarks)
+        _say_hidden(worksheet, header, body, positions, remarks)
         _check_shape(worksheet, header, body, remarks)
         _check_titles(worksheet, header, positions, remarks)
         for row in body:
             place = Place(worksheet=worksheet.name, row=row.number)
             entry = Entry(place=place, values={}, headings=headings)
+            if stamp_at is not None:
+                entry.stamp = cells.key(row.cell(stamp_at))
             for column, at in positions.items():
                 try:
                     entry.values[column.field] = column.read(row.cell(at))
@@ -148,6 +184,25 @@ class Table:
         return positions
 
 
+def no_rows() -> UnreadableSheetError:
+    return UnreadableSheetError(_("There are no rows under the header."))
+
+
+def say_skipped(worksheet: Worksheet, remarks: Remarks) -> None:
+    remarks.warn(_("It has no header, so it was skipped."), Place(worksheet=worksheet.name))
+
+
+def _first_column(merge: Merge) -> range:
+    return merge.columns[:1]
+
+
+def _across(merge: Merge, header: Row, positions: dict[Column, int]) -> list[int]:
+    """A cell that lies under two headings gives both, unless it is a title between the rows."""
+    under = {column: at for column, at in positions.items() if at in merge.columns}
+    is_title = merge.rows.start <= header.number or any(each.field == "code" for each in under)
+    return [] if is_title else list(under.values())
+
+
 def _body(worksheet: Worksheet, header: Row) -> list[Row]:
     """The rows under the header, less the titles and headers that joining two files repeats."""
     start = worksheet.rows.index(header) + 1
@@ -162,6 +217,51 @@ def _body(worksheet: Worksheet, header: Row) -> list[Row]:
 
 def _outline(row: Row) -> tuple[str, ...]:
     return tuple(map(cells.tidy, row.cells))
+
+
+def _without_totals(worksheet: Worksheet, body: list[Row], remarks: Remarks) -> list[Row]:
+    """A total has its word and then only figures, so a company called Total is still a record."""
+    kept = []
+    for row in body:
+        texts = (cells.tidy(cell) for cell in row.cells if cell.strip())
+        label = next(texts)
+        if (
+            len(label) < 100
+            and _TOTAL.fullmatch(re.sub(r"(?<=[合小総]) |[【】]", "", label))
+            and all(
+                text in (label, cells.UNCALCULATED) or _FIGURE.fullmatch(text) for text in texts
+            )
+        ):
+            place = Place(worksheet=worksheet.name, row=row.number)
+            remarks.warn(_("This row is a total, so it is skipped."), place)
+        else:
+            kept.append(row)
+    return kept
+
+
+def _say_hidden(
+    worksheet: Worksheet,
+    header: Row,
+    body: list[Row],
+    positions: dict[Column, int],
+    remarks: Remarks,
+) -> None:
+    layout, place = worksheet.layout, Place(worksheet=worksheet.name)
+    if rows := [row.number for row in body if row.number in layout.hidden_rows]:
+        warning = _(
+            "Hidden or filtered rows are imported too: %(rows)s. Delete any that must not be."
+        )
+        remarks.warn(warning % {"rows": name_some(rows)}, replace(place, row=rows[0]))
+    for at in positions.values():
+        if any(at in hidden for hidden in layout.hidden_columns):
+            here = replace(place, column=cells.tidy(header.cells[at]))
+            remarks.warn(_("This column is hidden, and is imported too."), here)
+    if layout.may_hide_more:
+        warning = _(
+            "Any hidden rows are imported too, and number formats are not applied. Save this "
+            "old .xls workbook as xlsx to have them checked."
+        )
+        remarks.warn(warning, place)
 
 
 def _check_shape(worksheet: Worksheet, header: Row, body: list[Row], remarks: Remarks) -> None:
@@ -194,7 +294,8 @@ def _check_titles(
             values = [column.read(row.cell(at)) for column, at in required]
         except cells.BadCellError:
             continue
-        if values:
+        is_upper_header = any(row.cell(at) == header.cell(at) for _column, at in required)
+        if values and not is_upper_header:
             remarks.error(
                 _("This looks like a record, but it is above the header. Move the header up."),
                 Place(worksheet=worksheet.name, row=row.number),

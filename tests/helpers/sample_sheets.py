@@ -2,6 +2,7 @@
 
 import csv
 import io
+import zipfile
 
 import openpyxl
 
@@ -58,14 +59,38 @@ def as_csv(rows, *, encoding="utf-8", **dialect):
 
 
 def as_xlsx(*worksheets, hidden=()):
+    tabs = {f"S{number}": rows for number, rows in enumerate([*worksheets, *hidden], start=1)}
+    return named_tabs(tabs, hidden=list(tabs)[len(worksheets) :])
+
+
+def styled_xlsx(rows, style=lambda sheet: None):
+    """`style` may merge, hide and format the worksheet's cells."""
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    style(book.active)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def named_tabs(tabs, *, hidden=()):
     book = openpyxl.Workbook(write_only=True)
-    for number, rows in enumerate([*worksheets, *hidden], start=1):
-        sheet = book.create_sheet(f"S{number}")
-        sheet.sheet_state = "visible" if number <= len(worksheets) else "hidden"
+    for name, rows in tabs.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
         for row in rows:
             sheet.append(row)
     content = io.BytesIO()
     book.save(content)
+    return content.getvalue()
+
+
+def rewritten(workbook, old, new):
+    content = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as source, zipfile.ZipFile(content, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
     return content.getvalue()
 
 

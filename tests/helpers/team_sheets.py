@@ -1,5 +1,6 @@
 """A sample team's five sheets, as an office would keep them."""
 
+import csv
 import io
 
 from portal.sheets.importing import KINDS, import_sheet
@@ -42,3 +43,17 @@ def load(kind, rows, **options):
 
 def move_in():
     return {kind: counts(load(kind, rows)) for kind, rows in SHEETS.items()}
+
+
+def exported(client, model):
+    """The list's export, as a dict for each row."""
+    content = b"".join(client.get(f"/admin/{model}/export.csv").streaming_content)
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def load_again(kind, rows, **options):
+    return load(kind, [list(rows[0]), *(row.values() for row in rows)], **options)
+
+
+def said(remarks):
+    return " | ".join(map(str, remarks))

@@ -10,7 +10,7 @@ from portal.sheets.kind import ImportResult
 
 
 class Command(ReportingCommand):
-    help = "Import a CSV or xlsx file: all of it, or none of it."
+    help = "Import a CSV file or a workbook, with any tabs of other kinds: all of it, or none."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("kind", choices=KINDS)
@@ -55,10 +55,21 @@ def _describe(outcome: ImportResult, *, dry_run: bool) -> str:
         _("Ad %(placement_code)s comes down at %(school_name)s (%(school_code)s).") % ad._asdict()
         for ad in outcome.takedowns
     ]
+    if outcome.parts[1:]:
+        each = _("%(title)s: %(created)d created, %(updated)d updated.")
+        lines += [each % vars(part) for part in outcome.parts]
     if not dry_run:
         return "\n".join([*lines, counts])
     lines += [
         f"{change.code} {change.column}: {change.before} → {change.after}"
         for change in outcome.changes
     ]
+    for part in outcome.parts:
+        lines += [
+            "+ "
+            + ", ".join(
+                f"{name}: {cell}" for name, cell in zip(part.headings, row, strict=True) if cell
+            )
+            for row in part.new_rows
+        ]
     return "\n".join([*lines, counts, _("This was a dry run: nothing was saved.")])

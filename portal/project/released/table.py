@@ -279,6 +279,8 @@ NAMES: dict[str, dict[str, str]] = {
     "portal.review": {"Outcome": "portal.console.bulk.BulkResult"},
     "portal.sales_lock": {"SALES_LOCK_KEY": f"{_WRAPPERS}.SALES_LOCK_KEY"},
     "portal.sheets.kind": {"Outcome": "portal.sheets.kind.ImportResult"},
+    "portal.sheets.saving": {"save_or_explain": f"{_WRAPPERS}.save_or_explain"},
+    "portal.sheets.workbook": {"read": f"{_WRAPPERS}.read_workbook"},
     "portal.swapping": {
         "Swapped": f"{_WRAPPERS}.CountedResult",
         "cancel_swaps": f"{_WRAPPERS}.cancel_swaps",

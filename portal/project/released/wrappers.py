@@ -26,8 +26,11 @@ from delivery.reconciliation.base import Observation
 from portal.console.bulk import BulkResult
 from portal.console.display import list_url
 from portal.db.locks import Lock
-from portal.models import Contract
+from portal.models import Contract, User
 from portal.sales import placements, swaps
+from portal.sheets import saving, workbook
+from portal.sheets.kind import ImportResult, SheetKind
+from portal.sheets.table import Entry
 
 SALES_LOCK_KEY = Lock.SALES.value
 BOOKS_LOCK_KEY = Lock.BOOKS.value
@@ -121,6 +124,16 @@ def propose_credits(survey: PlayedMonth, *, contract_id: UUID | None = None) -> 
     shortfall.add(survey)
     shortfall.find_dark_days()
     proposing.propose_credits(shortfall)
+
+
+def read_workbook(content: bytes) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    return ((tab.name, iter(tab.rows)) for tab in workbook.visible_tabs(content))
+
+
+def save_or_explain(
+    kind: SheetKind, entries: list[Entry], *, by: User | None, progress: saving.Progress
+) -> ImportResult:
+    return saving.save_sheets([(kind, entries)], by=by, progress=progress)
 
 
 swap_now = _returning(_counted, swaps.swap_now)

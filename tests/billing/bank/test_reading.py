@@ -10,6 +10,7 @@ from openpyxl import Workbook
 from billing.bank.names import read_name
 from billing.bank.reading import MOST_LINES, read_statements
 from portal.sheets.remarks import UnreadableSheetError
+from tests.helpers.sample_sheets import styled_xlsx
 from tests.helpers.statements import TODAY, as_csv, as_zengin, zengin_fields
 
 DAY = date(2026, 5, 29)
@@ -211,3 +212,14 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes():
 )
 def test_a_name_is_the_same_however_a_bank_spoils_it(spoiled):
     assert read_name(spoiled).key == read_name("株式会社ジョートウ・ガス").key == "シヨトウカス"
+
+
+def test_a_merged_day_counts_for_each_line_and_a_merged_amount_only_once():
+    rows = [
+        ["日付", "摘要", "摘要内容", "支払い金額", "預かり金額", "差引残高"],
+        [DAY, "振込", "カ）ミホン", None, 33_000],
+        [None, "続き"],
+        [None, "振込", "サンプル", None, 1_000],
+    ]
+    content = styled_xlsx(rows, lambda s: [s.merge_cells(each) for each in ("A2:A4", "E2:E3")])
+    assert [(line.on, line.yen) for line in read(content).lines] == [(DAY, 33_000), (DAY, 1_000)]

@@ -17,6 +17,8 @@ from tests.helpers.sample_sheets import (
     counts,
     edited,
     load,
+    rewritten,
+    styled_xlsx,
 )
 
 pytestmark = pytest.mark.django_db
@@ -52,14 +54,6 @@ NUMBERS = [
         CLOSED, prefecture=25.0, postal_code=5200817, closed_on=datetime.fromisoformat("2021-05-27")
     ),
 ]
-
-
-def rewritten(workbook, old, new):
-    content = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook)) as source, zipfile.ZipFile(content, "w") as target:
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
-    return content.getvalue()
 
 
 FORMULA = as_xlsx([HEADER, OPEN, edited(CLOSED, postal_code="=5200816+1")])
@@ -110,7 +104,12 @@ BAD_FILES = {
     "cut csv": (as_csv(ROWS)[:-15], "row 3: The file stops in the middle"),
     "cut xlsx": (as_xlsx(ROWS)[:-100], "damaged"),
     "broken xml": (rewritten(as_xlsx(ROWS), b"</sheetData>", b""), "damaged"),
-    "xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "old .xls"),
+    "cut xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "damaged"),
+    "far cell": (
+        styled_xlsx(ROWS, lambda sheet: sheet.cell(2000, 16_000, "x")),
+        "cells, counting empty",
+    ),
+    "other zip": (rewritten(as_xlsx(ROWS), b"", b"").replace(b"xl/w", b"xl/x"), "not an xlsx"),
     "not text": (b"\x89PNG\x81\x00\xff", "neither xlsx nor text"),
     "uncalculated": (FORMULA, "row 3, column “郵便番号”: Its formula has no saved result"),
     "second worksheet": (as_xlsx(ROWS, [HEADER, edited(OPEN, code="x")]), "worksheet “S2”, row 2"),
@@ -143,9 +142,9 @@ def test_too_many_rows_are_refused():
     assert "more than 200,000 rows" in only_error(as_csv(ROWS) + b"x\n" * files.MAX_ROWS)
 
 
-def test_a_workbook_of_too_many_rows_is_refused_before_it_is_parsed():
-    unparsable = b"<row><v>1</v></row>" * (files.MAX_ROWS + 100)
-    content = rewritten(as_xlsx(ROWS), b"<worksheet", unparsable)
+def test_a_workbook_is_read_no_further_than_its_limit():
+    rows = b"<row><c><v>1</v></c></row>" * files.MAX_ROWS
+    content = rewritten(as_xlsx(ROWS), b"</sheetData>", rows + b"<<")
     assert "more than 200,000 rows" in only_error(content)
 
 
