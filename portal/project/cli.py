@@ -31,6 +31,7 @@ NEED_CONNECTION = {"dbshell", "flush", "inspectdb", "showmigrations", "sqlmigrat
 
 
 def main() -> None:
+    _leave_ascii()
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     if command in {"--version", "version"}:
         sys.stdout.write(f"keiji {version('keiji')}\n")
@@ -51,6 +52,17 @@ def main() -> None:
         _fail([hide_secrets(str(error))])
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def _leave_ascii() -> None:
+    """Cron may give a locale in which Japanese can be neither printed nor part of a setting.
+
+    Python chooses its encodings as it starts, so it starts again.
+    """
+    in_utf8 = {"PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"}
+    is_ascii = "ascii" in (sys.getfilesystemencoding(), getattr(sys.stdout, "encoding", ""))
+    if is_ascii and not in_utf8.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | in_utf8)  # noqa: S606
 
 
 def _database_for(command: str) -> AbstractContextManager[None]:

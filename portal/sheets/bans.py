@@ -38,7 +38,7 @@ def _names_in(row: Entry, known: set[str]) -> list[str]:
 
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:
-    entries = [entry for entry in entries if entry.is_whole and "category" in entry.values]
+    entries = [entry for entry in entries if entry.is_whole]
     known = {cells.tidy(name) for name in Category.objects.values_list("name", flat=True)}
     named = [
         (name, row.place_of("category"))

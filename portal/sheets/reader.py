@@ -95,9 +95,11 @@ def _collect(sources: Iterable[tuple[str, Iterable[list[str]], Layout]]) -> list
 def decode(content: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not content:
+        return ""
     found = UnicodeDammit(content, user_encodings=list(_ENCODINGS))
     is_known = found.original_encoding in (*_ENCODINGS, *_BY_THEIR_MARK)
-    if content and (not is_known or found.contains_replacement_characters):
+    if not is_known or found.contains_replacement_characters:
         raise UnreadableSheetError(
             _("The file is neither xlsx nor text in UTF-8, Shift JIS (cp932) or UTF-16.")
         )

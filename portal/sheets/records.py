@@ -134,9 +134,6 @@ class Batch(Generic[M]):
             for name in names:
                 if name in draft.entry.values:
                     self._fill(draft, name, indexes.get(name))
-            for column in table.columns:
-                if column.required and column.field not in draft.entry.values:
-                    draft.is_sound = False  # Already reported.
 
     def write(self) -> list[Draft[M]]:
         """Returns the rows that are now saved, or were already."""

@@ -173,7 +173,7 @@ class SchoolRows:
         for record in self.records.filter(school__code__in=codes).select_related("school"):
             held[record.school.code].append(record)
         written = []
-        for entry in filter(self._is_usable, entries):
+        for entry in (each for each in entries if each.is_whole):
             rows = [(row, school_of(row, schools, outcome)) for row in entry.rows]
             if school := rows[0][1]:
                 written += self._save_school(entry, school, held[school.code], outcome)
@@ -220,11 +220,6 @@ class SchoolRows:
     def row(self, record: Any) -> dict[str, object]:
         row = as_row(record, self.table, code=record.school.code, school_name=record.school.name)
         return {name: _cell(value) for name, value in row.items()}
-
-    def _is_usable(self, entry: Entry) -> bool:
-        """What makes a row unusable is already reported."""
-        required = {column.field for column in self.table.columns if column.required}
-        return entry.is_whole and all(required <= row.values.keys() for row in entry.rows)
 
     @cached_property
     def _own_fields(self) -> list[str]:

@@ -145,6 +145,8 @@ class Table:
         positions = self._match(header, Place(worksheet=worksheet.name, row=header.number), remarks)
         stamp_at = positions.pop(STAMP, None)
         headings = {column.field: cells.tidy(header.cells[at]) for column, at in positions.items()}
+        # No row is whole while a required column is missing.
+        headings = {each.field: each.heading for each in self.columns if each.required} | headings
         worksheet = worksheet.unmerged(lambda merge: _across(merge, header, positions))
         body = _without_totals(worksheet, _body(worksheet, header), remarks)
         _say_hidden(worksheet, header, body, positions, remarks)

@@ -127,9 +127,12 @@ def test_an_xls_workbook_is_read_with_its_merged_cells():
     assert "Any hidden rows" in said(outcome.warnings)
 
 
-def test_a_formulas_last_digits_are_dropped_from_a_csv_too():
-    load("contracts", [CONTRACTS, contract("C-1", yen=33_000 / 1.1)])
-    assert Fee.objects.get().monthly_yen == 30_000
+@pytest.mark.parametrize(
+    ("cell", "fees"), [(33_000 / 1.1, [30_000]), ("3.0000E+04", [30_000]), ("3.00E+04", [])]
+)
+def test_a_csvs_number_is_read_unless_digits_were_lost(cell, fees):
+    load("contracts", [CONTRACTS, contract("C-1", yen=cell)])
+    assert list(Fee.objects.values_list("monthly_yen", flat=True)) == fees
 
 
 @pytest.mark.parametrize("note", ["Zoë Müller-Çağrı", "café", "見本"])

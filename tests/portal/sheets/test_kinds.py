@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from portal.models import Advertiser, Booking, Category, Fee, Loop, Placement
 from portal.sheets import saving
+from portal.sheets.importing import KINDS
 from tests.helpers.factories import CreativeFactory, UserFactory, placement_on_loop
 from tests.helpers.sample_sheets import counts
 from tests.helpers.team_sheets import EAST, SHEETS, WEST, load, move_in
@@ -155,3 +156,12 @@ def test_queries_do_not_grow_with_rows(kind):
         return len(made)
 
     assert queries(10) == queries(2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_missing_column_is_named_whatever_the_kind(kind):
+    move_in()
+    code = KINDS[kind].table.columns[0]
+    errors = load(kind, [[code.heading], [EAST]]).errors
+    assert errors
+    assert all("is missing" in error.cause for error in errors)

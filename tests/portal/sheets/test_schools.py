@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from portal.models import School
 from portal.sheets.saving import CHUNK_ROWS
+from tests.conftest import run_keiji
 from tests.helpers.factories import SchoolFactory
 from tests.helpers.sample_sheets import (
     CLOSED,
@@ -138,3 +139,11 @@ def test_the_command_fails_with_the_cause(tmp_path, capsys, name, cause):
     with pytest.raises(SystemExit, match="1"):
         run(tmp_path / name)
     assert cause in capsys.readouterr().err
+
+
+def test_the_command_speaks_japanese_in_an_ascii_locale(keiji_env, tmp_path):
+    (tmp_path / "学校.csv").write_bytes(as_csv(ROWS))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = ("import_sheet", "schools", tmp_path / "学校.csv", "--dry-run")
+    done = run_keiji(*arguments, env=keiji_env | ascii_only)
+    assert (done.returncode, "見本髙﨑小学校" in done.stdout) == (0, True)
