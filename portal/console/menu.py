@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from portal.sheets.advertisers import ADVERTISERS
+from portal.sheets.bans import BANS
 from portal.sheets.contracts import CONTRACTS
 from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
@@ -42,6 +43,11 @@ class Section:
 
 _ACCOUNTS = ("billing.view_invoice", "billing.view_payment")
 _FOR_CARDS = ("billing.stripeevent", "billing.dispute")
+_IMPORT_SCREENS = Page(
+    _("Import screens"),
+    "admin:receiver_screen_import",
+    ("receiver.add_screen", "receiver.change_screen"),
+)
 
 SECTIONS = (
     Section(
@@ -79,6 +85,7 @@ SECTIONS = (
             "portal.calendar",
             "portal.closedperiod",
             "portal.consent",
+            "portal.categoryban",
             "portal.veto",
             "portal.booking",
             Page(_("Term reports"), "admin:portal_school_term_reports", ("portal.view_school",)),
@@ -162,8 +169,10 @@ SECTIONS = (
             Page(
                 _("Import advertisers"), "admin:portal_advertiser_import", ADVERTISERS.permissions
             ),
+            Page(_("Import bans"), "admin:portal_categoryban_import", BANS.permissions),
             Page(_("Import contracts"), "admin:portal_contract_import", CONTRACTS.permissions),
             Page(_("Import placements"), "admin:portal_placement_import", PLACEMENTS.permissions),
+            _IMPORT_SCREENS,
         ),
     ),
     Section(
@@ -249,7 +258,8 @@ def _group(section: Section, unplaced: dict[str, Entry], request: HttpRequest) -
 
 
 def _page(page: Page, request: HttpRequest) -> Entry | None:
-    if not request.user.has_perms(page.permissions):
+    is_elsewhere = page is _IMPORT_SCREENS and settings.SIGNAGE_URL
+    if is_elsewhere or not request.user.has_perms(page.permissions):
         return None
     return {
         "name": page.title,

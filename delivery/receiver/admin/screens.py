@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.db import transaction
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -16,9 +17,11 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.admin.preview import preview_link
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
+from delivery.receiver.screens.sheet import SCREEN_ROWS, SCREENS, STATE_COLUMNS
 from portal.admin.actions import CappedPaginator, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
+from portal.admin.sheets import SheetAdmin, export_of
 from portal.console.bulk import BulkResult
 from portal.console.display import (
     NOTHING,
@@ -31,6 +34,7 @@ from portal.console.display import (
 )
 from portal.db.search import fold, ignoring_width
 from portal.sheets import cells
+from portal.sheets.export import Sheet
 
 # Well above the five minutes by which a screen's last contact may lag.
 OFFLINE_AFTER = timedelta(minutes=15)
@@ -67,7 +71,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Screen)
-class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
+class ScreenAdmin(SheetAdmin[Screen], ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
     list_display = ("name", "school", "status", "last_heard", "shows")
     list_select_related = ("school",)
     list_filter = (StateFilter,)
@@ -79,11 +83,27 @@ class ScreenAdmin(ButtonAdmin[Screen], ClassifiedAdmin[Screen]):
     empty_hint = _("There is no screen yet. Add one, then open its address on the screen.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Screen]:
-        return super().get_queryset(request).annotate(state=_state())
+        may_see_address = Value(self.has_change_permission(request))
+        screens = super().get_queryset(request)
+        return screens.annotate(state=_state(), may_see_address=may_see_address)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         """With another receiver in use, a screen made here would never get an ad."""
         return not settings.SIGNAGE_URL and super().has_add_permission(request)
+
+    def has_import_permission(self, request: HttpRequest) -> bool:
+        return self.has_add_permission(request) and super().has_import_permission(request)
+
+    def export_sheet(self, listed: ChangeList) -> Sheet:
+        def row(screen: Screen) -> dict[str, object]:
+            has_address = vars(screen)["may_see_address"] and not screen.revoked_at
+            return SCREEN_ROWS.row(screen) | {
+                "address": screen.address if has_address else "",
+                "state": STATES[vars(screen)["state"]][0],
+                "last_seen_at": screen.last_seen_at,
+            }
+
+        return export_of(SCREENS, map(row, listed.queryset.iterator()), *STATE_COLUMNS)
 
     def has_delete_permission(self, request: HttpRequest, obj: Screen | None = None) -> bool:
         return False
