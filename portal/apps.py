@@ -13,8 +13,11 @@ class PortalConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from portal.access.codes import reseal_seeds  # noqa: PLC0415 - it imports models
+
         connection_created.connect(tuning.tune_connection)
         tuning.tune_garbage_collector()
         # Permissions are made app by app, so they are all there only after the last one's turn.
         *_others, last = (app for app in apps.get_app_configs() if app.models_module)
         post_migrate.connect(sync_groups, sender=last)
+        post_migrate.connect(reseal_seeds, sender=last)

@@ -8,39 +8,52 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from axes.utils import reset as unlock
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import views
 from django.contrib.auth.forms import PasswordResetForm
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import path, reverse
 from django.utils import timezone, translation
+from django.utils.crypto import salted_hmac
 from django.utils.http import urlsafe_base64_encode
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.generic.base import ContextMixin
 
 from delivery.mail.sending import Mail, MailHandler, enqueue_mail
-from delivery.models import OutboxItem
+from delivery.models import Destination, OutboxItem
 from delivery.outbox import outcomes
 from delivery.outbox.handlers import Subject
 from delivery.outbox.outcomes import Outcome
+from portal.access import lockout
+from portal.formats.dates import moment_text
 from portal.models import User
 
 KIND = "password_reset"
 SHORTEST_GAP = timedelta(minutes=5)
+# In that time. Anyone may ask, and each mail that is refused for good needs a person.
+MOST_UNDELIVERED = 3
 
 
 @transaction.atomic
 def queue_reset(user: User) -> None:
-    """Anyone may ask, so requests in quick succession share one mail."""
-    User.objects.select_for_update(no_key=True).get(pk=user.pk)
-    recent = OutboxItem.objects.filter(kind=KIND, created_at__gt=timezone.now() - SHORTEST_GAP)
-    if not recent.filter(payload__user=user.pk).exists():
-        payload = {"user": user.pk, "language": translation.get_language()}
+    """Anyone may ask, so requests in quick succession share one mail while its link works."""
+    user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    # A link is spent once any of these changes.
+    account = salted_hmac(KIND, f"{user.password} {user.last_login} {user.email}").hexdigest()
+    recent = OutboxItem.objects.filter(
+        kind=KIND,
+        created_at__gt=timezone.now() - SHORTEST_GAP,
+        payload__user=user.pk,
+        payload__account=account,
+    )
+    sent_or_coming = recent.filter(state=OutboxItem.State.SENT) | recent.in_flight()
+    if not sent_or_coming.exists() and recent.count() < MOST_UNDELIVERED:
+        payload = {"user": user.pk, "account": account, "language": translation.get_language()}
         enqueue_mail(kind=KIND, key=str(uuid.uuid4()), payload=payload)
 
 
@@ -100,15 +113,29 @@ class Ask(InAdmin, views.PasswordResetView):
 
 
 class Asked(InAdmin, views.PasswordResetDoneView):
-    pass
+    """Reads the same whatever address was typed, so it says only what holds for all of them."""
+
+    template_name = "admin/access/reset_asked.html"
+    title = gettext_lazy("Password reset")  # Django's says that a mail was sent.
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        paused = Destination.objects.filter(name=MailHandler.destination, paused_at__isnull=False)
+        return super().get_context_data(
+            **context, minutes=SHORTEST_GAP.seconds // 60, mail_is_paused=paused.exists()
+        )
 
 
 class Choose(InAdmin, views.PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         response = super().form_valid(form)
-        # Otherwise whoever reads the mailbox could buy five more guesses at the code each time.
-        if not form.user.uses_codes:
-            unlock(username=form.user.username)
+        lockout.unlock_after_reset(form.user)
+        if until := lockout.locked_until(form.user.username):
+            still_locked = _(
+                "Your password is changed. Because a wrong one-time code was entered, you stay "
+                "locked out until %(time)s, or until someone in operations unlocks you."
+            )
+            messages.warning(self.request, still_locked % {"time": moment_text(until)})
+            return redirect("admin:login")  # Django's last page says to sign in now.
         return response
 
 

@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from delivery.operations.checks import Concern, Moment, Reading, noted_trouble, status_check
 from delivery.operations.runbook import ADVICE, url_of_check
 from delivery.outbox.causes import Cause
-from portal.console.display import Tone
+from portal.access.codes import with_unreadable_seeds
+from portal.console.display import Tone, name_some
 from portal.db_errors import seconds_since_disk_full
 from portal.models import Backup
 
@@ -64,6 +65,13 @@ def backup_age_seconds() -> Reading:
         [Concern(cause=ADVICE["backup_age_seconds"], url=url, since=last)] if late else [],
         Moment(_("Last backup"), last, url),
     )
+
+
+@status_check(OPERATORS)
+def unreadable_seeds() -> Reading:
+    users = with_unreadable_seeds()
+    summary = f"{ADVICE['unreadable_seeds'].summary} ({name_some(users)})"
+    return Reading(len(users), [_concern("unreadable_seeds", summary)] if users else [])
 
 
 @status_check(OPERATORS)

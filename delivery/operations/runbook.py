@@ -136,6 +136,15 @@ ADVICE = {
         ),
         ADMINISTRATOR,
     ),
+    "unreadable_seeds": Cause(
+        _("SECRET_KEY has changed, so some users' authenticator apps no longer sign them in."),
+        _(
+            "Set SECRET_KEY_FALLBACK to the old key, and restart. If that key is lost, each signs "
+            "in with a recovery code and turns codes off and on again. For someone who has none, "
+            "run “keiji turn_off_codes USERNAME”."
+        ),
+        ADMINISTRATOR,
+    ),
     "failed_uploads": Cause(
         _("Creatives' files cannot be stored."),
         _("Check the disk, or MEDIA_STORAGE_URL and its permissions. Then upload one to be sure."),
@@ -212,8 +221,8 @@ RESTORE_STEPS = (
     ),
     _(
         "Repeat any later change of access: users who were disabled, passwords that were changed, "
-        "screens' addresses that were replaced and links that were revoked. Record again any ad "
-        "that a school has since refused."
+        "one-time codes that were turned on or off, screens' addresses that were replaced and "
+        "links that were revoked. Record again any ad that a school has since refused."
     ),
     _(
         "Run “keiji reconcile_ads”, without --repair. Extra and different ads at the receiver are "

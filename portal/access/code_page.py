@@ -1,11 +1,17 @@
-"""Where staff turn their own one-time codes on and off."""
+"""Where staff turn their own one-time codes on and off.
+
+What a form does follows from its own fields, so sending one again never does the opposite. The
+session holds the seed on offer, and then the new recovery codes, only sealed.
+"""
 
 from base64 import b32encode
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import authenticate
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -14,11 +20,14 @@ from django_otp.plugins.otp_totp.models import TOTPDevice
 from django_otp.util import random_hex
 
 from portal.access import codes
+from portal.access.sealing import UnreadableError, seal, unseal
 from portal.access.sign_in import code_field
-from portal.console.sent_twice import shown_once
 from portal.models import User
 
-_PENDING = "pending_code_secret"
+# Long enough to print them, and a reload or a double tap does not lose them.
+SHOWN_FOR = timedelta(minutes=10)
+_PENDING = "sealed_seed"
+_NEW_CODES = "sealed_recovery_codes"
 
 
 class PasswordForm(forms.Form):
@@ -44,7 +53,7 @@ class TurnOnForm(PasswordForm):
     code = code_field()
 
     def clean_code(self) -> None:
-        if not codes.matches(self.request.session[_PENDING], self.cleaned_data["code"]):
+        if not codes.matches(_seed_on_offer(self.request), self.cleaned_data["code"]):
             raise forms.ValidationError(
                 _("This is not the code that the app should show now. Check the phone's clock.")
             )
@@ -52,33 +61,86 @@ class TurnOnForm(PasswordForm):
 
 @sensitive_post_parameters()
 def code_page(request: HttpRequest) -> HttpResponse:
-    assert isinstance(request.user, User)
-    page = _offer_turning_off if request.user.uses_codes else _offer_turning_on
-    return page(request, request.user)
+    user = request.user
+    assert isinstance(user, User)
+    if request.method != "POST":
+        return _show_codes_on(request, user) if user.uses_codes else _turn_on(request, user)
+    if "code" in request.POST:
+        return _already_on(request) if user.uses_codes else _turn_on(request, user)
+    if "kept" in request.POST:
+        request.session.pop(_NEW_CODES, None)
+    elif user.uses_codes:
+        return _turn_off(request, user)
+    else:
+        messages.info(request, _("One-time codes were off already, so nothing was changed."))
+    return redirect("one_time_codes")
 
 
-def _offer_turning_on(request: HttpRequest, user: User) -> HttpResponse:
+def _turn_on(request: HttpRequest, user: User) -> HttpResponse:
     import segno
 
-    secret = request.session.setdefault(_PENDING, random_hex(20))
+    secret = _seed_on_offer(request)
     form = TurnOnForm(request)
-    if form.is_valid():
-        recovery_codes = codes.turn_on(user, secret=secret)
-        codes.spend_code(user, form.data["code"])  # Or whoever saw it could sign in with it.
-        del request.session[_PENDING]
-        return shown_once(_show(request, recovery_codes=recovery_codes))
-    device = TOTPDevice(user=user, key=secret)
-    picture = segno.make(device.config_url).svg_data_uri(scale=4, light="#fff")
-    return _show(request, form=form, picture=picture, secret=b32encode(device.bin_key).decode())
+    if not form.is_valid():
+        device = TOTPDevice(user=user, key=secret)  # Never saved: it writes the app's address.
+        picture = segno.make(device.config_url).svg_data_uri(scale=4, light="#fff")
+        return _show(request, form=form, picture=picture, secret=b32encode(device.bin_key).decode())
+    session = request.session
+    with transaction.atomic():  # Codes are never on without the page that shows them.
+        recovery_codes = codes.turn_on_if_off(
+            user, secret=secret, first_code=form.data["code"], keep_session=session.session_key
+        )
+        if recovery_codes is None:
+            return _already_on(request)
+        del session[_PENDING]
+        session[_NEW_CODES] = seal(" ".join(recovery_codes))
+        session.save()
+    messages.success(request, _("One-time codes are on, and your other devices are signed out."))
+    return redirect("one_time_codes")
 
 
-def _offer_turning_off(request: HttpRequest, user: User) -> HttpResponse:
+def _already_on(request: HttpRequest) -> HttpResponse:
+    messages.info(request, _("One-time codes were on already, so nothing was changed."))
+    return redirect("one_time_codes")
+
+
+def _show_codes_on(request: HttpRequest, user: User) -> HttpResponse:
+    new_codes = _read_sealed(request, _NEW_CODES, within=SHOWN_FOR).split()
+    if shown := codes.still_stored(user, new_codes):
+        return _show(request, recovery_codes=shown, minutes=SHOWN_FOR.seconds // 60)
+    request.session.pop(_NEW_CODES, None)
+    return _turn_off(request, user)
+
+
+def _turn_off(request: HttpRequest, user: User) -> HttpResponse:
     form = PasswordForm(request)
-    if form.is_valid():
-        codes.turn_off(user)
-        messages.success(request, _("One-time codes are off."))
-        return redirect("one_time_codes")
-    return _show(request, form=form, left=codes.recovery_codes_left(user))
+    if not form.is_valid():
+        is_unreadable = user in codes.with_unreadable_seeds()
+        left = codes.recovery_codes_left(user)
+        return _show(request, form=form, left=left, is_unreadable=is_unreadable)
+    codes.turn_off(user, keep_session=request.session.session_key)
+    done = _(
+        "One-time codes are off, and your other devices are signed out. "
+        "If a lost phone knows your password, change that too."
+    )
+    messages.success(request, done)
+    return redirect("one_time_codes")
+
+
+def _seed_on_offer(request: HttpRequest) -> str:
+    """The same after a reload, since the app may have scanned it by then."""
+    if not (secret := _read_sealed(request, _PENDING)):
+        secret = random_hex(20)
+        request.session[_PENDING] = seal(secret)
+    return secret
+
+
+def _read_sealed(request: HttpRequest, name: str, *, within: timedelta | None = None) -> str:
+    """Empty if the session has none, or it has lapsed."""
+    try:
+        return unseal(request.session[name], within=within)
+    except (KeyError, UnreadableError):
+        return ""
 
 
 def _show(request: HttpRequest, **context: Any) -> HttpResponse:

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from portal.access.codes import spend_code
+from portal.access import codes
 
 
 def code_field(**options: Any) -> forms.CharField:
@@ -32,11 +32,24 @@ class SignInForm(AdminAuthenticationForm):
 
     def confirm_login_allowed(self, user: Any) -> None:
         super().confirm_login_allowed(user)
-        if user.uses_codes and not spend_code(user, self.cleaned_data.get("code", "")):
+        user.refresh_from_db(fields=["uses_codes"])  # Checking the password took a while.
+        if user.uses_codes and not codes.spend_code(user, self.cleaned_data.get("code", "")):
             user_login_failed.send(
                 sender=__name__, credentials={"username": user.username}, request=self.request
             )
             raise self.get_invalid_login_error()
+
+    def get_invalid_login_error(self) -> forms.ValidationError:
+        """A changed key is told to whoever types an app's code, so it gives no password away."""
+        error = super().get_invalid_login_error()
+        if codes.is_app_code(self.cleaned_data.get("code", "")) and codes.with_unreadable_seeds():
+            key_changed = _(
+                "The server's secret key has changed, so apps that were set up before that give "
+                "codes that do not work. If yours is one, enter a recovery code instead, or ask "
+                "a superuser to turn off your one-time codes."
+            )
+            return forms.ValidationError([error, key_changed])
+        return error
 
 
 def locked_out(request: HttpRequest, *_refusal: Any) -> HttpResponse:

@@ -3,13 +3,13 @@
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_static import admin as static_admin
 from django_otp.plugins.otp_totp import admin as totp_admin
 
+from portal.access import lockout
 from portal.access.sign_in import SignInForm
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ReadOnlyAdmin
@@ -20,7 +20,7 @@ from portal.console.display import relative_time
 library_words.name_library_records()
 admin.site.login_form = SignInForm
 admin.site.login_template = "admin/access/sign_in.html"
-# Importing these modules has registered them.
+# Importing these modules has registered them. Their tables stay, empty, for old backups to load.
 admin.site.unregister([static_admin.StaticDevice, totp_admin.TOTPDevice])
 
 
@@ -34,11 +34,8 @@ class FailedSignInAdmin(ReadOnlyAdmin[AccessAttempt]):
     empty_hint = _("Nobody has failed to sign in lately.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AccessAttempt]:
-        since = timezone.now() - settings.AXES_COOLOFF_TIME
-        recent = super().get_queryset(request).filter(attempt_time__gte=since)
-        same_name = recent.filter(username=OuterRef("username")).order_by().values("username")
-        total = same_name.annotate(total=Sum("failures_since_start")).values("total")
-        return recent.annotate(failures=Subquery(total))
+        recent = super().get_queryset(request) & lockout.recent_failures()
+        return recent.annotate(failures=lockout.failures_of_username())
 
     @admin.display(description=_("locked"), boolean=True, ordering="failures")
     def is_locked(self, attempt: AccessAttempt) -> bool:

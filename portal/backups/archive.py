@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile
@@ -22,6 +22,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from portal.access.codes import with_unreadable_seeds
 from portal.backups import database, files
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import save_whole
@@ -46,11 +47,22 @@ class Copied:
     files: int
     # Files that a record names, and that are missing or altered.
     damaged: list[str]
+    # Users whose seeds were sealed under another SECRET_KEY than this installation's.
+    without_codes: list[str] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
         warning = _("A record names this file, which is missing or altered: %(file)s")
-        return [warning % {"file": name} for name in self.damaged]
+        warnings = [warning % {"file": name} for name in self.damaged]
+        if self.without_codes:
+            other_key = _(
+                "The backup was made under another SECRET_KEY, so these users' authenticator apps "
+                "will not work: %(users)s. Set SECRET_KEY_FALLBACK to the old key, and run "
+                "“keiji migrate”. If that key is lost, they sign in with a recovery code, or you "
+                "run “keiji turn_off_codes USERNAME”."
+            )
+            warnings.append(other_key % {"users": ", ".join(self.without_codes)})
+        return warnings
 
 
 def back_up(path: Path) -> Copied:
@@ -89,7 +101,8 @@ def restore(path: Path) -> Copied:
             database.load(dump)
     migrate()
     Backup.objects.get_or_create(made_at=manifest.made_at)  # It was noted after its own dump.
-    return Copied(manifest, count, _damaged_in_storage())
+    without_codes = [user.username for user in with_unreadable_seeds()]
+    return Copied(manifest, count, _damaged_in_storage(), without_codes)
 
 
 def restore_files(path: Path) -> Copied:

@@ -13,8 +13,12 @@ from portal.project.postgres.programs import find_client
 
 
 def dump(to: IO[bytes]) -> None:
-    """One snapshot, so Keiji may run meanwhile."""
-    _run("pg_dump", "--format=custom", stdout=to)
+    """One snapshot, so Keiji may run meanwhile.
+
+    Without sessions: a session's key signs its reader in with no password or code, and a restore
+    would bring back those that were ended since.
+    """
+    _run("pg_dump", "--format=custom", "--exclude-table-data=django_session", stdout=to)
 
 
 def load(source: IO[bytes]) -> None:

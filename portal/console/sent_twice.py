@@ -46,12 +46,6 @@ def save_once(get_response: View) -> View:
     return middleware
 
 
-def shown_once(page: HttpResponse) -> HttpResponse:
-    """Marks a page that follows a save and holds a secret. A repeat goes back to the form."""
-    vars(page)["follows_a_save"] = True
-    return page
-
-
 def _is_admin_form(request: HttpRequest) -> bool:
     return (
         request.method == "POST"
@@ -72,8 +66,6 @@ def _answer_if_saved(request: HttpRequest, response: HttpResponse) -> dict[str, 
     """A view that saved goes on to another page, or closes its popup. Any other may be retried."""
     if "popup_response" in str(getattr(response, "template_name", "")):
         return {"page": response.text}
-    if "follows_a_save" in vars(response):
-        return {"url": request.get_full_path(), "messages": []}
     if not isinstance(response, HttpResponseRedirect):
         return None
     storage: Any = messages.get_messages(request)

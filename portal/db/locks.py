@@ -37,6 +37,7 @@ class Lock(Enum):
     ALERTS = 1_538_232_162
     MIGRATION = int.from_bytes(b"keijimig")
     IMPORT = int.from_bytes(b"import")
+    USERS = int.from_bytes(b"users")
     # These are taken in parts, for which PostgreSQL wants a key of 32 bits.
     RUN = int.from_bytes(b"run")
     RECEIVER = int.from_bytes(b"KRCV")
@@ -135,6 +136,11 @@ def holding_by_connection(lock: Lock, *, part: str = "", wait: bool = True) -> I
             _call("pg_advisory_unlock", lock, part)
 
 
+def taking_in_trigger(lock: Lock) -> str:
+    """A statement of PL/pgSQL, which holds the lock until the transaction ends."""
+    return f"PERFORM pg_advisory_xact_lock({lock.value});"
+
+
 def takes_sales_lock() -> pgtrigger.Trigger:
     """Take the lock for writers that did not, such as `QuerySet.update()` and plain SQL."""
     return pgtrigger.Trigger(
@@ -142,7 +148,7 @@ def takes_sales_lock() -> pgtrigger.Trigger:
         level=pgtrigger.Statement,
         when=pgtrigger.Before,
         operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
-        func=f"PERFORM pg_advisory_xact_lock({Lock.SALES.value}); RETURN NULL;",
+        func=f"{taking_in_trigger(Lock.SALES)} RETURN NULL;",
     )
 
 

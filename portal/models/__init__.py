@@ -9,10 +9,11 @@ from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
 from portal.models.sent_forms import SentForm
 from portal.models.upkeep import Backup, Trouble
-from portal.models.users import User
+from portal.models.users import Authenticator, RecoveryCode, User
 
 __all__ = [
     "Advertiser",
+    "Authenticator",
     "Backup",
     "Booking",
     "Break",
@@ -31,6 +32,7 @@ __all__ = [
     "OpenDay",
     "Placement",
     "PlacementSchool",
+    "RecoveryCode",
     "School",
     "SentForm",
     "Swap",

@@ -133,6 +133,7 @@ STATUS_CHECKS = [
     "delivery.operations.host_checks.disk_free_megabytes",
     "delivery.operations.host_checks.read_only_database",
     "delivery.operations.host_checks.backup_age_seconds",
+    "delivery.operations.host_checks.unreadable_seeds",
     "delivery.operations.host_checks.failed_uploads",
     "delivery.operations.host_checks.unreadable_files",
     "delivery.operations.host_checks.unexpected_errors",

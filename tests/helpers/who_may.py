@@ -97,7 +97,7 @@ ACTIONS = {
         "mail_page": "SO",
     },
     "portal.contact": {"revoke_links": "SO"},
-    "portal.user": {"turn_codes_off": ""},
+    "portal.user": {"unlock": "", "turn_codes_off": ""},
     "axes.accessattempt": {"unlock": "O"},
     "delivery.destination": {"try_now": "O"},
     "delivery.finding": {

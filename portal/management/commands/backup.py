@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from portal.backups.archive import back_up
+from portal.models import Authenticator
 from portal.project.commands import Report, ReportingCommand
 
 
@@ -27,5 +28,11 @@ class Command(ReportingCommand):
             "warnings": copied.warnings,
         }
         done = _("The database is backed up in %(path)s. Files: %(files)s.") % data
-        text = "\n".join([done, *copied.warnings])
-        return Report(data, text, needs_attention=bool(copied.warnings))
+        lines = [done, *copied.warnings]
+        if Authenticator.objects.exists():
+            keep_the_key = _(
+                "It does not hold SECRET_KEY, which authenticator apps need after a restore. Keep "
+                "a copy apart from the backups: it is in .env, or else in KEIJI_HOME/secret_key."
+            )
+            lines.append(keep_the_key)
+        return Report(data, "\n".join(lines), needs_attention=bool(copied.warnings))

@@ -1,5 +1,7 @@
 from datetime import date
 
+import pgtrigger
+
 from delivery.models import DefaultOwner, Finding, OutboxItem
 from delivery.reconciliation import resolving
 from delivery.reconciliation.digests import DigestHandler, send_digests
@@ -23,8 +25,9 @@ def test_deactivating_each_owner_hands_a_finding_down_the_line(shelf):
 
     for user in (chosen, account_owner, default, superuser):
         assert owner() == user
-        user.is_active = False
-        user.save()
+        with pgtrigger.ignore("portal.User:a_superuser_remains"):
+            user.is_active = False
+            user.save()
 
     assert owner() is None
     assert UserFactory(is_superuser=True) == owner()

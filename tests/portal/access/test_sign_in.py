@@ -6,11 +6,9 @@ import pytest
 import time_machine
 from axes.models import AccessAttempt
 from django.contrib import admin
-from django.contrib.auth import get_user
 from django.contrib.auth.models import Permission
 from django.test import Client
 from django.utils import timezone
-from django_otp.oath import totp
 from django_otp.plugins.otp_static.models import StaticDevice
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
@@ -18,39 +16,11 @@ from delivery.models import Attempt, OutboxItem
 from portal.access import codes
 from tests.helpers.delivering import drain
 from tests.helpers.factories import UserFactory
-from tests.helpers.pages import confirm, messages_of, run_action, url_of
+from tests.helpers.pages import messages_of, run_action, url_of
+from tests.helpers.signing_in import PASSWORD, SECRET, app_code, attempt, gets_in, lock_out
 from tests.helpers.smtp import body_of
 
-PASSWORD = "a long sample phrase"
-SECRET = "ab" * 20
 RESET = "/admin/password_reset/"
-
-
-@pytest.fixture
-def user(role_user):
-    user = role_user("sales")
-    user.set_password(PASSWORD)
-    user.save()
-    return user
-
-
-def attempt(client, username="sales", password=PASSWORD, code="", **headers):
-    typed = {"username": username, "password": password, "code": code}
-    return client.post("/admin/login/", typed, **headers)
-
-
-def gets_in(**typed):
-    client = Client()
-    attempt(client, **typed)
-    return get_user(client).is_authenticated
-
-
-def lock_out():
-    return [attempt(Client(), password="wrong", REMOTE_ADDR=f"127.0.0.{n}") for n in range(1, 6)]
-
-
-def app_code(secret=SECRET):
-    return f"{totp(bytes.fromhex(secret)):06}"
 
 
 def test_five_failures_lock_a_name_from_any_address_and_nobody_else(user, admin_user):
@@ -120,16 +90,6 @@ def test_turning_codes_on_and_off_takes_the_password(user, client):
     assert not uses_codes_after(password=PASSWORD)
 
 
-def test_a_double_click_does_not_turn_codes_off_again(user, client):
-    client.force_login(user)
-    page = client.get("/admin/codes/")
-    code = app_code(b32decode(page.context["secret"]).hex())
-    for _click in range(2):
-        confirm(client, page, password=PASSWORD, code=code)
-    user.refresh_from_db()
-    assert user.uses_codes
-
-
 def test_only_someone_with_all_a_users_rights_turns_their_codes_off(user, client, admin_client):
     codes.turn_on(user, secret=SECRET)
     client.force_login(UserFactory(permissions=["portal.change_user"]))
@@ -175,9 +135,11 @@ def test_a_reset_gives_no_fresh_guesses_at_the_code(transactional_db, user, smtp
     client.post(RESET, {"email": user.email})
     drain()
     link = re.search(rf"{RESET}\w+/[\w-]+/", body_of(smtp.messages[0]))[0]
-    client.post(client.get(link).url, {"new_password1": new, "new_password2": new})
+    typed = {"new_password1": new, "new_password2": new}
+    page = client.post(client.get(link).url, typed, follow=True)
     user.refresh_from_db()
     assert user.check_password(new)
+    assert ("you stay locked out until" in page.text) == (before == 5)
 
     assert attempt(Client(), password=new, code="guessed").status_code == 429
     assert not gets_in(password=new, code=app_code())

@@ -98,6 +98,7 @@ def test_a_visitor_sees_nothing_of_the_admin(client, url):
 
 
 def test_nor_does_someone_who_is_no_longer_staff(admin_client, admin_user):
+    User.objects.create_superuser("successor", password="sample")
     User.objects.filter(pk=admin_user.pk).update(is_staff=False)
     assert is_plain(admin_client.get("/nowhere"))
 
