@@ -26,6 +26,7 @@ from portal.media.views import file_response
 from portal.models import Advertiser, Contact, Creative
 from portal.models.contacts import Role
 from portal.models.creatives import Upload
+from portal.sales.cuts import cuts_of_new
 
 logger = logging.getLogger(__name__)
 
@@ -159,6 +160,7 @@ def _preview(
 ) -> HttpResponse:
     context = {
         "upload": upload,
+        "cuts": cuts_of_new([upload])[0],
         "sender": current_sender(),
         "problem": problem,
         "file_url": _address(request, "advertiser_upload_file", upload.pk),

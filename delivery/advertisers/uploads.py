@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from portal.db.locks import selling
 from portal.media.inspection import Media, UnusableMediaError
 from portal.media.intake import StorageFailedError, storing
-from portal.media.storage import StoredMedia, save_whole, store_media
+from portal.media.storage import StoredMedia, measurements_of, save_whole, store_media
 from portal.models import Advertiser, Contact, Creative
 from portal.models.creatives import Upload
 
@@ -63,9 +63,8 @@ def keep_upload(
             extension=media.extension,
             media_type=media.media_type,
             byte_size=media.byte_size,
-            width=media.width,
-            height=media.height,
             uploaded_at=now,
+            **measurements_of(media),
         )
     try:
         with storing():

@@ -39,6 +39,7 @@ TITLES = {
     "reminders": _("Send payment reminders"),
     "digests": _("Send digests of findings"),
     "clear_uploads": _("Clear away advertisers' old uploads"),
+    "measure_creatives": _("Measure creatives that have no length yet"),
     "prune": _("Delete old attempts"),
     "alerts": _("Send alerts"),
 }

@@ -19,7 +19,9 @@ from delivery.reconciliation.digests import send_digests
 from delivery.reconciliation.runs import headline, open_findings_of, reconcile
 from delivery.schools import asking
 from portal.booking import sync_bookings
+from portal.console.bulk import why_skipped
 from portal.console.display import name_some
+from portal.media import measuring
 from portal.sales.contracts import end_what_has_run_out
 from portal.sales.placements import cancel_expired_holds
 from portal.sales.swaps import make_due_swaps
@@ -97,6 +99,14 @@ def clear_uploads(day: Day) -> Done:
     cleared = uploads.clear_uploads(now=timezone.now())
     detail = _("Old uploads deleted: %(uploads)d. Files deleted: %(files)d.")
     return Done(sum(cleared), detail % cleared._asdict())
+
+
+def measure_creatives(day: Day) -> Done:
+    measured = measuring.measure_creatives()
+    detail = _("Creatives measured: %(count)d.") % {"count": measured.count}
+    remarks = list(filter(None, [*why_skipped(measured.skipped), measured.warning]))
+    status = StepStatus.ATTENTION if remarks else StepStatus.OK
+    return Done(measured.count, " ".join([detail, *remarks]), status)
 
 
 def prune(day: Day) -> Done:

@@ -46,7 +46,7 @@ class CreativeForm(forms.ModelForm[Creative]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.new_media = _unsigned(self.data.get("stored", ""))
+        self.new_media = unsigned_media(self.data.get("stored", ""))
         if self.new_media:
             self.fields["upload"].help_text = _(
                 "The file you chose is kept. Choose one only to replace it."
@@ -75,7 +75,7 @@ class CreativeForm(forms.ModelForm[Creative]):
         return super().save(commit)
 
 
-def _unsigned(token: str) -> StoredMedia | None:
+def unsigned_media(token: str) -> StoredMedia | None:
     try:
         media: StoredMedia = signing.loads(token, salt=__name__)
     except signing.BadSignature:

@@ -2,25 +2,29 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.defaultfilters import filesizeformat
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from portal import review
 from portal.admin.actions import ReasonForm, asks_before_takedown, confirmed_action
 from portal.admin.base import Context, SalesAdmin
+from portal.admin.creative_batch import batch_view
 from portal.admin.creative_form import CreativeForm, receive
 from portal.admin.review_queue import as_on_screen, queue_view, screen
 from portal.admin.summaries import contract_in_query
 from portal.console import display
 from portal.console.bulk import BulkResult
+from portal.media.transparency import Transparency
 from portal.models import Creative, Placement, User
 from portal.models.placements import RUNNING
+from portal.sales.cuts import cuts_of_creatives, length_text
+from portal.templatetags.console import file_facts, flaws_on_screen
 
 _STEP_OF_ACTION = {
     "submit": Creative.Status.SUBMITTED,
@@ -39,7 +43,7 @@ class CreativeAdmin(SalesAdmin[Creative]):
     form = CreativeForm
     list_display = ("thumbnail", "title", "advertiser", "state", "used_by")
     list_display_links = ("thumbnail", "title")
-    list_filter = ("status", "media_type")
+    list_filter = ("status", "media_type", "transparency")
     list_select_related = ("advertiser",)
     list_per_page = 25  # Each row loads its file.
     ordering = ("-id",)
@@ -50,14 +54,20 @@ class CreativeAdmin(SalesAdmin[Creative]):
 
     def get_urls(self) -> list[URLPattern]:
         queue = self.admin_site.admin_view(partial(queue_view, self))
-        return [path("queue/", queue, name="portal_creative_queue"), *super().get_urls()]
+        add_many = self.admin_site.admin_view(partial(batch_view, self))
+        return [
+            path("queue/", queue, name="portal_creative_queue"),
+            path("add-many/", add_many, name="portal_creative_add_many"),
+            *super().get_urls(),
+        ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Creative]:
         current = Q(placements__status__in=RUNNING)
         return super().get_queryset(request).annotate(in_use=Count("placements", filter=current))
 
     def picker_label(self, creative: Creative) -> str:
-        return " · ".join((creative.title, creative.advertiser.name, creative.get_status_display()))
+        facts = (creative.title, creative.advertiser.name, creative.get_status_display())
+        return " · ".join(filter(None, (*facts, length_text(creative))))
 
     def picker_choices(self, request: HttpRequest, found: QuerySet[Creative]) -> QuerySet[Creative]:
         if contract := contract_in_query(request):
@@ -109,6 +119,14 @@ class CreativeAdmin(SalesAdmin[Creative]):
             request.POST = posted  # type: ignore[assignment]
         return super().changeform_view(request, object_id, form_url, extra_context)
 
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """Saving leads to the list, where no warning about the new file would be seen."""
+        super().save_related(request, form, formsets, change)
+        if form.new_media and "_continue" not in request.POST:
+            creative = form.instance
+            for warning in flaws_on_screen(creative) + cuts_of_creatives([creative])[creative.pk]:
+                self.message_user(request, warning, messages.WARNING)
+
     def _may_upload(self, request: HttpRequest, object_id: str | None) -> bool:
         if object_id is None:
             return self.has_add_permission(request)
@@ -138,9 +156,12 @@ class CreativeAdmin(SalesAdmin[Creative]):
         page = response.context_data if isinstance(response, TemplateResponse) else None
         if page and page.get("action") in _STEP_OF_ACTION:
             response.template_name = "admin/portal/creative/confirm_review.html"
-            told = review.told_of_verdict(page["rows"])
+            told, cuts = review.told_of_verdict(page["rows"]), cuts_of_creatives(page["rows"])
+            flagged = {row for row in page["rows"] if cuts[row.pk] or flaws_on_screen(row)}
+            page["flagged"] = len(flagged)
             page["cards"] = [
-                (row, self.preview(row), self.state(row), told[row.pk]) for row in page["rows"]
+                (row, as_on_screen(row, cuts=cuts[row.pk]), self.state(row), told[row.pk])
+                for row in sorted(page["rows"], key=lambda row: row not in flagged)
             ]
             page["form"].initial["seen"] = " ".join(map(review.fingerprint, page["rows"]))
         return response
@@ -199,12 +220,15 @@ class CreativeAdmin(SalesAdmin[Creative]):
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, creative: Creative) -> str:
-        return display.status_badge(creative)
+        state = display.status_badge(creative)
+        if creative.transparency != Transparency.ILLEGIBLE:
+            return state
+        flaw = display.badge(Transparency.ILLEGIBLE.label, display.Tone.WARNING)
+        return format_html("{} {}", state, flaw)
 
     @admin.display(description=_("format"))
     def file_facts(self, creative: Creative) -> str:
-        size = f"{creative.width}\xa0×\xa0{creative.height}"
-        return f"{creative.get_media_type_display()}, {size}, {filesizeformat(creative.byte_size)}"
+        return file_facts(creative)
 
     @admin.display(description=_("placements"), ordering="in_use")
     def used_by(self, creative: Any) -> str:

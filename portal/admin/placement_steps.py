@@ -20,6 +20,7 @@ from portal.formats.dates import day_text
 from portal.models import Contract, Creative, Placement
 from portal.models.placements import RUNNING
 from portal.sales.contracts import free_placement_codes
+from portal.sales.cuts import cut_warnings, is_cut, length_text
 from portal.sales.offers import only_approved_creative
 from portal.sales.placements import confirm_holds, lapsed_holds
 from portal.sales.renewals import IN_REVIEW, renewals_of, renewals_with_another_creative
@@ -28,8 +29,13 @@ from portal.sales.swaps import cancel_swaps, plan_swap, swap_now
 
 
 class CreativeChoice(forms.ModelChoiceField[Creative]):
+    shortest_slot: int | None = None
+
     def label_from_instance(self, creative: Creative) -> str:
-        return f"{creative.title} ({creative.get_status_display()})"
+        facts = [creative.get_status_display(), length_text(creative)]
+        if self.shortest_slot and is_cut(creative, seconds=self.shortest_slot):
+            facts.append(_("cut off at %(slot)d seconds") % {"slot": self.shortest_slot})
+        return f"{creative.title} ({', '.join(filter(None, facts))})"
 
 
 class SwapForm(RowsForm):
@@ -45,6 +51,7 @@ class SwapForm(RowsForm):
         theirs = Creative.objects.filter(advertiser__in=rows.values("contract__advertiser"))
         choice: Any = self.fields["creative"]
         choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
+        choice.shortest_slot = min(rows.values_list("seconds", flat=True), default=None)
         if renewals := list(renewals_of(rows).select_related("creative")):
             named = [f"{each} ({each.creative or _('no ad yet')})" for each in renewals]
             also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(named)}
@@ -143,6 +150,7 @@ class PlacementSteps(SummaryAdmin[Placement]):
             outcome.next_step = _(
                 "Not on air until the contract is active and the creative approved: %(codes)s"
             ) % {"codes": name_some(waiting)}
+        outcome.warning = " ".join(cut_warnings(confirmed.select_related("creative")))
         return outcome
 
     @confirmed_action(
@@ -169,8 +177,11 @@ class PlacementSteps(SummaryAdmin[Placement]):
                 pk__in=[each.pk for each in (*rows, *renewals_of(rows))]
             )
         if day is None:
-            return swap_now(rows, creative=creative)
-        return plan_swap(rows, creative=creative, day=day, by=request.user)
+            outcome = swap_now(rows, creative=creative)
+        else:
+            outcome = plan_swap(rows, creative=creative, day=day, by=request.user)
+        outcome.warning = " ".join(cut_warnings(outcome.done, creative=creative))
+        return outcome
 
     @confirmed_action(
         description=_("Cancel planned swaps"),

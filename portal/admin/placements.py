@@ -8,15 +8,26 @@ from django.contrib.admin.widgets import AutocompleteSelectMultiple
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import ReadOnlyAdmin, SalesAdmin
 from portal.admin.filters import PlacementDeadlineFilter
 from portal.admin.placement_steps import PlacementSteps
 from portal.admin.sheets import SheetAdmin
-from portal.console.display import NOTHING, link_to, link_to_list, name_some, period, status_badge
+from portal.console.display import (
+    NOTHING,
+    Tone,
+    badge,
+    link_to,
+    link_to_list,
+    name_some,
+    period,
+    status_badge,
+)
 from portal.db.queries import count_of
 from portal.models import Booking, Placement, School
+from portal.sales.cuts import cut_warning, is_cut, is_still_to_play, placements_cut
 from portal.sales.placements import choose_schools
 from portal.sales.renewals import renewals_with_another_creative
 from portal.sales.standing import (
@@ -50,6 +61,18 @@ class OnAirFilter(admin.SimpleListFilter):
         wanted = others.get(str(self.value())) or chain(*others.values())
         found = Q(pk__in=placements_that_are(wanted, today=timezone.localdate()))
         return queryset.filter(~found if self.value() == "no" else found)
+
+
+class CutFilter(admin.SimpleListFilter):
+    title = _("length of the ad")
+    parameter_name = "length"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("cut", _("Ad cut off"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        cut = placements_cut(today=timezone.localdate())
+        return queryset.filter(pk__in=cut) if self.value() == "cut" else queryset
 
 
 class PlacementForm(forms.ModelForm[Placement]):
@@ -89,7 +112,7 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         "school_count",
     )
     list_select_related = ("contract__advertiser", "primary_school", "loop", "creative")
-    list_filter = (OnAirFilter, PlacementDeadlineFilter, "status")
+    list_filter = (OnAirFilter, PlacementDeadlineFilter, CutFilter, "status")
     search_fields = (
         "code",
         "contract__code",
@@ -148,6 +171,12 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         if swapped and (renewals := renewals_with_another_creative(form.instance)):
             warning = _("Its renewal still has the old creative: %(codes)s. Swap it there too.")
             self.message_user(request, warning % {"codes": name_some(renewals)}, messages.WARNING)
+        placement = form.instance
+        if is_still_to_play(placement, today=timezone.localdate()):
+            planned = [swap.creative for swap in placement.swaps.select_related("creative")]
+            for creative in dict.fromkeys([placement.creative, *planned]):
+                if cut := cut_warning(creative, seconds=placement.seconds):
+                    self.message_user(request, cut, messages.WARNING)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         deleted, counts, lacking, protected = super().get_deleted_objects(objs, request)
@@ -177,7 +206,14 @@ class PlacementAdmin(SheetAdmin[Placement], PlacementSteps, SalesAdmin[Placement
         counts = vars(placement).get("standings")
         if counts is None:
             counts = tally([placement], today=timezone.localdate())
-        return summary_badges(placement, counts[placement.pk])
+        badges = summary_badges(placement, counts[placement.pk])
+        if (
+            placement.creative
+            and is_cut(placement.creative, seconds=placement.seconds)
+            and is_still_to_play(placement, today=timezone.localdate())
+        ):
+            return format_html("{} {}", badges, badge(_("Ad cut off"), Tone.WARNING))
+        return badges
 
     @admin.display(description=_("period"), ordering="starts_on")
     def period(self, placement: Placement) -> str:

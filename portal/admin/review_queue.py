@@ -20,6 +20,7 @@ from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import asset_path
 from portal.models import Creative, Placement, Swap
 from portal.models.placements import RUNNING
+from portal.sales.cuts import cuts_of_creatives
 
 PER_PAGE = 10  # Each card loads its file.
 
@@ -40,9 +41,15 @@ def screen(creative: Creative, *, small: bool = False) -> str:
     )
 
 
-def as_on_screen(creative: Creative) -> str:
-    """The file on a 16:9 screen with its caption, and what will look wrong there."""
-    return render_to_string("admin/portal/creative/screen.html", {"creative": creative})
+def as_on_screen(creative: Creative, *, cuts: list[str] | None = None) -> str:
+    """The file on a 16:9 screen with its caption, and what will look wrong there.
+
+    A page of many passes `cuts`, having read them for all at once.
+    """
+    if cuts is None:
+        cuts = cuts_of_creatives([creative])[creative.pk]
+    context = {"creative": creative, "cuts": cuts}
+    return render_to_string("admin/portal/creative/screen.html", context)
 
 
 def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpResponse:
@@ -55,11 +62,11 @@ def queue_view(model_admin: admin.ModelAdmin[Creative], request: Any) -> HttpRes
         if _decide(request):
             return HttpResponseRedirect(request.get_full_path())
     page = Paginator(_waiting(), PER_PAGE).get_page(request.GET.get("page"))
-    told = review.told_of_verdict(list(page))
+    told, cuts = review.told_of_verdict(list(page)), cuts_of_creatives(list(page))
     cards = [
         {
             "creative": creative,
-            "screen": as_on_screen(creative),
+            "screen": as_on_screen(creative, cuts=cuts[creative.pk]),
             "fingerprint": review.fingerprint(creative),
             "not_theirs_to_approve": review.needs_someone_else(creative, by=request.user),
             "told": told[creative.pk],

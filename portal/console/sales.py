@@ -13,6 +13,7 @@ from portal.console.home import Bar, Chart, Figure, FirstStep, Task
 from portal.models import Advertiser, Contract, Creative, Placement, School, User
 from portal.sales import deadlines
 from portal.sales.availability import months_from, seconds_sold
+from portal.sales.cuts import placements_cut
 from portal.sales.standing import ARRIVED, connected_schools, placements_that_are
 from portal.schools import consent
 
@@ -34,6 +35,11 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             _("Placements starting without an approved creative"),
             deadlines.lacking_a_creative(today=today).count(),
             list_url("portal_placement", timing="no_creative"),
+        )
+        yield Task(
+            _("Placements that cut their ad off"),
+            placements_cut(today=today).count(),
+            list_url("portal_placement", length="cut"),
         )
         yield Task(
             _("Placements starting without a school's answer"),

@@ -1,11 +1,23 @@
-"""Decides from its content whether a file can be a creative. Its name is never trusted."""
+"""Decides from its content whether a file can be a creative. Its name is never trusted.
+
+The measure is Chromium, which the screens run: what it shows whole is taken, at the size it gives.
+"""
 
 import io
 import re
+import struct
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
 
 from django.core.files import File
 from django.utils.translation import gettext as _
+
+from portal.media import structure
+from portal.media.transparency import Transparency, is_lost_on_black
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 MEGABYTE = 1024 * 1024
 MAX_IMAGE_BYTES = 20 * MEGABYTE
@@ -19,19 +31,28 @@ CONTENT_TYPES = {
     "jpg": "image/jpeg",
     "webp": "image/webp",
     "gif": "image/gif",
+    "avif": "image/avif",
+    "bmp": "image/bmp",
     "mp4": "video/mp4",
     "webm": "video/webm",
 }
-_IMAGE_SIGNATURES = {
-    "png": rb"\x89PNG\r\n\x1a\n",
-    "jpg": rb"\xff\xd8\xff",
-    "webp": rb"RIFF....WEBP",
-    "gif": rb"GIF8[79]a",
+# By extension: Pillow's name for the format, and how its files begin.
+_IMAGE_FORMATS = {
+    "png": ("PNG", rb"\x89PNG\r\n\x1a\n"),
+    "jpg": ("JPEG", rb"\xff\xd8\xff"),
+    "webp": ("WEBP", rb"RIFF....WEBP"),
+    "gif": ("GIF", rb"GIF8[79]a"),
+    "avif": ("AVIF", rb"....ftyp(....){0,6}avi[fs]"),
+    "bmp": ("BMP", rb"BM.{12}[\x0c-\x7c]\0\0\0"),
 }
-_VIDEO_CONTAINERS = {"MPEG-4": "mp4", "WebM": "webm"}
-# What the browser on a screen can be relied on to play.
+# Chromium reads QuickTime as MP4 and Matroska as WebM, so they are served as those.
+_VIDEO_CONTAINERS = {"MPEG-4": "mp4", "QuickTime": "mp4", "WebM": "webm", "Matroska": "webm"}
+# What Chromium decodes without the help of particular hardware.
 _VIDEO_CODECS = {"AVC", "VP8", "VP9", "AV1"}
 _SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}
+_JPEG_END = b"\xff\xd9"
+_FRAMES_JUDGED = 8  # For transparency, spread over an animation.
+_LONGEST_MS = 2**31 - 1  # What the column holds. Only a false header says more.
 
 
 class UnusableMediaError(ValueError):
@@ -44,6 +65,9 @@ class Media:
     byte_size: int
     width: int
     height: int
+    # Of a video, or of one round of an animation.
+    duration_ms: int | None = None
+    transparency: str = Transparency.UNCHECKED
 
     @property
     def media_type(self) -> str:
@@ -57,22 +81,26 @@ def inspect_upload(file: "File[bytes]") -> Media:
     file.seek(0)
     head = file.read(2048)
     file.seek(0)
-    for extension, signature in _IMAGE_SIGNATURES.items():
+    for extension, (_format, signature) in _IMAGE_FORMATS.items():
         if re.match(signature, head, re.DOTALL):
             return _inspect_image(file, extension=extension)
     _refuse_common_mistakes(head)
-    return _inspect_video(file)
+    try:
+        return _inspect_video(file)
+    except structure.BrokenFileError as error:
+        raise UnusableMediaError(_damaged()) from error
 
 
 def _refuse_common_mistakes(head: bytes) -> None:
     mistakes = {
-        rb"\A.{4}ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])": _(
-            "This is a HEIC or AVIF photo, which not every screen can show. Export it as JPEG."
-        ),
-        rb"\A.{4}ftypqt": _(
-            "This is a QuickTime movie, which not every screen can play. Export it as MP4."
+        rb"\A.{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)": _(
+            "This is a HEIC photo, which screens cannot show. Export it as JPEG."
         ),
         rb"\A%PDF-": _("This is a PDF. Export the page as PNG or JPEG."),
+        rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)": _(
+            "This is a ZIP archive or an Office document. Unpack an archive, and export a slide "
+            "as PNG or MP4."
+        ),
         rb"\A[^\0]*<(!doctype html|html|body)": _("This is a web page, not an image or a video."),
         rb"\A[^\0]*<svg": _("This is an SVG drawing, which can carry scripts. Export it as PNG."),
     }
@@ -82,75 +110,166 @@ def _refuse_common_mistakes(head: bytes) -> None:
 
 
 def _inspect_image(file: "File[bytes]", *, extension: str) -> Media:
-    from PIL import Image, UnidentifiedImageError
+    from PIL import Image
 
     _check_bytes(file.size, limit=MAX_IMAGE_BYTES)
     try:
-        width, height = _decode_image(file.read())
+        return _decode_image(file.read(), extension=extension)
     except UnusableMediaError:
         raise
     except Image.DecompressionBombError as error:
         raise UnusableMediaError(_pixel_limits()) from error
     # Pillow's decoders report damage with all of these.
     except (
-        UnidentifiedImageError,
         OSError,
         SyntaxError,
         ValueError,
         EOFError,
         IndexError,
+        RuntimeError,
+        struct.error,
     ) as error:
         raise UnusableMediaError(_damaged()) from error
-    return Media(extension=extension, byte_size=file.size, width=width, height=height)
 
 
-def _decode_image(content: bytes) -> tuple[int, int]:
-    """Decode every frame, since a file that was cut short still has a perfect header."""
-    from PIL import ExifTags, Image
+def _decode_image(content: bytes, *, extension: str) -> Media:
+    from PIL import Image
 
-    with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP", "GIF"]) as image:
+    picture = structure.Picture(content)
+    if extension == "png":
+        picture = structure.png_picture(content)
+    elif extension == "jpg":
+        picture = structure.jpeg_picture(content)
+    with Image.open(io.BytesIO(picture.content), formats=[_IMAGE_FORMATS[extension][0]]) as image:
         width, height = image.size
         _check_pixels(width, height)
-        # A camera's JPEG may hold further pictures, which no browser shows.
-        frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        if frames * width * height > MAX_ANIMATION_PIXELS:
-            raise UnusableMediaError(
-                _("The animation has too many frames for its size. Export it as MP4.")
-            )
-        for frame in range(frames):
-            image.seek(frame)
-            image.load()
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
-    return (height, width) if sideways else (width, height)
+        if extension == "jpg" and _lacks_only_its_end_mark(picture.content):
+            duration_ms, transparency = None, Transparency.HARMLESS
+        else:
+            duration_ms, transparency = _play(image)
+        # Pillow gives an AVIF's own turn as EXIF. A WebP's EXIF is ignored by browsers.
+        if _is_sideways(image.info.get("exif", b"") if extension == "avif" else picture.exif):
+            width, height = height, width
+    return Media(
+        extension=extension,
+        byte_size=len(content),
+        width=width,
+        height=height,
+        duration_ms=duration_ms,
+        transparency=transparency,
+    )
+
+
+def _play(image: "Image") -> tuple[int | None, Transparency]:
+    """Decode every frame, since a file that was cut short still has a perfect header."""
+    frames = getattr(image, "n_frames", 1)
+    if frames * image.width * image.height > MAX_ANIMATION_PIXELS:
+        raise UnusableMediaError(
+            _("The animation has too many frames for its size. Export it as MP4.")
+        )
+    # An animated PNG may begin with a still for programs that cannot play it.
+    shown = range(1 if image.info.get("default_image") else 0, frames)
+    judged = shown[:: len(shown) // _FRAMES_JUDGED + 1]
+    total_ms, lost = 0, 0
+    for frame in shown:
+        image.seek(frame)
+        image.load()
+        delay = image.info.get("duration", 0)
+        total_ms += delay if delay > 10 else 100  # As browsers slow down such frames.
+        lost += frame in judged and is_lost_on_black(image)
+    # One frame is not enough, or every animation that starts empty would count.
+    transparency = Transparency.ILLEGIBLE if lost * 2 >= len(judged) else Transparency.HARMLESS
+    return (min(round(total_ms), _LONGEST_MS) if len(shown) > 1 else None), transparency
+
+
+def _lacks_only_its_end_mark(jpeg: bytes) -> bool:
+    """Some cameras leave it off. The picture is whole if more data would change no pixel."""
+    from PIL import Image
+
+    def pixels(more: bytes) -> bytes:
+        with Image.open(io.BytesIO(jpeg + more + _JPEG_END), formats=["JPEG"]) as image:
+            return image.tobytes()
+
+    return _JPEG_END not in jpeg and pixels(b"") == pixels(bytes(range(255)))
+
+
+def _is_sideways(exif: bytes) -> bool:
+    from PIL import ExifTags, Image
+
+    tags = Image.Exif()
+    try:
+        tags.load(exif)
+        return tags.get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+    except (SyntaxError, ValueError, struct.error):
+        return False  # A browser shows the picture unturned.
 
 
 def _inspect_video(file: "File[bytes]") -> Media:
     from pymediainfo import MediaInfo
 
     info = MediaInfo.parse(file)
-    container = info.general_tracks[0]
-    if info.audio_tracks and not info.video_tracks:
+    container, video = info.general_tracks[0], next(iter(info.video_tracks), None)
+    if info.audio_tracks and not video:
         raise UnusableMediaError(_("The file has sound but no picture."))
-    if container.format not in _VIDEO_CONTAINERS:
-        raise UnusableMediaError(
-            _("The file is not a PNG, JPEG, WebP or GIF image, nor an MP4 or WebM video.")
-        )
-    video = next(iter(info.video_tracks), None)
-    if container.istruncated or not (video and video.width and video.height):
+    extension = _VIDEO_CONTAINERS.get(container.format)
+    if extension is None:
+        raise UnusableMediaError(_other_format(info))
+    duration_ms, transparency = round(float(container.duration or 0)), Transparency.HARMLESS
+    if extension == "webm":
+        frames = structure.webm_frames(file)
+        duration_ms = duration_ms or frames.span_ms
+        transparency = Transparency.UNCHECKED if frames.have_alpha else transparency
+        turn = frames.turn
+    else:
+        structure.check_mp4(file)
+        turn = float((video and video.rotation) or 0)
+    _check_track(video)
+    width, height = _size_as_shown(video, turn=turn)
+    _check_pixels(width, height)
+    return Media(
+        extension=extension,
+        byte_size=file.size,
+        width=width,
+        height=height,
+        duration_ms=min(duration_ms, _LONGEST_MS) if duration_ms > 0 else None,
+        transparency=transparency,
+    )
+
+
+def _other_format(info: Any) -> str:
+    words = {"format": info.general_tracks[0].format}
+    if info.video_tracks:
+        return _("Screens cannot play %(format)s files. Export it as MP4 with H.264.") % words
+    if info.image_tracks:
+        return _("%(format)s files cannot be used. Export it as PNG or JPEG.") % words
+    return _("The file is not an image or a video of a known kind. Use PNG, JPEG or MP4.")
+
+
+def _check_track(video: Any) -> None:
+    if video is None:
         raise UnusableMediaError(_damaged())
+    if video.encryption:
+        raise UnusableMediaError(
+            _("The video is copy-protected, so screens cannot play it. Export it unprotected.")
+        )
     if video.format not in _VIDEO_CODECS:
         raise UnusableMediaError(
             _("The video is encoded as %(codec)s, which not every screen can play. Use H.264.")
-            % {"codec": video.format}
+            % {"codec": video.format or video.codec_id}
         )
-    _check_pixels(video.width, video.height)
-    sideways = float(video.rotation or 0) % 180 == 90
-    return Media(
-        extension=_VIDEO_CONTAINERS[container.format],
-        byte_size=file.size,
-        width=video.height if sideways else video.width,
-        height=video.width if sideways else video.height,
-    )
+    if not (video.width and video.height):
+        raise UnusableMediaError(_damaged())
+
+
+def _size_as_shown(video: Any, *, turn: float) -> tuple[int, int]:
+    """Oblong pixels stretch one side, and never shrink the other. The turn comes after that."""
+    aspect = Fraction(video.pixel_aspect_ratio or 1) or Fraction(1)
+    # MediaInfo gives three decimals, which would make 4:3 pixels 3839 wide at 4K.
+    if abs((simple := aspect.limit_denominator(40)) - aspect) < aspect / 400:
+        aspect = simple
+    width = int(video.width * max(aspect, 1) + 0.5)
+    height = int(video.height / min(aspect, 1) + 0.5)
+    return (height, width) if turn % 180 == 90 else (width, height)
 
 
 def _check_bytes(size: int, *, limit: int) -> None:

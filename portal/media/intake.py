@@ -11,6 +11,7 @@ from portal.media import inspection
 from portal.troubles import clear_trouble, note_trouble
 
 NO_FILE = _("Choose an image or a video.")
+_OFFERED = ",".join([*inspection.CONTENT_TYPES.values(), ".m4v", ".mov", ".mkv"])
 
 
 class StorageFailedError(Exception):
@@ -25,15 +26,15 @@ def file_field(*, required: bool) -> forms.FileField:
         error_messages={"required": NO_FILE},
         help_text=format_lazy(
             _(
-                "PNG, JPEG, WebP or GIF up to {image} MB, or MP4 or WebM up to {video} MB. "
-                "At most {side} pixels a side and {millions} million in all."
+                "PNG, JPEG, WebP, GIF, AVIF or BMP up to {image} MB, or MP4, MOV, WebM or MKV up "
+                "to {video} MB. At most {side} pixels a side and {millions} million in all."
             ),
             image=inspection.MAX_IMAGE_BYTES // inspection.MEGABYTE,
             video=inspection.MAX_VIDEO_BYTES // inspection.MEGABYTE,
             side=inspection.MAX_SIDE,
             millions=inspection.MAX_PIXELS // 1_000_000,
         ),
-        widget=forms.FileInput({"accept": ",".join(inspection.CONTENT_TYPES.values())}),
+        widget=forms.FileInput({"accept": _OFFERED}),
     )
 
 

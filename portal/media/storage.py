@@ -15,14 +15,20 @@ from portal.media.inspection import Media, inspect_upload
 _CHUNK_BYTES = 1024 * 1024
 
 
-class StoredMedia(TypedDict):
+class Measurements(TypedDict):
+    width: int
+    height: int
+    duration_ms: int | None
+    transparency: str
+    is_measured: bool
+
+
+class StoredMedia(Measurements):
     """The fields of a Creative that describe its file."""
 
     file: str
     media_type: str
     byte_size: int
-    width: int
-    height: int
 
 
 def store_media(file: "File[bytes]") -> StoredMedia:
@@ -35,11 +41,17 @@ def store_media(file: "File[bytes]") -> StoredMedia:
     if not storages["default"].exists(name):
         save_whole(name, file)
     return StoredMedia(
-        file=name,
-        media_type=media.media_type,
-        byte_size=media.byte_size,
+        file=name, media_type=media.media_type, byte_size=media.byte_size, **measurements_of(media)
+    )
+
+
+def measurements_of(media: Media) -> Measurements:
+    return Measurements(
         width=media.width,
         height=media.height,
+        duration_ms=media.duration_ms,
+        transparency=media.transparency,
+        is_measured=True,
     )
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.db.locks import takes_sales_lock
 from portal.db.rules import Rule, changed, check
 from portal.db.search import folded
+from portal.media.transparency import Transparency
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import Record, status_constraint, with_history
@@ -28,8 +29,33 @@ class MediaType(models.TextChoices):
     VIDEO = "video", _("Video")
 
 
+class Measured(models.Model):
+    """What decides how a file plays, besides its size."""
+
+    # False until the daily run has read a file that was stored without these. Until then its
+    # width and height may be off too.
+    is_measured = models.BooleanField(
+        _("file measured"), default=False, db_default=False, editable=False
+    )
+    # Null for a still picture, and for a video that does not say.
+    duration_ms = models.PositiveIntegerField(
+        _("length in milliseconds"), null=True, editable=False
+    )
+    transparency = models.CharField(
+        _("transparency"),
+        max_length=9,
+        choices=Transparency,
+        default=Transparency.UNCHECKED,
+        db_default=Transparency.UNCHECKED,
+        editable=False,
+    )
+
+    class Meta:
+        abstract = True
+
+
 @with_history("folded_title", "folded_caption")
-class Creative(Record):
+class Creative(Record, Measured):
     Status = CreativeStatus
 
     advertiser = models.ForeignKey(
@@ -130,7 +156,7 @@ class Creative(Record):
         return self.title
 
 
-class Upload(models.Model):
+class Upload(Measured):
     """A file that an advertiser's contact is looking at. Sending it for review makes a creative."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

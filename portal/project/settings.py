@@ -105,6 +105,7 @@ DAILY_STEPS = {
     "reminders": "billing.operations.remind",
     "digests": "delivery.operations.daily_steps.digests",
     "clear_uploads": "delivery.operations.daily_steps.clear_uploads",
+    "measure_creatives": "delivery.operations.daily_steps.measure_creatives",
     "prune": "delivery.operations.daily_steps.prune",
 }
 # What Keiji needs from another system, or from a school. The worker asks every ten minutes.

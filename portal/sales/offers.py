@@ -28,6 +28,7 @@ from portal.models import (
 from portal.models.placements import OFFERED, PlacementQuerySet
 from portal.sales.availability import rooms_for_period
 from portal.sales.contracts import free_contract_code, free_placement_codes
+from portal.sales.cuts import cut_warnings
 from portal.sales.placements import choose_schools, left_out_of
 from portal.sales.prices import months_in
 from portal.schools.loops import only_ours
@@ -257,7 +258,8 @@ def hold_until(contract: Contract, day: date) -> None:
 
 
 def doubts_about(contract: Contract) -> Iterator[str]:
-    """What a salesperson should know of its schools."""
+    """What a salesperson should know of its ads and schools."""
+    yield from cut_warnings(offered_placements(contract).select_related("creative"))
     bookings = Booking.objects.live().filter(placement__contract=contract)
     booked = list(bookings.select_related("school", "placement").order_by("school__code"))
     stopping = {

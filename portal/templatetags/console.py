@@ -5,6 +5,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,7 +16,10 @@ from portal.console.menu import current_entry, main_menu, whole_menu
 from portal.formats.dates import day_text, days_text, moment_text, month_text
 from portal.media.qr import qr_code
 from portal.media.storage import asset_path
+from portal.media.transparency import Transparency
 from portal.models import Contract, Creative, Placement, Upload, User
+from portal.models.creatives import MediaType
+from portal.sales.cuts import cut_warning, is_still_to_play, length_text
 from portal.sales.placements import left_out_of
 from portal.sales.standing import summary_badges, tally
 
@@ -52,13 +56,45 @@ def with_airing(placements: Iterable[Placement]) -> list[tuple[Placement, str]]:
 @register.filter
 def flaws_on_screen(ad: Creative | Upload) -> list[str]:
     """What will look wrong on a 16:9 screen."""
+    if not ad.is_measured:  # Its size may be wrong too, so nothing is said of that.
+        is_past = isinstance(ad, Creative) and ad.status == Creative.Status.REVOKED
+        unknown = _("Its size, length and transparency have not been checked yet. Look closely.")
+        return [] if is_past else [unknown]
     flaws = []
+    if ad.transparency == Transparency.ILLEGIBLE:
+        flaws.append(
+            _(
+                "Transparent parts are black on a screen, so what is dark on them cannot be seen. "
+                "Export it with a background."
+            )
+        )
+    elif ad.transparency == Transparency.UNCHECKED:
+        flaws.append(
+            _("It may have transparent parts, which are black on a screen. Play it to check.")
+        )
+    if (ad.file_name if isinstance(ad, Upload) else str(ad.file)).endswith(".avif"):
+        flaws.append(_("Older screens cannot show AVIF. PNG and JPEG show on all."))
     if abs(ad.width * 9 - ad.height * 16) > ad.height * 16 * 0.02:
         flaws.append(_("It is not 16:9, so it will not fill the screen."))
     if ad.width < SHARP_WIDTH and ad.height < SHARP_HEIGHT:
         blurred = _("At %(width)s × %(height)s pixels it will look blurred on a large screen.")
         flaws.append(blurred % {"width": ad.width, "height": ad.height})
     return flaws
+
+
+@register.filter
+def file_facts(ad: Creative | Upload) -> str:
+    size = f"{ad.width}\xa0×\xa0{ad.height}"
+    facts = (MediaType(ad.media_type).label, size, length_text(ad), filesizeformat(ad.byte_size))
+    return ", ".join(str(fact) for fact in facts if fact)
+
+
+@register.filter
+def cut_in(creative: Creative | None, placement: Placement) -> str:
+    """A warning, unless the creative fits the placement's slot or that will play no more."""
+    if not is_still_to_play(placement, today=timezone.localdate()):
+        return ""
+    return cut_warning(creative, seconds=placement.seconds)
 
 
 @register.filter

@@ -154,6 +154,8 @@ class CreativeFactory(DjangoModelFactory):
     byte_size = 100
     width = 1920
     height = 1080
+    is_measured = True
+    transparency = "harmless"
     status = "approved"
 
 

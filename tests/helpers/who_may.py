@@ -151,6 +151,7 @@ PAGES = {
     "view_on_site": (STAFF, "0", "0"),
     "auth_user_password_change": ("", "portal.user"),
     "portal_creative_queue": (STAFF,),
+    "portal_creative_add_many": ("S",),
     "portal_school_import": ("SO",),
     "portal_school_template": ("SO", "csv"),
     "portal_school_answer": ("SO", "portal.school"),

@@ -14,12 +14,12 @@ from portal.access.links import make_link
 from portal.models import Creative, Upload
 from portal.models.contacts import Role
 from tests.helpers.delivering import edit
-from tests.helpers.factories import CreativeFactory
+from tests.helpers.factories import CreativeFactory, PlacementFactory
 from tests.helpers.links import visitor
 from tests.helpers.monitoring_faults import failing
 from tests.helpers.neighbours import bucket
 from tests.helpers.pages import form_values, submit, url_of
-from tests.helpers.sample_media import SVG, image, upload, video
+from tests.helpers.sample_media import SVG, image, lettering, upload, video
 
 
 def test_an_upload_is_previewed_and_becomes_a_creative_only_when_sent(ours):
@@ -44,6 +44,14 @@ def test_an_upload_is_previewed_and_becomes_a_creative_only_when_sent(ours):
         assert file.read() == image()
     assert "We have “Spring”" in page.text
     assert visitor().get(f"/media/{creative.file}").status_code == 404
+
+
+def test_the_preview_warns_of_what_a_screen_will_cut_or_hide(ours):
+    assert "slot cuts it off" not in ours.upload(video("thirty.mp4")).text
+    PlacementFactory(contract__advertiser=ours.advertiser, seconds=15)
+    assert "lasts 30 seconds, so a 15-second slot" in ours.upload(video("thirty.mp4")).text
+    assert "Transparent parts are black" in ours.upload(lettering("black")).text
+    assert ours.sent(content=video("thirty.mp4")).duration_ms == 30_000
 
 
 def test_a_video_is_served_in_ranges_and_kept_by_no_cache(ours, settings):
@@ -96,7 +104,7 @@ def test_an_answer_that_is_not_the_pages_changes_nothing(ours):
         (b"Not a picture", {}),
         (image()[:-40], {}),
         (image(size=(8193, 1)), {}),
-        (video("quicktime.mov"), {}),
+        (video("hevc.mov"), {}),
         (video("mpeg4.mp4"), {}),
         (video("sound.mp4"), {}),
         (image(), {"upload": ""}),
