@@ -170,6 +170,11 @@ SECTIONS = (
                 _("Import advertisers"), "admin:portal_advertiser_import", ADVERTISERS.permissions
             ),
             Page(_("Import bans"), "admin:portal_categoryban_import", BANS.permissions),
+            Page(
+                _("Add many creatives"),
+                "admin:portal_creative_add_many",
+                ("portal.add_creative", "portal.change_creative"),
+            ),
             Page(_("Import contracts"), "admin:portal_contract_import", CONTRACTS.permissions),
             Page(_("Import placements"), "admin:portal_placement_import", PLACEMENTS.permissions),
             _IMPORT_SCREENS,

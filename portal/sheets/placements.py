@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Contract, Creative, Loop, Placement, School, User
+from portal.sales.cuts import cut_warning
 from portal.sales.placements import choose_schools
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
@@ -155,6 +156,9 @@ def _warn_about_airing(draft: Draft[Placement], remarks: Remarks) -> None:
         )
         words = {"confirmed": Placement.Status.CONFIRMED.label, "name": _TABLE.heading_of("status")}
         remarks.warn(warning % words, draft.entry.place)
+    meets_anew = draft.is_new or draft.changed_fields & {"creative", "seconds"}
+    if meets_anew and (cut := cut_warning(draft.record.creative, seconds=draft.record.seconds)):
+        remarks.warn(cut, draft.entry.place_of("seconds"))
 
 
 def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> None:

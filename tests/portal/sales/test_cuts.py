@@ -10,6 +10,7 @@ from portal.sales.offers import doubts_about
 from tests.helpers.factories import CreativeFactory, PlacementFactory
 from tests.helpers.pages import choose, confirm, messages_of, submit, url_of
 from tests.helpers.sample_media import upload, video
+from tests.helpers.team_sheets import load
 
 pytestmark = pytest.mark.django_db
 CUT = "“Film” lasts 30 seconds, so a 7-second slot cuts it off."
@@ -90,3 +91,10 @@ def test_a_swap_warns_before_and_after(admin_client, days_ahead):
     assert f"{CUT} ({placement.code})" in messages_of(page)
     assert CUT in admin_client.get(url_of(placement)).text
     assert list(placements_cut(today=today)) == [placement]
+
+
+def test_a_sheet_warns_of_the_cut_that_it_makes():
+    placed = showing_film(seconds=30)
+    header = ["Code", "Contract", "First day", "Seconds"]
+    row = [placed.code, placed.contract.code, placed.starts_on, 7]
+    assert [each.cause for each in load("placements", [header, row]).warnings] == [CUT]
