@@ -25,7 +25,7 @@ from portal.admin.actions import add_refusal
 from portal.admin.fields import AddressField, DayField, NumberField, TextField, TicksField, YenField
 from portal.admin.summaries import contract_in_query
 from portal.console.display import name_some, record_url
-from portal.db.search import fold
+from portal.db.spellings import for_scripts
 from portal.db_errors import DATABASE_ERRORS
 from portal.formats.dates import day_text
 from portal.models import Advertiser, Category, Contract, School, Veto
@@ -130,7 +130,7 @@ class SaleForm(SlotForm):
         name: str = self.cleaned_data["name"]
         if name and self.cleaned_data.get("advertiser"):
             raise forms.ValidationError(_("Choose an advertiser or name a new one, but not both."))
-        if name and (known := Advertiser.objects.filter(folded_name=fold(name)).first()):
+        if name and (known := Advertiser.objects.filter(name__equals_folded=name).first()):
             exists = _("%(advertiser)s exists already. Choose it instead of adding it again.")
             raise forms.ValidationError(exists % {"advertiser": known})
         return name
@@ -354,6 +354,7 @@ def _page(request: HttpRequest, form: SaleForm, slot: Slot, **page: Any) -> Http
         "title": gettext("Change the offer") if revises else gettext("New sale"),
         **page,
         "opts": Quote._meta,
+        "spellings": for_scripts(),
         "form": form,
         "media": admin.site.get_model_admin(Quote).media + form.media,
         "revises": revises,

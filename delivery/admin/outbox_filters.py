@@ -1,6 +1,5 @@
 """Filtering, searching and counting the outbox without reading its finished items."""
 
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from delivery.models import OutboxItem
 from delivery.models.outbox import ItemState
 from delivery.outbox.explain import Kinds
-from portal.models import Booking, Placement, School
+from portal.db.search import Search, id_in
+from portal.models import Booking, Placement
 
 _LONGEST_NUMBER = 18
 
@@ -70,9 +70,7 @@ class CauseFilter(admin.SimpleListFilter):
 def search(items: QuerySet[OutboxItem], term: str) -> QuerySet[OutboxItem]:
     """Whole ids and codes only, which the index on (kind, key) can answer."""
     keys = {term}
-    pasted = None
-    with suppress(ValueError):
-        pasted = UUID(term)
+    if pasted := id_in(term):
         keys.add(str(pasted))
     keys.update(map(str, _placements_of(code=term, pasted=pasted)))
     found = Q(kind__in=list(Kinds().handlers), key__in=keys)
@@ -84,10 +82,11 @@ def search(items: QuerySet[OutboxItem], term: str) -> QuerySet[OutboxItem]:
 
 def _placements_of(*, code: str, pasted: UUID | None) -> set[UUID]:
     """The placements that a placement's, contract's, advertiser's or school's id leads to."""
-    placements = Q(code__iexact=code) | Q(contract__code__iexact=code)
-    bookings = Q(school__in=School.objects.filter(code=code.upper()))
+    any_of = Search().any_of
+    placements = any_of(Placement, ["code__equals_folded", "contract__code__equals_folded"], code)
+    bookings = any_of(Booking, ["school__code"], code.upper())
     if pasted:
-        placements |= Q(contract=pasted) | Q(contract__advertiser=pasted)
+        placements |= any_of(Placement, ["contract", "contract__advertiser"], pasted)
         bookings |= Q(signage_id=pasted)
     return {
         *Placement.objects.filter(placements).values_list("pk", flat=True),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
+from django.db.models import Q
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -18,7 +19,8 @@ from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
 from portal.admin.list_export import ExportingAdmin
 from portal.console.display import with_links
-from portal.db.search import fold, ignoring_width
+from portal.db.search import Search, id_in, ignoring_width
+from portal.db.spellings import words_in
 from portal.db_errors import DATABASE_ERRORS, Problem, classify
 from portal.sales.takedowns import TakedownNotAgreedError, taking_down_only
 
@@ -83,16 +85,29 @@ class BaseAdmin(SheetSpellings[M], ExportingAdmin[M]):
     def get_search_results(
         self, request: HttpRequest, queryset: models.QuerySet[M], search_term: str
     ) -> tuple[models.QuerySet[M], bool]:
-        search_term = fold(search_term)
-        found, may_repeat = super().get_search_results(request, queryset, search_term)
-        try:
-            pasted = uuid.UUID(search_term.strip())
-        except ValueError:
-            return found, may_repeat
+        """Rows that have every word in one of `search_fields`, or that a pasted id leads to."""
+        lookups, words = self.get_search_fields(request), words_in(search_term)
+        if not (lookups and words):
+            return queryset, False
+        found = _search_of(request).every_word(self.model, lookups, words)
+        if pasted := id_in(search_term):
+            found |= self.with_id(request, pasted)
+        return queryset.filter(found), False
+
+    def first_ids(self, found: models.QuerySet[M], count: int) -> list[Any]:
+        """Which of the records that match the header's search it shows, in order."""
+        return list(found.values_list("pk", flat=True)[:count])
+
+    def with_id(self, request: HttpRequest, pasted: uuid.UUID) -> Q:
         own = [f.name for f in self.opts.concrete_fields if isinstance(f, models.UUIDField)]
-        for name in (*own, *self.related_id_fields):
-            found |= queryset.filter(**{name: pasted})
-        return found, may_repeat
+        return _search_of(request).any_of(self.model, [*own, *self.related_id_fields], pasted)
+
+
+def _search_of(request: HttpRequest) -> Search:
+    """One for the request, since the header's box asks every list about the same advertisers."""
+    is_the_headers = bool(request.resolver_match and request.resolver_match.url_name == "search")
+    search: Search = vars(request).setdefault("search", Search(wants_few=is_the_headers))
+    return search
 
 
 class ReadOnlyAdmin(BaseAdmin[M]):

@@ -2,8 +2,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from django.contrib import admin
-from django.contrib.admin.views.main import ChangeList
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils import timezone
@@ -136,11 +135,27 @@ class SchoolAdmin(SheetAdmin[School], SchoolSteps, SalesAdmin[School]):
         # A loop's page links to its members. As a sidebar filter, this would list every loop.
         return lookup == "loops" or super().lookup_allowed(lookup, value, request)
 
-    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
-        listed = super().get_changelist_instance(request)
-        if not listed.result_count:  # Counting has read every school. Fetching would do it again.
-            listed.result_list = listed.queryset.none()
-        return listed
+    def get_ordering(self, request: HttpRequest) -> Any:
+        """What a search finds starts with our own."""
+        if not request.GET.get("q"):
+            return super().get_ordering(request)
+        return (Case(When(pk__in=only_ours(School.objects.all()), then=0), default=1), "code")
+
+    def first_ids(self, found: QuerySet[School], count: int) -> list[Any]:
+        """The same order, without sorting every school in the country that matches."""
+        found = found.order_by("code")
+        if not (first := super().first_ids(found, count)):
+            return []
+        own = list(only_ours(School.objects.order_by()).values_list("pk", flat=True))
+        ours = super().first_ids(found.filter(pk__in=own), count)
+        return list(dict.fromkeys(ours + first))[:count]
+
+    def picker_label(self, school: School) -> str:
+        return f"{school} · {self.location(school)}"
+
+    @admin.display(description=_("address"))
+    def location(self, school: School) -> str:
+        return school.address or school.get_prefecture_display()
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[School], search_term: str

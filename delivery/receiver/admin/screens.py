@@ -32,7 +32,8 @@ from portal.console.display import (
     record_url,
     relative_time,
 )
-from portal.db.search import fold, ignoring_width
+from portal.db.search import id_in, ignoring_width
+from portal.db.spellings import with_hyphens, words_in
 from portal.sheets import cells
 from portal.sheets.export import Sheet
 
@@ -187,9 +188,9 @@ class ScreenAdmin(SheetAdmin[Screen], ButtonAdmin[Screen], ClassifiedAdmin[Scree
 
 
 def _ids_named(model: Any, word: str, texts: list[str], ids: list[str]) -> list[UUID]:
-    try:
-        lookups: dict[str, object] = dict.fromkeys(["pk", *ids], UUID(word))
-    except ValueError:
+    if pasted := id_in(word):
+        lookups: dict[str, object] = dict.fromkeys(["pk", *ids], pasted)
+    else:
         lookups = {ignoring_width(name): word for name in texts}
     return list(model.objects.filter(Q(**lookups, _connector=Q.OR)).values_list("pk", flat=True))
 
@@ -214,10 +215,10 @@ class PlayCountAdmin(ReadOnlyAdmin[PlayCount]):
         self, request: HttpRequest, queryset: QuerySet[PlayCount], search_term: str
     ) -> tuple[QuerySet[PlayCount], bool]:
         """Each word is looked for among the screens and the placements, never in the counts."""
-        for word in fold(search_term).split():
+        for word in words_in(search_term):
             with suppress(cells.BadCellError):
                 if not word.isdecimal():
-                    queryset = queryset.filter(day=cells.day(word))
+                    queryset = queryset.filter(day=cells.day(with_hyphens(word)))
                     continue
             screens = _ids_named(Screen, word, ["name", "school__name", "school__code"], ["school"])
             placements = _ids_named(

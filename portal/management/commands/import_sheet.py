@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+import pghistory
 from django.core.management import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
@@ -36,8 +37,10 @@ class Command(ReportingCommand):
             bar.total = total
             bar.update(saved - bar.n)
 
+        # With no context, the history's trigger catches an exception for every row.
+        source = pghistory.context(command="import_sheet")
         try:
-            with path.open("rb") as file, self.progress(unit="row") as bar:
+            with source, path.open("rb") as file, self.progress(unit="row") as bar:
                 return import_sheet(KINDS[kind], file, dry_run=dry_run, progress=show)
         except OSError as error:
             raise CommandError(

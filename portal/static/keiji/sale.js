@@ -14,12 +14,12 @@
 
   const filter = () => {
     const [prefecture, kind] = [byId("prefecture").value, byId("kind").value];
-    const words = fold(byId("words").value).trim();
+    const matches = matcherOf(byId("words").value);
     for (const { row, tick } of rows) {
       const fits =
         (!prefecture || row.dataset.prefectures.split(" ").includes(prefecture)) &&
         (!kind || row.dataset.kinds.split(" ").includes(kind)) &&
-        fold(row.dataset.name).includes(words);
+        matches(row.dataset.name);
       // What is being sold never goes out of sight.
       row.hidden = !fits && !tick.checked;
     }

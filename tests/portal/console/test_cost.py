@@ -60,4 +60,4 @@ def test_no_query_waits_to_be_compiled(db):
 def test_a_search_that_finds_no_school_does_not_go_on_to_fetch_them(admin_client):
     with CaptureQueriesContext(connection) as queries:
         admin_client.get("/admin/portal/school/", {"q": "nowhere", "scope": "all"})
-    assert sum("nowhere" in query["sql"] for query in queries) == 1
+    assert sum("tsquery" in query["sql"] for query in queries) == 1
