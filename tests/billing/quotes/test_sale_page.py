@@ -89,6 +89,7 @@ def test_a_list_price_that_changed_under_the_page_is_not_mailed_unseen(sales):
     [
         ({"name": ""}, "Choose an advertiser"),
         ({"name": "見本ＡＢ"}, "exists already"),
+        ({"name": "見本ab"}, "exists already"),
         ({"contact_name": "見本担当", "contact_email": ""}, "mail address too"),
         ({"ends_on": "2020-03-31", "starts_on": "2019-04-01"}, "has passed"),
         ({"ends_on": "2209-03-31"}, "2099"),
