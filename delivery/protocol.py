@@ -346,6 +346,8 @@ class ScreenContact(BaseModel):
     # No defaults: a field that went missing must not pass for "never".
     last_heard_at: Instant | None
     revoked_at: Instant | None
+    # Set while the last that was heard is a browser too old to play.
+    too_old_at: Instant | None = None
     faults: Annotated[list[Fault], Field(fail_fast=True)] = []
 
 

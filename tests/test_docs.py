@@ -23,7 +23,9 @@ PAGE_MENTION = re.compile(r"(?<![\w/.-])(docs/[\w./-]+\.md)(?:#([\w-]+))?")
 
 def files_under(folder):
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        folders[:] = [
+            name for name in folders if not name.startswith((".", "__pycache__", "node_modules"))
+        ]
         yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 

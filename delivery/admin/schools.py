@@ -13,7 +13,7 @@ from delivery.outbox.causes import general_cause
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.connect import connect_schools, refused_as_unknown
 from delivery.schools.asking import mail_page
-from delivery.schools.screens import schools_with_silent_screens
+from delivery.schools.screens import schools_with_silent_screens, schools_with_too_old_screens
 from portal.admin.actions import ActionFailedError, confirmed_action
 from portal.admin.fields import NumberField
 from portal.admin.filters import SchoolNeedsFilter
@@ -41,7 +41,8 @@ class ConnectForm(forms.Form):
 
 class NeedsFilter(SchoolNeedsFilter):
     options = SchoolNeedsFilter.options | {
-        "screens": (_("A screen is silent"), schools_with_silent_screens)
+        "screens": (_("A screen is silent"), schools_with_silent_screens),
+        "browsers": (_("A screen's browser is too old"), schools_with_too_old_screens),
     }
 
 

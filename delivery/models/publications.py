@@ -124,6 +124,7 @@ class RemoteScreen(models.Model):
     created_at = models.DateTimeField(_("added"))
     last_seen_at = models.DateTimeField(_("last heard from"), null=True, blank=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+    too_old_at = models.DateTimeField(_("browser found too old"), null=True, blank=True)
     read_at = models.DateTimeField(_("read at"))
 
     class Meta:

@@ -73,6 +73,10 @@ ADVICE = {
             "Revoke a screen that is out of use."
         ),
     ),
+    "old_browsers": Cause(
+        _("A screen's browser is too old to play ads."),
+        _("Have the school update the device's software, or connect a newer player."),
+    ),
     "open_findings": Cause(
         _("Reconciliation has open findings."),
         _(

@@ -22,6 +22,7 @@ from delivery.models import (
 from delivery.operations.alert_handlers import ALERT_MAIL, ALERT_SLACK
 from delivery.operations.checks import Concern, Moment, Reading, status_check
 from delivery.operations.daily import StepStatus, title_of
+from delivery.operations.runbook import ADVICE
 from delivery.outbox import destinations
 from delivery.outbox.causes import ADMINISTRATOR, ASKED_TO_WAIT, Cause
 from delivery.outbox.explain import Kinds, outbox_url
@@ -164,6 +165,19 @@ def silent_screens() -> Reading:
     )
     url = list_url("portal_school", needs="screens")
     return Reading.of([Concern(cause=cause, count=len(silent), url=url, tone=Tone.WARNING)])
+
+
+@status_check("portal.view_school", alerts=False)
+def old_browsers() -> Reading:
+    too_old = screens.too_old_screens(now=timezone.now())
+    schools = sorted({screen.school.name for screen in too_old})
+    cause = Cause(
+        _("Screens whose browser is too old to play ads, at %(schools)s")
+        % {"schools": name_some(schools)},
+        ADVICE["old_browsers"].next_step,
+    )
+    url = list_url("portal_school", needs="browsers")
+    return Reading.of([Concern(cause=cause, count=len(too_old), url=url, tone=Tone.WARNING)])
 
 
 def held_kinds() -> set[str]:

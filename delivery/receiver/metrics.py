@@ -116,6 +116,7 @@ def _contact(screen: Screen) -> dict[str, Any]:
         created_at=screen.created_at,
         last_heard_at=screen.last_seen_at,
         revoked_at=screen.revoked_at,
+        too_old_at=screen.too_old_at,
         faults=faults,
     ).model_dump()
 

@@ -1,4 +1,4 @@
-"""Each school's screens, and which are silent while it has school.
+"""Each school's screens, and which are silent while it has school or too old to play.
 
 No page or check may ask another host, so the worker keeps a copy of a remote receiver's list.
 """
@@ -66,20 +66,33 @@ def screens_of(schools: QuerySet[School], *, now: datetime) -> Iterator[SchoolSc
         yield SchoolScreen(record, school, getattr(record, "read_at", now), days[school.pk])
 
 
-def silent_screens(*, now: datetime) -> list[SchoolScreen]:
-    unheard = _in_use().exclude(last_seen_at__gt=now - SILENT_AFTER)
-    schools = School.objects.filter(signage_id__in=unheard.values("school_id"))
+def _where_ads_run(records: QuerySet[Any], *, now: datetime) -> list[SchoolScreen]:
+    """All the screens of the schools that have one of these."""
+    schools = School.objects.filter(signage_id__in=records.values("school_id"))
     today = timezone.localdate(now)
-    return [
-        screen
-        for screen in screens_of(schools, now=now)
-        if screen.school.takes_ads(on=today) and screen.is_silent
-    ]
+    return [each for each in screens_of(schools, now=now) if each.school.takes_ads(on=today)]
+
+
+def silent_screens(*, now: datetime) -> list[SchoolScreen]:
+    """Not those whose browser is too old: their cause is known, and is not the network."""
+    unheard = _in_use().exclude(last_seen_at__gt=now - SILENT_AFTER)
+    screens = _where_ads_run(unheard, now=now)
+    return [each for each in screens if each.is_silent and not each.record.too_old_at]
+
+
+def too_old_screens(*, now: datetime) -> list[SchoolScreen]:
+    screens = _where_ads_run(_in_use().filter(too_old_at__isnull=False), now=now)
+    return [each for each in screens if each.record.too_old_at]
 
 
 def schools_with_silent_screens(*, today: date) -> QuerySet[School]:
     silent = silent_screens(now=timezone.now())
     return School.objects.filter(pk__in={screen.school.pk for screen in silent})
+
+
+def schools_with_too_old_screens(*, today: date) -> QuerySet[School]:
+    too_old = too_old_screens(now=timezone.now())
+    return School.objects.filter(pk__in={screen.school.pk for screen in too_old})
 
 
 def note_screens(*, today: date) -> None:
@@ -105,5 +118,12 @@ def note_screens(*, today: date) -> None:
             copies,
             update_conflicts=True,
             unique_fields=["id"],
-            update_fields=["school_id", "name", "last_seen_at", "revoked_at", "read_at"],
+            update_fields=[
+                "school_id",
+                "name",
+                "last_seen_at",
+                "too_old_at",
+                "revoked_at",
+                "read_at",
+            ],
         )

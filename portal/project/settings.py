@@ -125,6 +125,7 @@ STATUS_CHECKS = [
     "delivery.operations.status_checks.waiting_for_settings",
     "delivery.operations.status_checks.waiting_bookings",
     "delivery.operations.status_checks.silent_screens",
+    "delivery.operations.status_checks.old_browsers",
     "delivery.operations.status_checks.open_findings",
     "delivery.operations.status_checks.failed_reconciliations",
     "delivery.operations.status_checks.daily_age_seconds",

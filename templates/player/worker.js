@@ -1,6 +1,6 @@
 // Keeps the player's own files, so that it loads with the server down. Ads are in IndexedDB.
 
-const FILES = [self.registration.scope, {% for file in files %}"{{ file|escapejs }}", {% endfor %}];
+const FILES = [self.registration.scope, ..."{{ files|join:' '|escapejs }}".split(" ")];
 const PREFIX = `${self.registration.scope} `;
 // A new release changes this line, and so installs all its files together or not at all.
 const CACHE = `${PREFIX}{{ version }}`;
@@ -18,7 +18,7 @@ async function dropOldReleases() {
 
 async function answer(request) {
   const options = { cacheName: CACHE, ignoreSearch: true, ignoreVary: true };
-  return (await caches.match(request, options)) ?? fetch(request);
+  return (await caches.match(request, options)) || fetch(request);
 }
 
 self.addEventListener("install", (event) => event.waitUntil(install()));

@@ -15,7 +15,7 @@ from tests.helpers.sample_media import image, upload
 # Only the half minute between polls is shortened. Ads take their real seconds.
 QUICK_POLLS = """{
   const real = setTimeout;
-  window.setTimeout = (run, ms) => real(run, ms > 20000 ? 500 : ms);
+  window.setTimeout = (run, ms) => real(run, ms > 20000 && ms < 40000 ? 500 : ms);
 }"""
 # Notes, apart from the player, each ad that came on and each time that the stage was bare.
 WITNESS = """

@@ -26,6 +26,7 @@ from portal.schools.days import timetables
 SUBJECT = "plays"
 
 SILENT_SCREEN = "silent_screen"
+OLD_BROWSER = "old_browser"
 DARK_SCHOOL = "dark_school"
 MOST_SCHOOLS_DARK = "most_schools_dark"
 NOT_PLAYED = "not_played"
@@ -61,6 +62,10 @@ def _silent(values: Values) -> str:
     return _("“%(screen)s” at %(school)s was last heard from at %(last_heard)s.") % _words(values)
 
 
+def _old_browser(values: Values) -> str:
+    return _("“%(screen)s” at %(school)s has a browser too old to play ads.") % _words(values)
+
+
 def _dark_school(values: Values) -> str:
     message = _("%(school)s played nothing on %(days)s. Ads affected: %(count)d.")
     return message % {**_words(values), "count": len(values["placement"])}
@@ -93,6 +98,14 @@ KINDS = (
             "Ask the school to check its power and network. Revoke a screen that is out of use."
         ),
         describe=_silent,
+    ),
+    FindingKind(
+        name=OLD_BROWSER,
+        title=gettext_lazy("A screen's browser is too old"),
+        next_step=gettext_lazy(
+            "Have the school update the device's software, or connect a newer player."
+        ),
+        describe=_old_browser,
     ),
     FindingKind(
         name=DARK_SCHOOL,
@@ -252,10 +265,10 @@ def observe_screens(
         # For a whole school day: nights and holidays do not count.
         missed = days[school.pk].open_days(since + _DAY, today - _DAY)
         if missed and (told_until or {}).get(school.pk, date.min) < missed[-1]:
-            silent[school].append(screen)
+            silent[school, OLD_BROWSER if screen.too_old_at else SILENT_SCREEN].append(screen)
         for fault in screen.faults:
             faulty[fault.placement_id].append((screen.name, school.name, fault.detail))
-    yield from (_silence(school, its_screens) for school, its_screens in silent.items())
+    yield from (_silence(kind, school, its) for (school, kind), its in silent.items())
     for placement in Placement.objects.on_air().select_related("contract").filter(pk__in=faulty):
         names, at, details = (sorted(set(each)) for each in zip(*faulty[placement.pk], strict=True))
         values = {"screen": names, "school": at, "placement": placement.code, "detail": details}
@@ -263,7 +276,7 @@ def observe_screens(
         yield Observation(WILL_NOT_PLAY, str(placement.pk), values, advertiser, link)
 
 
-def _silence(school: School, screens: Sequence[ScreenContact]) -> Observation:
+def _silence(kind: str, school: School, screens: Sequence[ScreenContact]) -> Observation:
     """Under its first screen's id, and with one name as text, so that an older finding lives on."""
     last = max((screen.last_heard_at for screen in screens if screen.last_heard_at), default=None)
     values = {
@@ -272,7 +285,7 @@ def _silence(school: School, screens: Sequence[ScreenContact]) -> Observation:
         "last_heard": last and f"{timezone.localtime(last):%Y-%m-%d %H:%M}",
     }
     key = str(min(screen.id for screen in screens))
-    return Observation(SILENT_SCREEN, key, values, link=record_url(School, school.pk))
+    return Observation(kind, key, values, link=record_url(School, school.pk))
 
 
 def as_accepted(observations: Iterable[Observation]) -> list[Observation]:

@@ -1,7 +1,6 @@
 """Screens, their addresses and their counts."""
 
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -17,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.admin.preview import preview_link
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
+from delivery.receiver.models.screens import OFFLINE_AFTER, OLDEST_CHROMIUM
 from delivery.receiver.screens.sheet import SCREEN_ROWS, SCREENS, STATE_COLUMNS
 from portal.admin.actions import CappedPaginator, confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
@@ -37,12 +37,10 @@ from portal.db.spellings import with_hyphens, words_in
 from portal.sheets import cells
 from portal.sheets.export import Sheet
 
-# Well above the five minutes by which a screen's last contact may lag.
-OFFLINE_AFTER = timedelta(minutes=15)
-
 STATES = {
     "online": (_("Online"), Tone.GOOD),
     "skipping": (_("Skipping a file"), Tone.BAD),
+    "too_old": (_("Browser too old"), Tone.BAD),
     "offline": (_("Offline"), Tone.WARNING),
     "unheard": (_("Never heard from"), Tone.BUSY),
     "revoked": (_("Revoked"), Tone.QUIET),
@@ -53,6 +51,7 @@ def _state() -> Case:
     skipping = UnplayableFile.objects.current().filter(screen=OuterRef("pk"))
     return Case(
         When(revoked_at__isnull=False, then=Value("revoked")),
+        When(too_old_at__isnull=False, then=Value("too_old")),
         When(last_seen_at=None, then=Value("unheard")),
         When(last_seen_at__lt=timezone.now() - OFFLINE_AFTER, then=Value("offline")),
         When(Exists(skipping), then=Value("skipping")),
@@ -119,6 +118,8 @@ class ScreenAdmin(SheetAdmin[Screen], ButtonAdmin[Screen], ClassifiedAdmin[Scree
         shown = ["school", "status", "last_heard", "skipped_files", "shows", "counts", "created_at"]
         if obj.revoked_at:
             return [*shown, "revoked_at"]
+        if obj.too_old_at:
+            shown.insert(shown.index("last_heard"), "old_browser")
         # Whoever has the address can send counts, which is more than viewing.
         return ["own_address", *shown] if self.has_change_permission(request, obj) else shown
 
@@ -163,6 +164,14 @@ class ScreenAdmin(SheetAdmin[Screen], ButtonAdmin[Screen], ClassifiedAdmin[Scree
     @admin.display(description=_("last heard from"), ordering="last_seen_at")
     def last_heard(self, screen: Screen) -> str:
         return relative_time(screen.last_seen_at)
+
+    @admin.display(description=_("browser found too old"))
+    def old_browser(self, screen: Screen) -> str:
+        step = _(
+            "It reaches the server, but plays no ads. Have the school update the device's "
+            "software, or connect a player with Chromium %(version)d or later."
+        ) % {"version": OLDEST_CHROMIUM}
+        return format_html("{}<br>{}", relative_time(screen.too_old_at), step)
 
     @admin.display(description=_("screen address"))
     def own_address(self, screen: Screen) -> str:

@@ -2,6 +2,7 @@
 
 import secrets
 import uuid
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
@@ -13,6 +14,10 @@ from delivery.receiver.models.received import Ad, PlacementRecord, Site
 from portal.formats.dates import day_text
 
 DAY_SECONDS = 24 * 3600
+# Well above the five minutes by which a screen's last contact may lag.
+OFFLINE_AFTER = timedelta(minutes=15)
+# What scripts/compat holds the player to, and what its start.js asks of a browser.
+OLDEST_CHROMIUM = 79
 
 
 def new_token() -> str:
@@ -32,6 +37,8 @@ class Screen(models.Model):
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
     # Up to five minutes behind. It has no index, so that writing it touches none.
     last_seen_at = models.DateTimeField(_("last heard from"), null=True, editable=False)
+    # When a browser that cannot run the player last said so. That is no contact, and any ends it.
+    too_old_at = models.DateTimeField(_("browser found too old"), null=True, editable=False)
 
     class Meta:
         verbose_name = _("screen")

@@ -28,6 +28,7 @@ from pydantic import ValidationError
 from delivery.protocol import describe
 from delivery.receiver.api import RefusedError, read_object
 from delivery.receiver.models import Screen, Site
+from delivery.receiver.models.screens import OFFLINE_AFTER, OLDEST_CHROMIUM
 from delivery.receiver.screens import counting, playlist, reports
 from delivery.receiver.views import read_body
 from portal.db_errors import DATABASE_ERRORS, classify
@@ -113,10 +114,21 @@ def post_plays(request: HttpRequest, screen: Screen) -> HttpResponseBase:
     return HttpResponse(answer.model_dump_json(exclude_none=True), content_type="application/json")
 
 
+@csrf_exempt
+@require_POST
+@for_screen
+def post_too_old(request: HttpRequest, screen: Screen) -> HttpResponseBase:
+    """Ignored while a player is heard from: the address was only tried on another device."""
+    now = timezone.now()
+    unheard = Screen.objects.filter(pk=screen.pk).exclude(last_seen_at__gt=now - OFFLINE_AFTER)
+    unheard.update(too_old_at=now)
+    return HttpResponse(status=HTTPStatus.NO_CONTENT)
+
+
 def _note_contact(screen: Screen, *, now: datetime) -> None:
     if screen.last_seen_at is None or now - screen.last_seen_at >= CONTACT_PRECISION:
         try:
-            Screen.objects.filter(pk=screen.pk).update(last_seen_at=now)
+            Screen.objects.filter(pk=screen.pk).update(last_seen_at=now, too_old_at=None)
         except DATABASE_ERRORS as error:  # A database that takes no writes can still feed screens.
             classify(error)
 
@@ -125,6 +137,10 @@ def _problem(error: RefusedError) -> HttpResponse:
     return HttpResponse(
         error.problem_details(), status=error.status, content_type="application/problem+json"
     )
+
+
+def _page_text() -> str:
+    return render_to_string(PAGE, {"oldest_chromium": OLDEST_CHROMIUM})
 
 
 @require_safe
@@ -140,14 +156,14 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
         classify(error)  # Logs the cause.
         status = HTTPStatus.SERVICE_UNAVAILABLE
     headers = {"Content-Security-Policy": POLICY}
-    return HttpResponse(render_to_string(PAGE), status=status, headers=headers)
+    return HttpResponse(_page_text(), status=status, headers=headers)
 
 
 @require_safe
 @never_cache
 def worker(request: HttpRequest, token: str) -> HttpResponse:
     """Under the screen's address, because a worker controls only the folder it comes from."""
-    version = sha256(render_to_string(PAGE).encode())
+    version = sha256(_page_text().encode())
     for name in FILES:
         version.update(Path(str(finders.find(name))).read_bytes())
     context = {"files": [static(name) for name in FILES], "version": version.hexdigest()[:16]}
@@ -161,4 +177,5 @@ urlpatterns = [
     path("<slug:token>/worker.js", worker, name="worker"),
     path("<slug:token>/playlist", get_playlist, name="playlist"),
     path("<slug:token>/plays", post_plays, name="plays"),
+    path("<slug:token>/too-old", post_too_old, name="too_old"),
 ]

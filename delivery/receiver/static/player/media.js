@@ -1,13 +1,14 @@
 // Files are downloaded whole and played from the disk, so a video needs no range requests.
 
+import { abortAfter } from "./server.js";
 import { files } from "./store.js";
 
-const DOWNLOAD_MS = 10 * 60_000;
+const DOWNLOAD_MS = 10 * 60 * 1000;
 const downloading = new Set();
 const retried = new Set();
 
 async function download(url) {
-  const signal = AbortSignal.timeout(DOWNLOAD_MS);
+  const signal = abortAfter(DOWNLOAD_MS);
   const response = await fetch(url, { credentials: "omit", cache: "reload", signal });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   await files.put(url, await response.blob());

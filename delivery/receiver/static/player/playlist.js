@@ -7,7 +7,7 @@ import { state } from "./store.js";
 export let playlist = { ads: [], poll_seconds: 30 };
 
 export async function restore() {
-  playlist = (await state.get("playlist")) ?? playlist;
+  playlist = (await state.get("playlist")) || playlist;
 }
 
 export async function refresh() {

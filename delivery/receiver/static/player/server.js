@@ -2,13 +2,19 @@
 
 import * as clock from "./clock.js";
 
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 20 * 1000;
 
 /** The receiver itself says that the address is void. A proxy's 404 says no such thing. */
 export class AddressRefused extends Error {}
 
+export function abortAfter(ms) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), ms);
+  return controller.signal;
+}
+
 export async function request(path, options) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = abortAfter(PATIENCE_MS);
   const response = await fetch(path, { cache: "no-store", signal, ...options });
   clock.set(Date.parse(response.headers.get("Keiji-Time")));
   if (response.ok || response.status === 304) return response;

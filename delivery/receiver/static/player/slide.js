@@ -4,7 +4,7 @@ import { sleep } from "./clock.js";
 import { sourceOf } from "./media.js";
 import { isOnAir } from "./playlist.js";
 
-const LOAD_MS = 10_000;
+const LOAD_MS = 10 * 1000;
 const TICK_MS = 200;
 const STALL_MS = 5000;
 
@@ -16,7 +16,7 @@ export class Slide {
     this.isVideo = ad.media_type === "video";
     this.picture = this.isVideo
       ? element("video", { muted: true, loop: true, playsInline: true, preload: "auto" })
-      : element("img", { alt: ad.title ?? "" });
+      : element("img", { alt: ad.title || "" });
     const foot = element("div", { className: "ad-foot" });
     if (ad.caption) foot.append(element("div", { className: "ad-caption", textContent: ad.caption }));
     if (ad.qr) foot.append(element("img", { className: "ad-qr", src: ad.qr, alt: ad.link_url }));
@@ -31,7 +31,7 @@ export class Slide {
     const source = await sourceOf(this.ad.url);
     await new Promise((resolve, reject) => {
       setTimeout(() => reject(new Error(`No picture after ${LOAD_MS / 1000} seconds.`)), LOAD_MS);
-      picture.onerror = () => reject(this.#fault());
+      picture.onerror = () => reject(this.fault());
       picture.onload = picture.onloadeddata = resolve;
       picture.src = source;
     });
@@ -48,7 +48,7 @@ export class Slide {
       before += step;
       // So long a step means that the device slept or froze.
       if (document.hidden || step > STALL_MS || !isOnAir(this.ad)) return false;
-      if (this.picture.error) throw this.#fault();
+      if (this.picture.error) throw this.fault();
       const isStill = this.isVideo && this.picture.currentTime === position;
       position = this.picture.currentTime;
       stalled = isStill ? stalled + step : 0;
@@ -62,13 +62,15 @@ export class Slide {
   dispose() {
     this.frame.remove();
     URL.revokeObjectURL(this.picture.src);
+    if (!this.isVideo) return; // Chromium never frees an image that loses its src outside the page.
     this.picture.removeAttribute("src");
-    if (this.isVideo) this.picture.load();
+    this.picture.load();
   }
 
-  #fault() {
+  fault() {
     const isKept = this.picture.src.startsWith("blob:");
     const cause = isKept ? "The file cannot be decoded." : "The file cannot be fetched or decoded.";
-    return new Error(`${cause} ${this.picture.error?.message ?? ""}`.trim());
+    const { error } = this.picture;
+    return new Error(`${cause} ${error ? error.message : ""}`.trim());
   }
 }

@@ -6,7 +6,7 @@ import { downloadAgain } from "./media.js";
 import { isOnAir, keyOf, onAir } from "./playlist.js";
 import { Slide } from "./slide.js";
 
-const REST_MS = 60_000; // Before a file that failed is tried again.
+const REST_MS = 60 * 1000; // Before a file that failed is tried again.
 const IDLE_MS = 500;
 const failedAt = new Map();
 const hadTheirTurn = new Set();
@@ -37,8 +37,8 @@ async function play(ad) {
     await load(slide);
     if (!isOnAir(ad)) return;
     show(slide);
-    const [day, from] = [clock.dayOf(clock.now()), Date.now()];
-    if (await slide.watch()) countPlay(ad, { day, from, until: Date.now() }).catch(console.error);
+    const [began, from] = [clock.tick(), Date.now()];
+    if (await slide.watch()) countPlay(ad, { began, from, until: Date.now() }).catch(console.error);
   } catch (error) {
     if (document.hidden) return; // Browsers put off loading video in a hidden tab.
     failedAt.set(keyOf(ad), performance.now());
@@ -57,6 +57,6 @@ async function load(slide) {
 
 function show(slide) {
   if (slide) document.getElementById("stage").append(slide.frame);
-  showing?.dispose();
+  if (showing) showing.dispose();
   showing = slide;
 }

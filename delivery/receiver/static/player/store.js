@@ -20,7 +20,9 @@ function open() {
 /** Resolves once committed. After a failure, the next call opens the database anew. */
 async function transact(name, mode, work) {
   try {
-    const database = await (opened ??= open());
+    opened = opened || open();
+    const database = await opened;
+    // Browsers that do not know this option are always strict.
     const transaction = database.transaction(name, mode, { durability: "strict" });
     const request = work(transaction.objectStore(name));
     await new Promise((resolve, reject) => {
@@ -46,7 +48,7 @@ const table = (name) => ({
     await transact(name, "readwrite", (rows) => {
       const request = rows.get(key);
       request.onsuccess = () => {
-        const value = request.result ?? initial;
+        const value = request.result || initial;
         outcome = edit(value);
         rows.put(value, key);
       };

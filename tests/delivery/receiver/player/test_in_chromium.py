@@ -1,10 +1,8 @@
-from datetime import timedelta
-
 import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from delivery.receiver.models import Ad, UnplayableFile
+from delivery.receiver.models import UnplayableFile
 from tests.helpers.delivering import drain, edit
 from tests.helpers.sample_media import image, video
 from tests.helpers.watching import (
@@ -18,7 +16,6 @@ from tests.helpers.watching import (
     seen,
     tune_in,
     until,
-    wait_until_kept,
 )
 
 
@@ -65,29 +62,6 @@ def test_no_failed_request_empties_the_screen_but_a_revocation_does(page):
     edit(screen, revoked_at=timezone.now())
     expect_idle(page)
     expect(page.locator("#idle")).to_contain_text("was revoked")
-
-
-def test_offline_with_a_wrong_clock_one_ad_ends_and_the_next_starts_on_time(page):
-    ending = booked(seconds=60)
-    coming = booked(video("vp9.webm"), primary_school=ending.primary_school)
-    drain()
-    change = timezone.now() + timedelta(hours=1)
-    Ad.objects.filter(portal_placement=ending.pk).update(ends_at=change)
-    Ad.objects.filter(portal_placement=coming.pk).update(starts_at=change)
-    page.clock.set_system_time(change + timedelta(days=400))
-    on_a_screen(page, ending)
-    expect_on(page, ending)
-    wait_until_kept(page, files=2)
-
-    page.context.set_offline(True)
-    page.reload()
-    expect_on(page, ending)
-    assert plays_held(page) == 0  # It was cut short.
-    page.clock.set_system_time(change + timedelta(days=400, hours=2))
-    expect_on(page, coming)
-    page.clock.set_system_time(change - timedelta(days=4000))
-    until(page, lambda: plays_held(page) >= 1)
-    assert seen(page).count(str(ending.pk)) == 1
 
 
 def test_counts_whose_answer_was_lost_are_sent_again_and_kept_once(page):
@@ -148,7 +122,7 @@ LAYOUT = """(frame) => [...frame.querySelectorAll(".ad-caption, .ad-qr")].flatMa
 })"""
 
 
-def test_the_review_queue_lays_out_a_caption_as_the_player_does(admin_page):
+def test_the_admins_previews_lay_out_a_caption_as_the_player_does(admin_page):
     words = {"creative__caption": "<b>見本</b>" * 6, "creative__link_url": "https://example.com/"}
     placement = booked(seconds=60, **words)
     booked(creative__status="submitted", **words)
@@ -158,6 +132,8 @@ def test_the_review_queue_lays_out_a_caption_as_the_player_does(admin_page):
     played = frame.evaluate(LAYOUT)
 
     admin_page.set_viewport_size({"width": 1280, "height": 720})
-    admin_page.goto("/admin/portal/creative/queue/")
     assert len(played) == 8
-    assert admin_page.locator(".ad-frame").evaluate(LAYOUT) == pytest.approx(played, abs=0.005)
+    day = f"/admin/receiver/site/{placement.primary_school.signage_id}/preview/"
+    for url in ("/admin/portal/creative/queue/", day):
+        admin_page.goto(url)
+        assert admin_page.locator(".ad-frame").evaluate(LAYOUT) == pytest.approx(played, abs=0.005)

@@ -1,0 +1,18 @@
+AbortSignal.timeout(1);
+structuredClone({});
+window.structuredClone({});
+crypto.randomUUID();
+navigator.wakeLock;
+const { wakeLock } = navigator;
+new AbortController().signal.reason;
+document.body.replaceChildren();
+document.createElement("video").requestVideoFrameCallback(console.log);
+document.body.style.aspectRatio = "1";
+Object.hasOwn({}, "a");
+Promise.any([]);
+Response.json({});
+new WeakRef({});
+new Intl.Segmenter();
+"a".replaceAll("a", "b");
+[1].findLast(Boolean);
+(untyped) => untyped.at(-1);
