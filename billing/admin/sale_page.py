@@ -25,7 +25,7 @@ from portal.admin.actions import add_refusal
 from portal.admin.fields import AddressField, DayField, NumberField, TextField, TicksField, YenField
 from portal.admin.summaries import contract_in_query
 from portal.console.display import name_some, record_url
-from portal.db.spellings import for_scripts
+from portal.db.spellings import fold, for_scripts
 from portal.db_errors import DATABASE_ERRORS
 from portal.formats.dates import day_text
 from portal.models import Advertiser, Category, Contract, School, Veto
@@ -130,7 +130,7 @@ class SaleForm(SlotForm):
         name: str = self.cleaned_data["name"]
         if name and self.cleaned_data.get("advertiser"):
             raise forms.ValidationError(_("Choose an advertiser or name a new one, but not both."))
-        if name and (known := Advertiser.objects.filter(name__equals_folded=name).first()):
+        if name and (known := Advertiser.objects.filter(folded_name=fold(name).upper()).first()):
             exists = _("%(advertiser)s exists already. Choose it instead of adding it again.")
             raise forms.ValidationError(exists % {"advertiser": known})
         return name

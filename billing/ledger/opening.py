@@ -55,6 +55,7 @@ _TABLE = Table(
                 "Balance",
             ),
             parse=_owed,
+            is_sum=True,
             required=True,
         ),
     ),

@@ -24,7 +24,10 @@ def code_field(**options: Any) -> forms.CharField:
 class SignInForm(AdminAuthenticationForm):
     """One step and one message, so that a refusal does not confirm a guessed password."""
 
-    code = code_field(required=False, help_text=_("Only if you have turned codes on."))
+    code = code_field(
+        required=False,
+        help_text=_("Only if you have turned codes on. Without your phone, type a recovery code."),
+    )
     error_messages = {
         **AdminAuthenticationForm.error_messages,
         "invalid_login": _("The username, the password or the one-time code is wrong."),

@@ -104,7 +104,8 @@ class SheetAdmin(BaseAdmin[M]):
             return self._preview(request, outcome, upload)
         default_storage.delete(upload["kept"])
         done = _(
-            "Imported %(file)s: %(created)d created, %(updated)d updated, %(unchanged)d unchanged."
+            "Imported “%(file)s”: %(created)d created, %(updated)d updated, "
+            "%(unchanged)d unchanged."
         )
         self.message_user(request, done % {"file": upload["name"], **vars(outcome)}, "success")
         if outcome.parts[1:] or outcome.parts[0].title != self.sheet_kind.title:
@@ -154,5 +155,5 @@ def _sheet(
         name=kind.title,
         headings=[column.heading for column in columns],
         rows=([row[column.field] for column in columns] for row in rows),
-        widths=[20] * len(columns),
+        widths=[70 if column.is_made else 20 for column in columns],
     )

@@ -163,6 +163,15 @@ class UserAdmin(ButtonAdmin[User], ClassifiedAdmin[User], auth_admin.UserAdmin[U
         response: HttpResponse = view(request, form_url, extra_context)
         return response
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list every record that they ever made."""
+        *deleted, protected = super().get_deleted_objects(objs, request)
+        instead = _(
+            "Records keep the name of whoever made them. Untick “Active” on the user's "
+            "page instead."
+        )
+        return *deleted, [instead] if protected else []
+
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
         rights = () if _is_superuser(request) else ("is_superuser", "groups", "user_permissions")
         return (*super().get_readonly_fields(request, obj), *rights)

@@ -31,6 +31,7 @@ REPEATS = {
 }
 # So would the receiver's copies, by name. An id may be of something that only the receiver has.
 _BY_ID_ONLY = {
+    "receiver.site",
     "receiver.advertiserrecord",
     "receiver.contractrecord",
     "receiver.placementrecord",

@@ -70,7 +70,8 @@ _WORDS = (
     *(f"{n}丁目 {kanji}丁目" for n, kanji in enumerate("一二三四五六七八九", start=1)),
 )
 # Skipped, whether typed or stored: variation selectors, what has no width, spaces and ・.
-_GAP = "[\ufe00-\ufe0f\U000e0100-\U000e01ef\u00ad\u200b-\u200f\u2060\ufeff ・]*"
+_INVISIBLE = "[\ufe00-\ufe0f\U000e0100-\U000e01ef\u00ad\u200b-\u200f\u2060\ufeff]"
+_GAP = f"{_INVISIBLE[:-1]} ・]*"
 _HIRAGANA = "".join(map(chr, range(ord("ぁ"), ord("ゖ") + 1))) + "ゝゞ"
 _TO_KATAKANA = ord("ァ") - ord("ぁ")
 
@@ -85,12 +86,22 @@ def with_hyphens(text: str) -> str:
     return re.sub(f"[{_DASHES}]", "-", fold(text))
 
 
+def without_honorifics(text: str) -> str:
+    return re.sub(r"(?<=\w\w)(様|御中)(?![^\W_])", "", text)
+
+
+def in_one_spelling(text: str) -> str:
+    """The same for 髙橋 and 高橋. It is for comparing, and not for showing."""
+    return "".join(min(_letters().get(letter, letter)) for letter in re.sub(_INVISIBLE, "", text))
+
+
 def words_in(typed: str) -> list[str]:
     """What must each be found. Quotation marks keep words together, as in Django's own search."""
     words = []
     for word in smart_split(fold(typed).replace("\0", "").strip()[:LONGEST_SEARCH]):
         is_quoted = len(word) > 1 and word[0] == word[-1] and word[0] in "\"'"
-        words.append(re.sub(_GAP, "", unescape_string_literal(word) if is_quoted else word))
+        bare = unescape_string_literal(word) if is_quoted else without_honorifics(word)
+        words.append(re.sub(_GAP, "", bare))
     return list(dict.fromkeys(filter(None, words)))
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from portal.db.queries import storable_text
+from portal.db.spellings import fold, in_one_spelling, without_honorifics
 from portal.models import Advertiser, Creative
 
 _LONGEST_TITLE = Creative._meta.get_field("title").max_length or 0
@@ -20,9 +21,9 @@ _AROUND_A_TITLE = " _-‐－＿\u3000・.,、"
 
 
 def _plain(text: str) -> str:
-    """Without width, case or legal form, and with one space for each run of punctuation."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return _GAP.sub(" ", _LEGAL_FORM.sub(" ", folded)).strip()
+    """Without width, case, spelling or legal form, and with one space for any punctuation."""
+    bare = _LEGAL_FORM.sub(" ", without_honorifics(fold(text).casefold()))
+    return _GAP.sub(" ", in_one_spelling(bare)).strip()
 
 
 def _joined(text: str) -> str:
@@ -47,10 +48,14 @@ class Directory:
             self._by_name[_joined(each.name)].add(each)
 
     def called(self, text: str) -> set[Advertiser]:
-        """Those of whom the whole text is the label, the code or the name."""
+        """Those of whom the whole text is the label, the code, the name or else a part of it."""
         if text in self._by_label:
             return {self._by_label[text]}
-        return self._by_code.get(_plain(text)) or self._by_name.get(_joined(text), set())
+        name = _joined(text)
+        in_part = {
+            each for whole, some in self._by_name.items() if name and name in whole for each in some
+        }
+        return self._by_code.get(_plain(text)) or self._by_name.get(name) or in_part
 
     def named_in(self, file_name: str) -> set[Advertiser]:
         """Several if the name leaves a doubt. 見本商事東京 is not also 見本商事."""

@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="creative",
             name="duration_ms",
-            field=models.PositiveIntegerField(
+            field=models.IntegerField(
                 editable=False, null=True, verbose_name="length in milliseconds"
             ),
         ),
@@ -56,7 +56,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="creativeevent",
             name="duration_ms",
-            field=models.PositiveIntegerField(
+            field=models.IntegerField(
                 editable=False, null=True, verbose_name="length in milliseconds"
             ),
         ),
@@ -86,7 +86,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="upload",
             name="duration_ms",
-            field=models.PositiveIntegerField(
+            field=models.IntegerField(
                 editable=False, null=True, verbose_name="length in milliseconds"
             ),
         ),

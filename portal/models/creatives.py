@@ -38,9 +38,7 @@ class Measured(models.Model):
         _("file measured"), default=False, db_default=False, editable=False
     )
     # Null for a still picture, and for a video that does not say.
-    duration_ms = models.PositiveIntegerField(
-        _("length in milliseconds"), null=True, editable=False
-    )
+    duration_ms = models.IntegerField(_("length in milliseconds"), null=True, editable=False)
     transparency = models.CharField(
         _("transparency"),
         max_length=9,

@@ -21,13 +21,17 @@ WORKBOOK = "xl/workbook.xml"
 _YES = ("1", "true")
 _PADDED = re.compile(r"0[0-]*0")
 _FIXED = re.compile(r"[#,]*[#0](?:\.([0#]+))?")
-# Colours, currencies, quoted words and spacing, which leave the digits as they are.
-_DECORATION = re.compile(r'\[[^\]]*\]|"[^"]*"|[\\_*].|[¥$円() ]')
+_DECORATION = re.compile(r"\[[^\]]*\]|[_*].")  # Colours, currencies and spacing.
+_WORDS = r'(?:"[^"]*"|\\.|[$() ]|[^\x00-\x7f])*'
+_NUMBER = re.compile(rf"(?P<before>{_WORDS}-?)(?P<digits>[#0][#0,.-]*)(?P<after>{_WORDS})")
 
 
 class Style(NamedTuple):
     padding: str = ""  # Such as 000-0000.
     decimals: int | None = None
+    before: str = ""
+    after: str = ""
+    hides_zero: bool = False
     marks_text: bool = False  # An apostrophe was typed before it.
 
 
@@ -103,11 +107,21 @@ def _styles(package: zipfile.ZipFile) -> dict[str, Style]:
 def _style_of(number_format: str) -> Style:
     # Japanese Excel's postal code is [<=999]000;[<=9999]000\-00;000\-0000.
     sections = number_format.replace("\\-", "-").replace('"-"', "-").split(";")
-    digits = _DECORATION.sub("", sections[-1 if sections[0].startswith("[<") else 0])
-    if _PADDED.fullmatch(digits):
-        return Style(padding=digits, decimals=0)
-    fixed = _FIXED.fullmatch(digits)
-    return Style(decimals=len(fixed[1] or "")) if fixed else _PLAIN
+    section = _DECORATION.sub("", sections[-1 if sections[0].startswith("[<") else 0])
+    if not (found := _NUMBER.fullmatch(section)):
+        return _PLAIN
+    before, after = (re.sub(r'["\\]', "", found[side]) for side in ("before", "after"))
+    digits, is_padded = found["digits"], bool(_PADDED.fullmatch(found["digits"]))
+    if not (is_padded or _FIXED.fullmatch(digits)):
+        return _PLAIN
+    return Style(
+        padding=digits if is_padded else "",
+        decimals=len(digits.partition(".")[2]),
+        before=before.strip("¥$〒( "),
+        # A unit says nothing new, but 万 changes the amount, and a code's last letters the code.
+        after=after if is_padded or after.startswith(tuple("百千万億")) else "",
+        hides_zero="0" not in digits or sections[2:3] == [""],
+    )
 
 
 class _Scan:
@@ -123,13 +137,16 @@ class _Scan:
         self._found = Appearance()
         self._row = self._column = self._last_filled = -1
         self._width = 0
+        self._prefix: str | None = None
         self._cell: Attributes = {}
         _parse(package, part, self._start)
         self._cells += (self._last_filled + 1) * self._width
         return self._found
 
     def _start(self, tag: str, attributes: Attributes) -> None:
-        match tag.rpartition(":")[2]:
+        if self._prefix is None:
+            self._prefix = tag.removesuffix(tag.rpartition(":")[2])
+        match tag.removeprefix(self._prefix):  # Another prefix's `f` is a drop-down's source.
             case "c":
                 self._cell, letters = attributes, attributes.get("r", "").rstrip("0123456789")
                 self._column = self._column_number(letters) - 1 if letters else self._column + 1

@@ -61,8 +61,7 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
             for category in _categories_in(row, known, categories, outcome) if school else ():
                 if category in had:
                     outcome.unchanged += category not in listed
-                elif category not in listed:
-                    stamps.say_if_exported(BANS, row, outcome)
+                elif category not in listed and not stamps.has_gone(BANS, row, outcome):
                     added.append(CategoryBan(school=school, category=category, created_by=by))
                     outcome.add(added[-1], f"{school.name}: {category}")
                 listed.append(category)

@@ -107,6 +107,7 @@ _TABLE = Table(
             headings=("契約総額（税抜）", "Total price before tax", "契約総額", "Total price"),
             parse=_fee,
             empty=None,
+            is_sum=True,
             hint=lambda: _("Whole yen for the whole period. It takes the place of monthly fees."),
         ),
         columns.day("priced_through", "契約総額の対象最終日", "Total price runs through"),

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import IO
 
 from django.db import transaction
-from django.utils import translation
 from django.utils.translation import gettext as _
 
 from portal.console.display import name_some
@@ -15,19 +14,19 @@ from portal.db.locks import Lock, selling, taking_turns
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 from portal.models import User
 from portal.sales.takedowns import listing_takedowns
-from portal.sheets import cells
+from portal.sheets import stamps, tabs
 from portal.sheets.advertisers import ADVERTISERS
 from portal.sheets.bans import BANS
 from portal.sheets.contracts import CONTRACTS
-from portal.sheets.kind import ImportResult, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind, Sheets
 from portal.sheets.loops import LOOPS
 from portal.sheets.placements import PLACEMENTS
-from portal.sheets.reader import Worksheet, read_worksheets
+from portal.sheets.reader import read_worksheets
 from portal.sheets.remarks import Place, Remark, Remarks, UnreadableSheetError
-from portal.sheets.saving import Progress, Sheets, save_sheets
+from portal.sheets.saving import Progress, save_sheets
 from portal.sheets.school_rows import BREAKS, CONTACTS
 from portal.sheets.schools import SCHOOLS
-from portal.sheets.table import Entry, no_rows, say_skipped
+from portal.sheets.table import Entry, no_rows
 
 MOST_TRIES = 20
 
@@ -70,7 +69,7 @@ def import_sheet(
         def attempt() -> ImportResult:
             with selling():
                 with giving_way(Lock.SALES.value), listing_takedowns() as takedowns:
-                    saved = save_sheets(sheets, by=by, progress=progress)
+                    saved = save_sheets(stamps.unless_moving_in(sheets), by=by, progress=progress)
                 saved.takedowns = takedowns
                 saved.differs_from_preview = previewed not in (None, saved.fingerprint)
                 if dry_run or read.errors or saved.errors or saved.differs_from_preview:
@@ -105,7 +104,8 @@ def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks, *, by: User | Non
     """The sheets to try. After one with errors, the others would only miss its records."""
     worksheets = read_worksheets(file, count_headings=kind.table.count_headings)
     sheets = []
-    for each, own in _by_kind(worksheets, remarks, chosen=kind):
+    kinds = list(KINDS.values()) if kind in KINDS.values() else [kind]
+    for each, own in tabs.by_kind(worksheets, kinds, remarks, chosen=kind):
         was_sound = not remarks.errors
         entries = each.table.entries_in(own, remarks)
         if entries and each is not kind and by and not by.has_perms(each.permissions):
@@ -122,47 +122,6 @@ def _parse(kind: SheetKind, file: IO[bytes], remarks: Remarks, *, by: User | Non
     if not sheets and not remarks.errors:
         raise no_rows()
     return sheets
-
-
-def _by_kind(
-    worksheets: list[Worksheet], remarks: Remarks, *, chosen: SheetKind
-) -> list[tuple[SheetKind, list[Worksheet]]]:
-    kinds = list(KINDS.values()) if chosen in KINDS.values() else [chosen]
-    found = [(_kind_of(each, kinds, chosen=chosen), each) for each in worksheets if worksheets[1:]]
-    if not any(kind for kind, _worksheet in found):
-        return [(chosen, worksheets)]
-    for kind, worksheet in found:
-        if kind is None:
-            say_skipped(worksheet, remarks)
-    groups = ((kind, [sheet for its, sheet in found if its is kind]) for kind in kinds)
-    return [(kind, own) for kind, own in groups if own]
-
-
-def _kind_of(
-    worksheet: Worksheet, kinds: list[SheetKind], *, chosen: SheetKind
-) -> SheetKind | None:
-    """By its headings. Where they fit several, as “Code” and “Name” do, by the tab's name."""
-    ranks = [
-        (*kind.table.fit(worksheet), _is_named_for(kind, worksheet), kind is chosen)
-        for kind in kinds
-    ]
-    best = max(ranks)
-    if best[0] < 2:  # One word, such as “Note”, is not a header of another kind.
-        return chosen if chosen.table.fit(worksheet)[0] else None
-    tied = [kind for kind, rank in zip(kinds, ranks, strict=True) if rank == best]
-    if tied[1:]:
-        cause = _("Its headings do not say what it lists. Name the tab one of: %(names)s.")
-        words = {"names": " / ".join(kind.title for kind in tied)}
-        raise UnreadableSheetError(cause % words, Place(worksheet=worksheet.name))
-    return tied[0]
-
-
-def _is_named_for(kind: SheetKind, worksheet: Worksheet) -> bool:
-    for language in ("ja", "en"):
-        with translation.override(language):
-            if kind.title and cells.key(kind.title) in cells.key(worksheet.name):
-                return True
-    return False
 
 
 def _once_each(kind: SheetKind, entries: list[Entry], remarks: Remarks) -> list[Entry]:
@@ -216,7 +175,7 @@ def _gathered(warnings: list[Remark]) -> list[Remark]:
     gathered = []
     for first, *others in alike.values():
         rows = name_some([each.place.row for each in others])
-        also = _("%(cause)s Other rows: %(rows)s.") % {"cause": first.cause, "rows": rows}
+        also = _("%(cause)s Also in row %(rows)s.") % {"cause": first.cause, "rows": rows}
         gathered.append(Remark(also, first.place) if others else first)
     return gathered
 

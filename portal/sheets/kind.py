@@ -1,7 +1,7 @@
 """What each kind of sheet provides, and what importing one comes to."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -23,18 +23,21 @@ class Change:
     column: str
     old: Any
     new: Any
+    whose: str = ""  # A name, since few know a record by its code.
 
     @property
     def before(self) -> str:
-        return _shown(self.old)
+        return as_shown("", self.old) or _("(empty)")
 
     @property
     def after(self) -> str:
-        return _shown(self.new)
+        return as_shown("", self.new) or _("(empty)")
 
 
-def _shown(value: object) -> str:
-    return _("(empty)") if value in (None, "") else str(value)
+def as_shown(name: str, value: object) -> str:
+    if isinstance(value, int) and name.endswith(("yen", "total")):
+        return f"¥{value:,}"
+    return "" if value is None else str(value)
 
 
 @dataclass(kw_only=True)
@@ -118,3 +121,7 @@ class SheetKind:
     def has_record_in_each_row(self) -> bool:
         """As contacts have, whose code is their school's."""
         return len(self.repeating) == len(self.table.columns) - 1
+
+
+# A file's entries by kind, in the order in which the kinds depend on each other.
+Sheets = Sequence[tuple[SheetKind, list[Entry]]]

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from portal.models import User
 from portal.sheets import cells
 from portal.sheets.kind import Change, ImportResult
+from portal.sheets.remarks import Remarks
 from portal.sheets.table import Entry, Table
 from portal.tuning import replan_after_bulk_write
 
@@ -38,6 +39,17 @@ def is_same(new: object, *, stored: object) -> bool:
         return cells.tidy(new) in (cells.tidy(stored), cells.content(stored))
     except cells.BadCellError:
         return cells.tidy(new) == cells.tidy(stored)
+
+
+def warn_of_erasing(entry: Entry, changed: Iterable[str], remarks: Remarks) -> None:
+    """In an export, someone emptied the cell. In another sheet it may never have been filled."""
+    for name in () if entry.stamp else changed:
+        if entry.values.get(name, True) in (None, ""):
+            warning = _(
+                "This is empty, so it erases what Keiji has. To keep that, delete the column, "
+                "or edit an export instead."
+            )
+            remarks.warn(warning, entry.place_of(name))
 
 
 class Index(Generic[M]):
@@ -97,7 +109,13 @@ class Draft(Generic[M]):
     def note_change(self, name: str, *, old: object, new: object) -> None:
         column = self.entry.headings.get(name) or self.record._meta.get_field(name).verbose_name  # type: ignore[union-attr]
         self.changes.append(
-            Change(code=self.entry.values["code"], column=str(column), old=old, new=new)
+            Change(
+                code=self.entry.values["code"],
+                column=str(column),
+                old=old,
+                new=new,
+                whose=getattr(self.record, "name", ""),
+            )
         )
 
 
@@ -155,6 +173,7 @@ class Batch(Generic[M]):
             elif draft.changes:
                 self._outcome.updated += 1
                 self._outcome.changes += draft.changes
+                warn_of_erasing(draft.entry, draft.changed_fields, self._outcome)
             else:
                 self._outcome.unchanged += 1
 

@@ -5,7 +5,7 @@ rows are halved until each refused one stands alone.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from django.db import DataError, IntegrityError, connection, transaction
 from django.utils.translation import gettext as _
@@ -14,7 +14,7 @@ from portal.booking import rebooking
 from portal.db_errors import Problem, classify
 from portal.models import User
 from portal.sheets import stamps
-from portal.sheets.kind import ImportResult, Part, SheetKind
+from portal.sheets.kind import ImportResult, Part, SheetKind, Sheets, as_shown
 from portal.sheets.remarks import Remark
 from portal.sheets.table import Entry
 
@@ -23,7 +23,6 @@ MAX_REFUSALS = 100  # Each takes a few tries to find, and every editor waits mea
 _REFUSALS = (IntegrityError, DataError)
 
 Progress = Callable[[int, int], object]
-Sheets = Sequence[tuple[SheetKind, list[Entry]]]  # In the order in which they depend on each other.
 
 
 def save_sheets(sheets: Sheets, *, by: User | None, progress: Progress) -> ImportResult:
@@ -37,7 +36,11 @@ def save_sheets(sheets: Sheets, *, by: User | None, progress: Progress) -> Impor
         refusal = error
     *earlier, (kind, entries) = sheets
     if earlier and (outcome := save_sheets(earlier, by=by, progress=progress)).errors:
-        return outcome
+        problem = classify(refusal)
+        if any(problem.message in error.cause for error in outcome.errors):
+            return outcome
+        # Apart from the later sheets, the earlier ones may break a rule that the whole does not.
+        return ImportResult(errors=[Remark(problem.message, kind=problem.kind)])
     search = _Search(kind, by=by)
     search.among(entries)
     return search.outcome(refusal)
@@ -54,7 +57,8 @@ def _save(
                 own = ImportResult()
                 for start in range(0, len(entries), CHUNK_ROWS):
                     chunk = entries[start : start + CHUNK_ROWS]
-                    kind.save(stamps.brought_up_to_date(kind, chunk, own), own, by=by)
+                    if current := stamps.brought_up_to_date(kind, chunk, own):
+                        kind.save(current, own, by=by)
                     progress(saved := saved + len(chunk), total)
                 own.parts.append(_part(kind, own))
                 outcome.include(own)
@@ -76,14 +80,8 @@ def _part(kind: SheetKind, saved: ImportResult) -> Part:
         headings |= {each.field: each.heading for each in kind.table.columns if not each.is_made}
         names = [name for name in headings if any(row.get(name) not in (None, "") for row in rows)]
         part.headings = [headings[name] for name in names]
-        part.new_rows = [[_shown(name, row[name]) for name in names] for row in rows]
+        part.new_rows = [[as_shown(name, row[name]) for name in names] for row in rows]
     return part
-
-
-def _shown(name: str, value: object) -> str:
-    if isinstance(value, int) and name.endswith(("yen", "total")):
-        return f"¥{value:,}"
-    return "" if value is None else str(value)
 
 
 class _Search:

@@ -19,7 +19,7 @@ from portal.models.calendars import check_break_length
 from portal.models.contacts import Role
 from portal.sheets import cells, columns, lost_zeros, stamps
 from portal.sheets.kind import Change, ImportResult, SheetKind
-from portal.sheets.records import Index, as_row, is_same, named_in, permissions_for
+from portal.sheets.records import Index, as_row, is_same, named_in, permissions_for, warn_of_erasing
 from portal.sheets.remarks import Remarks
 from portal.sheets.schools import school_code
 from portal.sheets.table import Column, Entry, Table
@@ -202,15 +202,18 @@ class SchoolRows:
                 continue
             stored = record and [self.row(record)]
             row = stamps.merged(self.kind, replace(listed, further=[]), stored, outcome)
+            if row is None:
+                continue
             values = {name: row.values[name] for name in self._own_fields if name in row.values}
             if record is None:
                 held.append(record := self.records.model(school=school, **values))
                 written.append(record)
                 outcome.add(record, f"{school.name}: {record}")
             elif changes := _correct(record, values, row):
+                warn_of_erasing(row, changes, outcome)
                 written.append(record)
                 outcome.updated += 1
-                outcome.changes += changes
+                outcome.changes += changes.values()
             else:
                 outcome.unchanged += 1
             given[id(record)] = listed
@@ -236,13 +239,13 @@ def _say_repeated(row: Entry, earlier: Entry, remarks: Remarks) -> None:
         remarks.error(other % words, row.place)
 
 
-def _correct(record: Any, values: dict[str, Any], row: Entry) -> list[Change]:
-    changes, code = [], f"{row.values['code']} {record.name}"
+def _correct(record: Any, values: dict[str, Any], row: Entry) -> dict[str, Change]:
+    changes, code = {}, f"{row.values['code']} {record.name}"
     for name, new in values.items():
         if not is_same(new, stored=(old := getattr(record, name))):
             setattr(record, name, new)
-            changes.append(
-                Change(code=code, column=row.headings[name], old=_cell(old), new=_cell(new))
+            changes[name] = Change(
+                code=code, column=row.headings[name], old=_cell(old), new=_cell(new)
             )
     return changes
 

@@ -15,7 +15,7 @@ from portal.models.schools import PREFECTURES
 from portal.sales.standing import connect_if_built_in
 from portal.sheets import cells, columns, lost_zeros
 from portal.sheets.kind import Change, ImportResult, SheetKind
-from portal.sheets.records import Index, is_same, named_in, permissions_for
+from portal.sheets.records import Index, is_same, named_in, permissions_for, warn_of_erasing
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Column, Entry, Table
 
@@ -138,13 +138,14 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     writes, given_seconds = [], []
     for listed in entries:
         old = stored.get(listed.values["code"])
-        entry = _without_reopening(listed, old, outcome) if old else listed
+        entry = _without_reopening(_without_blanks(listed), old, outcome) if old else listed
         if old and not (changes := _changes(entry, old)):
             outcome.unchanged += 1
             continue
         if old:
             outcome.updated += 1
-            outcome.changes += changes
+            outcome.changes += changes.values()
+            warn_of_erasing(entry, changes, outcome)
             _warn_if_closing(entry, old, outcome, bookings=booked.get(old["code"], 0))
         kept = {field: old[field] for field in _FIELDS} if old else {}
         given = {
@@ -176,20 +177,36 @@ def _values(schools: QuerySet[School]) -> Iterator[dict[str, Any]]:
         yield row | {"calendar": row["calendar__name"] or ""}
 
 
-def _changes(entry: Entry, old: dict[str, Any]) -> list[Change]:
-    before, after = _labelled(old), _labelled(old | entry.values)
-    return [
-        Change(code=old["code"], column=entry.headings[field], old=before[field], new=after[field])
-        for field, new in entry.values.items()
-        if not is_same(new, stored=old[field])
-    ]
+def _changes(entry: Entry, old: dict[str, Any]) -> dict[str, Change]:
+    """By field."""
+    changed = [field for field, new in entry.values.items() if not is_same(new, stored=old[field])]
+    before, after = (_labelled(old), _labelled(old | entry.values)) if changed else ({}, {})
+    return {
+        field: Change(
+            code=old["code"],
+            whose=old["name"],
+            column=entry.headings[field],
+            old=before[field],
+            new=after[field],
+        )
+        for field in changed
+    }
+
+
+def _without_blanks(entry: Entry) -> Entry:
+    """A template that was filled in for known schools says nothing of what the ministry lists."""
+    listed = ("kind", "address", "postal_code")
+    if entry.stamp or any(entry.values.get(name) != "" for name in listed):
+        return entry
+    return replace(entry, values={k: value for k, value in entry.values.items() if k not in listed})
 
 
 def _without_reopening(entry: Entry, old: dict[str, Any], remarks: Remarks) -> Entry:
     """Staff hear of a closing before the ministry does, so only Keiji's own export undoes one."""
     if entry.stamp or not _closing(old):
         return entry
-    if _closed_from(old | entry.values) <= max(_closed_from(old), timezone.localdate()):
+    # A closing that has no day may be given one that has passed.
+    if _closed_from(old | entry.values) <= (old["closed_on"] or timezone.localdate()):
         return entry
     warning = _("%(name)s stays closed as Keiji has it. To open it again, use the school's page.")
     remarks.warn(warning % {"name": old["name"]}, entry.place)

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from portal.sheets import cells
 from portal.sheets.export import as_in_csv
-from portal.sheets.kind import ImportResult, SheetKind
+from portal.sheets.kind import ImportResult, SheetKind, Sheets, as_shown
 from portal.sheets.records import Index, named_in
 from portal.sheets.remarks import Place, Remarks
 from portal.sheets.table import STAMP, Entry
@@ -42,6 +42,22 @@ def stamped(kind: SheetKind, rows: Iterable[Cells]) -> Iterator[Cells]:
         yield from ({**row, STAMP.field: stamp} for row in group)
 
 
+def unless_moving_in(sheets: Sheets) -> Sheets:
+    """Where its kind has no record yet, an export is from elsewhere, and all of it is new."""
+
+    def unstamped(entry: Entry) -> Entry:
+        return replace(entry, stamp="", further=[unstamped(row) for row in entry.further])
+
+    def is_moving_in(kind: SheetKind, entries: list[Entry]) -> bool:
+        is_export = any(entry.stamp for entry in entries)
+        return bool(is_export and kind.model and not kind.model._default_manager.exists())
+
+    return [
+        (kind, list(map(unstamped, entries)) if is_moving_in(kind, entries) else entries)
+        for kind, entries in sheets
+    ]
+
+
 def brought_up_to_date(kind: SheetKind, entries: list[Entry], outcome: ImportResult) -> list[Entry]:
     """The entries with today's values in the cells that nobody edited. Call it under the lock."""
     exported = [entry for entry in entries if entry.stamp]
@@ -52,13 +68,16 @@ def brought_up_to_date(kind: SheetKind, entries: list[Entry], outcome: ImportRes
     stored = {
         cells.tidy(str(group[0]["code"])): group for group in _by_record(kind, kind.rows(named))
     }
-    return [merged(kind, entry, stored.get(entry.values["code"]), outcome) for entry in entries]
+    current = (merged(kind, entry, stored.get(entry.values["code"]), outcome) for entry in entries)
+    return [entry for entry in current if entry]
 
 
-def merged(kind: SheetKind, entry: Entry, stored: list[Cells] | None, remarks: Remarks) -> Entry:
+def merged(
+    kind: SheetKind, entry: Entry, stored: list[Cells] | None, remarks: Remarks
+) -> Entry | None:
     """`stored` are the record's rows as an export would write them now, if there is one.
 
-    The result keeps its stamp only if that is the record's own.
+    The result keeps its stamp only if that is the record's own. None means that it is skipped.
     """
     if not (entry.stamp and entry.is_whole):
         return entry
@@ -68,7 +87,14 @@ def merged(kind: SheetKind, entry: Entry, stored: list[Cells] | None, remarks: R
         return exported.get(key_of(name), "") == _digest(values[name])
 
     if stored is None:
-        say_if_exported(kind, entry, remarks)
+        if has_gone(kind, entry, remarks):
+            return None
+        if not kind.has_record_in_each_row:
+            copied = _(
+                "This row was exported with another code, so it adds a second record. To change "
+                "a code, use the record's page."
+            )
+            remarks.warn(copied, entry.place_of("code"))
         return replace(entry, stamp="")
     if not is_as_exported("code", in_file):
         foreign = _("The stamp is another row's, so every cell replaces what Keiji has.")
@@ -87,20 +113,26 @@ def merged(kind: SheetKind, entry: Entry, stored: list[Cells] | None, remarks: R
         else:
             conflict = _(
                 "You changed this, and after the export it was also changed in Keiji, to "
-                "“%(value)s”. Write that to keep it, or empty this record's stamp to keep yours."
+                "“%(value)s”. Write that here to keep it. To keep yours, export again and "
+                "repeat the edit."
             )
             remarks.error(conflict % words, place)
         entry = _with_values_of(today, entry, fields, all_rows=name == _PARTS)
     return entry
 
 
-def say_if_exported(kind: SheetKind, new: Entry, remarks: Remarks) -> None:
-    """A row that was copied to make another record has a stamp too, but other values."""
-    exported = _digests_in(new.stamp)
-    identity = _compared(kind, new) if kind.has_record_in_each_row else ["code"]
-    if all(exported.get(key_of(name), "") == _digest(new.values[name]) for name in identity):
-        gone = _("This was exported, but is not in Keiji now. The import adds it again.")
-        remarks.warn(gone, new.place)
+def has_gone(kind: SheetKind, unknown: Entry, remarks: Remarks) -> bool:
+    """Whether the row is an exported record's. One that was copied has a stamp but other values."""
+    exported = _digests_in(unknown.stamp)
+    identity = _compared(kind, unknown) if kind.has_record_in_each_row else ["code"]
+    if any(exported.get(key_of(name), "") != _digest(unknown.values[name]) for name in identity):
+        return False
+    gone = _(
+        "This is not in Keiji now, so it is skipped: it may have been deleted or renamed since "
+        "the export. To add it, empty its stamp."
+    )
+    remarks.warn(gone, unknown.place)
+    return True
 
 
 def _with_values_of(today: Entry, entry: Entry, fields: Iterable[str], *, all_rows: bool) -> Entry:
@@ -152,7 +184,7 @@ def _parts_in(row: Entry, fields: tuple[str, ...]) -> list[list[str]]:
 
 
 def _shown(rows: list[Cells], fields: Iterable[str]) -> str:
-    texts = (" ".join(str(row[n]) for n in fields if row[n] not in (None, "")) for row in rows)
+    texts = (" ".join(filter(None, (as_shown(name, row[name]) for name in fields))) for row in rows)
     return " / ".join(dict.fromkeys(texts)) or _("(empty)")
 
 

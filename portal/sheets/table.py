@@ -3,22 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Any
+from itertools import takewhile, zip_longest
+from typing import IO, Any, NamedTuple
 
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from portal.console.display import name_some
-from portal.sheets import cells
+from portal.sheets import body, cells
 from portal.sheets.reader import HEADER_WITHIN_ROWS, Row, Worksheet, read_worksheets
 from portal.sheets.remarks import Place, Remarks, UnreadableSheetError
 from portal.sheets.workbook import Merge
-
-_TOTAL = re.compile(
-    r"(.*(合計|小計|総計)|(.* )?計|(grand |sub-? ?)?totals?|sum)(金?額)?[ :]*(\(.*\))?",
-    re.IGNORECASE,
-)
-_FIGURE = re.compile(r"(?:[\W0-9]|円|件|社|校|秒|人|行)*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +24,7 @@ class Column:
     empty: Any = ""  # What an empty cell means.
     max_length: int | None = None
     keeps_lines: bool = False
+    is_sum: bool = False  # An amount that two records cannot both have by sharing a cell.
     is_made: bool = False  # By Keiji on saving, so a preview cannot know it.
     hint: Callable[[], str] = str  # What to write in it.
 
@@ -84,6 +79,14 @@ class Entry:
         return replace(self.place, column=self.headings.get(field, ""))
 
 
+class Fit(NamedTuple):
+    """How many of a table's columns a worksheet has."""
+
+    headings: int
+    required: int
+    missing: int  # Of the required ones.
+
+
 class Table:
     def __init__(self, columns: Sequence[Column], *, unused: Sequence[str] = ()) -> None:
         """`unused` are headings that are expected, so that skipping them needs no warning."""
@@ -113,25 +116,42 @@ class Table:
             if header:
                 entries += self._read_worksheet(worksheet, header, remarks)
             else:
-                say_skipped(worksheet, remarks)
+                skipped = _("It has no header, so it was skipped.")
+                remarks.warn(skipped, Place(worksheet=worksheet.name))
         return entries
 
     def count_headings(self, row: list[str]) -> int:
         return len({cells.key(cell) for cell in row} & self._by_key.keys())
 
-    def fit(self, worksheet: Worksheet) -> tuple[int, bool]:
-        """How many of its headings are this table's, and whether the required ones are there."""
+    def fit(self, worksheet: Worksheet) -> Fit:
         header = self._find_header(worksheet.unmerged(_first_column))
         keys = {cells.key(cell) for cell in header.cells} if header else set()
-        found = {self._by_key[key] for key in keys & self._by_key.keys()}
-        is_complete = all(column in found for column in self.columns if column.required)
-        return len(found - {STAMP}) + len(keys & self._unused), is_complete
+        found = {self._by_key[key] for key in keys & self._by_key.keys()} - {STAMP}
+        required = {column for column in self.columns if column.required}
+        return Fit(
+            headings=len(found) + len(keys & self._unused),
+            required=len(required & found),
+            missing=len(required - found),
+        )
 
     def _find_header(self, worksheet: Worksheet) -> Row | None:
         best = max(
             worksheet.rows[:HEADER_WITHIN_ROWS], key=lambda row: self.count_headings(row.cells)
         )
-        return best if self.count_headings(best.cells) else None
+        if not self.count_headings(best.cells):
+            return None
+        # Cells that are merged downwards make a header of several rows.
+        spans = [merge.rows for merge in worksheet.layout.merged if best.number in merge.rows]
+        rows = [
+            row
+            for row in worksheet.rows[: HEADER_WITHIN_ROWS + 5]
+            if row is best or any(row.number in span for span in spans)
+        ]
+        stacks = zip_longest(*(row.cells for row in reversed(rows)), fillvalue="")
+        return Row(rows[-1].number, [max(stack, key=self._as_heading) for stack in stacks])
+
+    def _as_heading(self, cell: str) -> tuple[bool, bool]:
+        return cells.key(cell) in self._by_key, bool(cell.strip())
 
     def _no_header(self) -> str:
         return _("No header was found in the first %(rows)d rows. It needs %(columns)s.") % {
@@ -147,12 +167,13 @@ class Table:
         headings = {column.field: cells.tidy(header.cells[at]) for column, at in positions.items()}
         # No row is whole while a required column is missing.
         headings = {each.field: each.heading for each in self.columns if each.required} | headings
-        worksheet = worksheet.unmerged(lambda merge: _across(merge, header, positions))
-        body = _without_totals(worksheet, _body(worksheet, header), remarks)
-        _say_hidden(worksheet, header, body, positions, remarks)
-        _check_shape(worksheet, header, body, remarks)
         _check_titles(worksheet, header, positions, remarks)
-        for row in body:
+        code_at = next((at for column, at in positions.items() if column.field == "code"), 0)
+        _check_sums(worksheet, positions, remarks, code_at=code_at)
+        worksheet = worksheet.unmerged(lambda merge: _under(merge, positions).values())
+        rows = body.records_under(header, worksheet, remarks, code_at=code_at)
+        body.say_hidden(worksheet, header, rows, positions.values(), remarks)
+        for row in rows:
             place = Place(worksheet=worksheet.name, row=row.number)
             entry = Entry(place=place, values={}, headings=headings)
             if stamp_at is not None:
@@ -175,7 +196,7 @@ class Table:
             elif positions.setdefault(column, at) != at:
                 remarks.error(
                     _("Column %(letter)s already gives this. Remove one of the two.")
-                    % {"letter": _letter(positions[column])},
+                    % {"letter": body.letter(positions[column])},
                     here,
                 )
         for column in self.columns:
@@ -190,100 +211,33 @@ def no_rows() -> UnreadableSheetError:
     return UnreadableSheetError(_("There are no rows under the header."))
 
 
-def say_skipped(worksheet: Worksheet, remarks: Remarks) -> None:
-    remarks.warn(_("It has no header, so it was skipped."), Place(worksheet=worksheet.name))
-
-
 def _first_column(merge: Merge) -> range:
     return merge.columns[:1]
 
 
-def _across(merge: Merge, header: Row, positions: dict[Column, int]) -> list[int]:
-    """A cell that lies under two headings gives both, unless it is a title between the rows."""
+def _under(merge: Merge, positions: dict[Column, int]) -> dict[Column, int]:
+    """A cell that lies under two headings gives both, unless it is a title across the code."""
     under = {column: at for column, at in positions.items() if at in merge.columns}
-    is_title = merge.rows.start <= header.number or any(each.field == "code" for each in under)
-    return [] if is_title else list(under.values())
+    return {} if any(column.field == "code" for column in under) else under
 
 
-def _body(worksheet: Worksheet, header: Row) -> list[Row]:
-    """The rows under the header, less the titles and headers that joining two files repeats."""
-    start = worksheet.rows.index(header) + 1
-    top = {_outline(row) for row in worksheet.rows[:start]}
-    first_cells = {outline[0] for outline in top}
-    return [
-        row
-        for row in worksheet.rows[start:]
-        if cells.tidy(row.cells[0]) not in first_cells or _outline(row) not in top
-    ]
-
-
-def _outline(row: Row) -> tuple[str, ...]:
-    return tuple(map(cells.tidy, row.cells))
-
-
-def _without_totals(worksheet: Worksheet, body: list[Row], remarks: Remarks) -> list[Row]:
-    """A total has its word and then only figures, so a company called Total is still a record."""
-    kept = []
-    for row in body:
-        texts = (cells.tidy(cell) for cell in row.cells if cell.strip())
-        label = next(texts)
-        if (
-            len(label) < 100
-            and _TOTAL.fullmatch(re.sub(r"(?<=[合小総]) |[【】]", "", label))
-            and all(
-                text in (label, cells.UNCALCULATED) or _FIGURE.fullmatch(text) for text in texts
-            )
-        ):
-            place = Place(worksheet=worksheet.name, row=row.number)
-            remarks.warn(_("This row is a total, so it is skipped."), place)
-        else:
-            kept.append(row)
-    return kept
-
-
-def _say_hidden(
-    worksheet: Worksheet,
-    header: Row,
-    body: list[Row],
-    positions: dict[Column, int],
-    remarks: Remarks,
+def _check_sums(
+    worksheet: Worksheet, positions: dict[Column, int], remarks: Remarks, *, code_at: int
 ) -> None:
-    layout, place = worksheet.layout, Place(worksheet=worksheet.name)
-    if rows := [row.number for row in body if row.number in layout.hidden_rows]:
-        warning = _(
-            "Hidden or filtered rows are imported too: %(rows)s. Delete any that must not be."
-        )
-        remarks.warn(warning % {"rows": name_some(rows)}, replace(place, row=rows[0]))
-    for at in positions.values():
-        if any(at in hidden for hidden in layout.hidden_columns):
-            here = replace(place, column=cells.tidy(header.cells[at]))
-            remarks.warn(_("This column is hidden, and is imported too."), here)
-    if layout.may_hide_more:
-        warning = _(
-            "Any hidden rows are imported too, and number formats are not applied. Save this "
-            "old .xls workbook as xlsx to have them checked."
-        )
-        remarks.warn(warning, place)
-
-
-def _check_shape(worksheet: Worksheet, header: Row, body: list[Row], remarks: Remarks) -> None:
-    """Catches cells that would otherwise be read as their neighbours, or as empty."""
-    width = max(at for at, heading in enumerate(header.cells) if heading.strip()) + 1
-    for row in body:
-        if stray := [at for at in range(width, len(row.cells)) if row.cells[at].strip()]:
+    """A total that two records share is not the total of each."""
+    rows = {row.number: row for row in worksheet.rows} if worksheet.layout.merged else {}
+    for merge in worksheet.layout.merged:
+        under = _under(merge, positions)
+        sums = [column for column in under if column.is_sum]
+        top = rows.get(merge.rows.start)
+        if not (sums and top and re.search(r"\d", top.cell(merge.columns.start))):
+            continue
+        codes = {rows[number].cell(code_at) for number in merge.rows if number in rows}
+        if len(under) > 1 or len(codes) > 1:
             remarks.error(
-                _(
-                    "This cell has no heading. Give its column one, or put quotation marks "
-                    "round an earlier value that holds a separator."
-                ),
-                Place(worksheet=worksheet.name, row=row.number, column=_letter(stray[0])),
+                _("This amount is merged over several cells. Unmerge it, and give each its own."),
+                Place(worksheet=worksheet.name, row=top.number, column=sums[0].heading),
             )
-    short = [row for row in body if len(row.cells) < width]
-    if worksheet.may_be_cut_short and len(body) > 1 and short == body[-1:]:
-        remarks.error(
-            _("The file stops in the middle of this row. Download or save it again."),
-            Place(row=body[-1].number),
-        )
 
 
 def _check_titles(
@@ -291,7 +245,7 @@ def _check_titles(
 ) -> None:
     """Sorting a sheet can move its header down, and the rows above it must not pass for titles."""
     required = [(column, at) for column, at in positions.items() if column.required]
-    for row in worksheet.rows[: worksheet.rows.index(header)]:
+    for row in takewhile(lambda row: row.number < header.number, worksheet.rows):
         try:
             values = [column.read(row.cell(at)) for column, at in required]
         except cells.BadCellError:
@@ -302,13 +256,6 @@ def _check_titles(
                 _("This looks like a record, but it is above the header. Move the header up."),
                 Place(worksheet=worksheet.name, row=row.number),
             )
-
-
-def _letter(position: int) -> str:
-    from openpyxl.utils import get_column_letter
-
-    last_with_letters = 18_277
-    return get_column_letter(position + 1) if position <= last_with_letters else str(position + 1)
 
 
 def _named(column: Column) -> str:

@@ -108,10 +108,13 @@ def _styled(value: object, style: Style) -> str:
     if type(value) not in (int, float) or style.decimals is None:
         return _text(value)
     shown = Decimal(_text(value)).scaleb(style.decimals).to_integral_value(ROUND_HALF_UP)
-    if not style.padding or shown < 0 or len(f"{shown:f}") > style.padding.count("0"):
-        return f"{shown.scaleb(-style.decimals).normalize() + 0:f}"
-    digits = iter(f"{shown:f}".zfill(style.padding.count("0")))
-    return re.sub("0", lambda _place: next(digits), style.padding)
+    if style.hides_zero and not shown:
+        return ""
+    text = f"{shown.scaleb(-style.decimals).normalize() + 0:f}"
+    if shown >= 0 and len(text) <= style.padding.count("0"):
+        digits = iter(text.zfill(style.padding.count("0")))
+        text = re.sub("0", lambda _place: next(digits), style.padding)
+    return f"{style.before}{text}{style.after}"
 
 
 @contextmanager

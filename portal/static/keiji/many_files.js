@@ -38,6 +38,9 @@ chosen.addEventListener("change", () => {
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const [files, answers] = [[...chosen.files], []];
+  // Of two that are the same, the first is kept: 見学会 and not 見学会 - コピー.
+  const stem = (file) => file.name.replace(/\.\w+$/, "");
+  files.sort((one, other) => stem(one).localeCompare(stem(other), "ja", { numeric: true }));
   setBusy(true);
   for (const file of files) {
     showProgress(answers.length, files.length);

@@ -80,6 +80,13 @@ def test_a_typed_price_overrides_the_list_and_is_needed_where_there_is_none(sale
     assert quoted(sales, schools, price="￥５００，０００").subtotal == 500_000
 
 
+def test_a_company_whose_name_is_spelt_with_another_kanji_is_another_company(sales):
+    BillableAdvertiserFactory(name="見本斎藤工務店")
+    assert (
+        quoted(sales, priced_schools(1), name="見本斉藤工務店").advertiser.name == "見本斉藤工務店"
+    )
+
+
 def test_a_list_price_that_changed_under_the_page_is_not_mailed_unseen(sales):
     assert "now ¥24,000" in refusal(post_sale(sales, priced_schools(1), seen_yen=12_000))
 

@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 
 from portal.models import User
 from tests.helpers.concurrency import in_background, uncommitted, wait_until_blocked
-from tests.helpers.factories import UserFactory
+from tests.helpers.factories import AdvertiserFactory, UserFactory
 from tests.helpers.pages import choose, confirm, form_values, messages_of, submit, url_of
 from tests.helpers.signing_in import device_of, is_signed_in
 
@@ -41,6 +41,11 @@ def test_the_last_one_cannot_be_deleted(admin_user, admin_client):
 
     assert REFUSAL in said
     assert list(superusers()) == [admin_user]
+
+
+def test_someone_who_made_records_is_told_to_be_switched_off(admin_user, admin_client):
+    AdvertiserFactory(created_by=admin_user)
+    assert "Untick “Active”" in admin_client.get(url_of(admin_user, "delete")).text
 
 
 def test_all_of_them_cannot_be_deleted_together(admin_user, admin_client):

@@ -100,7 +100,7 @@ def records(transactional_db, stripe, admin_user, settings):
     school.closed_periods.create(starts_on=today, ends_on=today)
     calendar = Calendar.objects.create(name="Sample")
     draft = factories.CreativeFactory(status="draft")
-    factories.CategoryFactory()
+    factories.SchoolFactory().bans.create(category=factories.CategoryFactory())
     payment = paid_by_card(stripe, issued_invoice())
     hear(stripe, stripe.dispute(payment.payment_intent))
     unpaid = issued_invoice()

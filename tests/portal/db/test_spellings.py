@@ -89,6 +89,7 @@ def test_a_page_that_filters_its_own_rows_agrees(page):
     ("typed", "words"),
     [
         ('見本　"A B" 見本', ["見本", "AB"]),
+        ("見本商事様 見本塾御中 様式 多様", ["見本商事", "見本塾", "様式", "多様"]),
         (f"・ {SELECTOR} \0", []),
         ('"', ['"']),
         ("あ" * 300, ["あ" * 200]),

@@ -10,6 +10,7 @@ NAMES = {
     "A12": "見本商事東京",
     "K-7": "Sample Works Co., Ltd.",
     "2026": "学校法人見本ガクエン",
+    "H1": "髙橋見本",
     "T1": "同名工業",
     "T2": "同名工業",
 }
@@ -28,6 +29,7 @@ DIRECTORY = Directory(Advertiser(code=code, name=name) for code, name in NAMES.i
         ("春の募集（改）_見本商事東京.png", "A12", "春の募集（改）"),
         ("春の募集(見本商事).png", "A1", "春の募集"),
         ("見本商事の求人.png", "A1", "見本商事の求人"),
+        ("高橋見本様 秋.png", "H1", "秋"),
         ("A1.png", "A1", "A1"),
         (unicodedata.normalize("NFD", "見本ガクエン_ガイド.png"), "2026", "ガイド"),
         ("2026_入試.png", "2026", "入試"),
@@ -43,3 +45,10 @@ def test_a_name_gives_its_advertiser_and_title(file_name, codes, title):
     found = DIRECTORY.named_in(file_name)
     assert sorted(each.code for each in found) == codes.split()
     assert title_from(file_name, advertiser=found.pop() if len(found) == 1 else None) == title
+
+
+@pytest.mark.parametrize(
+    ("typed", "codes"), [("高橋", "H1"), ("見本商事", "A1"), ("商事", "A1 A12")]
+)
+def test_a_typed_name_may_be_a_part_of_one(typed, codes):
+    assert sorted(each.code for each in DIRECTORY.called(typed)) == codes.split()

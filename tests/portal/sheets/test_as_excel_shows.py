@@ -30,7 +30,9 @@ def merging(*ranges):
 
 
 def shown(value, number_format="General", *, edit=(b"", b"")):
-    content = styled_xlsx([[value]], lambda s: setattr(s["A1"], "number_format", number_format))
+    content = styled_xlsx(
+        [[value, "x"]], lambda s: setattr(s["A1"], "number_format", number_format)
+    )
     (worksheet,) = read_worksheets(io.BytesIO(rewritten(content, *edit)), count_headings=len)
     return worksheet.rows[0].cells[0]
 
@@ -48,6 +50,14 @@ def shown(value, number_format="General", *, edit=(b"", b"")):
         (30_400, '#,##0,"千円"', "30400"),
         (7, "000", "007"),
         (1234, "000", "1234"),
+        (7, '"K-"000', "K-007"),
+        (7, r"\K\-0", "K-7"),
+        (3, '0"万円"', "3万円"),
+        (720, '0"名"', "720"),
+        (30_000, '_ "¥"* #,##0_ ;_ "¥"* \\-#,##0_ ;_ "¥"* "-"_ ;_ @_ ', "30000"),
+        (30_000, r'\¥#,##0"-"', "30000"),
+        (0, "#,###", ""),
+        (0, "0;-0;;@", ""),
         (600_001, r"[<=999]000;[<=9999]000\-00;000\-0000", "060-0001"),
         (2_000, "0E+00", "2000"),
         (46_478, '[$-411]ggge"年"m"月"d"日"', "2027-04-01"),
@@ -90,6 +100,40 @@ def test_merged_titles_and_a_header_of_two_rows_are_not_records():
     content = styled_xlsx([["契約一覧"], upper, lower, contract("C-1", end=END)], merged)
     assert counts(load("contracts", content)) == (1, 0, 0)
     assert Contract.objects.get().ends_on == END
+
+
+def test_a_header_of_two_rows_may_group_columns_that_are_not_imported():
+    rows = [
+        ["広告主コード", "会社名", "先方担当"],
+        [None, None, "氏名", "電話"],
+        ["B", "見本", "a", "b"],
+    ]
+    outcome = load("advertisers", styled_xlsx(rows, merging("A1:A2", "B1:B2", "C1:D1")))
+    assert counts(outcome) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("second", "merged", "is_refused"),
+    [("C-2", "H2:H3", True), ("C-2", "G2:H2", True), ("C-1", "H2:H3", False)],
+)
+def test_a_total_price_is_not_multiplied_by_merging(second, merged, is_refused):
+    yen = 1 if merged == "G2:H2" else None
+    rows = [
+        [*CONTRACTS, "契約総額"],
+        [*contract("C-1", end=END, yen=yen), 600_000],
+        contract(second, end=END, yen=None),
+    ]
+    outcome = load("contracts", styled_xlsx(rows, merging(merged)))
+    assert ("merged over several" in said(outcome.errors)) == is_refused
+    assert Contract.objects.exists() != is_refused
+
+
+def test_a_drop_down_from_another_tab_is_not_a_formula():
+    source = b'<extLst><ext xmlns:xm="m"><xm:f>List!A1:A9</xm:f></ext></extLst></worksheet>'
+    content = styled_xlsx(
+        [ADVERTISERS, ["B", "見本"]], lambda s: setattr(s["D2"], "number_format", "@")
+    )
+    assert counts(load("advertisers", rewritten(content, b"</worksheet>", source))) == (1, 0, 0)
 
 
 def test_a_title_merged_across_the_rows_is_not_made_a_record():
@@ -167,6 +211,9 @@ def test_a_phone_number_gets_back_its_zero():
         ["合計", "", "", "", "", "", "¥30,000"],
         ["", "", "", "", "", "合 計（1件）", 30_000],
         ["Total"],
+        ["合計", "以上1件"],
+        ["A 集計"],
+        ["", "合計 1件"],
     ],
 )
 def test_a_total_is_skipped_with_a_word(foot):

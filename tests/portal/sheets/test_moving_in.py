@@ -59,7 +59,36 @@ def test_a_contract_and_its_placement_end_early_together():
         ["掲載コード", "契約コード", "開始日", "終了日"],
         ["P-1", "C-1", "2087/4/1", "2087/12/1"],
     ]
+    long = [
+        [*placements[0], "学校コード", "秒数"],
+        [*placements[1], EAST, 15],
+        ["P-3", *placements[1][1:], WEST, 30],
+    ]
+    (error,) = load("contracts", tabs(contracts, long)).errors
+    assert "oversold" in error.cause
     assert counts(load("contracts", tabs(contracts, placements))) == (0, 2, 0)
+
+
+@pytest.mark.parametrize(("name", "first_day"), [("一覧", "開始日"), ("契約", "はじめの日")])
+def test_contracts_with_their_advertisers_columns_are_not_taken_for_advertisers(name, first_day):
+    move_in()
+    header = [
+        "契約番号",
+        "広告主コード",
+        first_day,
+        "会社名",
+        "郵便番号",
+        "住所",
+        "メール",
+        "締め日",
+    ]
+    rows = [header, ["N", "A-1", "2087/4/1", "別名", "", "", "", ""]]
+    lookup = [["学校コード", "学校名"], [EAST, "見本東高校"]]
+    outcome = load("contracts", named_tabs({name: rows, "メモ": [["備考"]], "参照": lookup}))
+    assert (outcome.created, len(outcome.errors), outcome.updated) == (
+        (1, 0, 0) if name == "一覧" else (0, 1, 0)
+    )
+    assert said(outcome.warnings).count("so it was skipped") == 2
 
 
 def test_a_tab_whose_headings_fit_two_kinds_goes_by_its_name():
@@ -98,7 +127,7 @@ def test_the_preview_shows_new_values_and_warns_of_drafts_once(admin_client):
     assert shown == ["見本書店", "Draft", "¥12,000"]
     assert "¥12,000" in page.text
     assert page.text.count("A draft is not billed") == 1
-    assert "Other rows: 3, 4." in page.text
+    assert "Also in row 3, 4." in page.text
 
 
 def test_a_placement_with_no_status_and_a_contract_with_unbilled_months_are_warned_of():
@@ -112,6 +141,20 @@ def test_a_placement_with_no_status_and_a_contract_with_unbilled_months_are_warn
     assert Contract.objects.get(code="N").starts_on == date(2026, 1, 1)
 
 
+def test_a_sheet_that_is_imported_again_says_what_it_erases():
+    move_in()
+    Advertiser.objects.filter(code="A-2").update(billing_email="new@example.com")
+    (warning,) = load("advertisers", SHEETS["advertisers"]).warnings
+    assert str(warning).startswith("row 3, column “メール”: This is empty, so it erases")
+
+
+def test_a_template_leaves_what_the_ministry_lists():
+    header = ["学校コード", "学校名", "都道府県", "学校種", "住所", "郵便番号", "生徒数"]
+    load("schools", [header, [EAST, "見本", 25, "D1", "見本市", "5200817", ""]])
+    outcome = load("schools", [header, [EAST, "見本", 25, "", "", "", 700]])
+    assert ([change.column for change in outcome.changes], outcome.warnings) == (["生徒数"], [])
+
+
 def test_a_ban_shows_the_ads_that_it_takes_down_and_a_sheet_lifts_none(admin_client):
     move_in()
     placed = PlacementFactory(contract__advertiser__category=CategoryFactory())
@@ -123,8 +166,8 @@ def test_a_ban_shows_the_ads_that_it_takes_down_and_a_sheet_lifts_none(admin_cli
     assert (counts(outcome), CategoryBan.objects.count()) == ((0, 0, 1), 2)
     assert f"also has {deleted['Banned category']}" in said(outcome.warnings)
     with rebooking():
-        CategoryBan.objects.all().delete()
-    assert "adds it again" in said(load_again("bans", [kept], dry_run=True).warnings)
+        CategoryBan.objects.filter(category__name=kept["Banned category"]).delete()
+    assert counts(load_again("bans", [kept, deleted])) == (0, 0, 1)
 
 
 def test_screens_are_exported_with_their_addresses_for_those_who_may_have_them(role_client):

@@ -45,7 +45,7 @@ def test_only_the_edited_cell_changes(export):
     assert counts(load_again("advertisers", rows)) == (0, 0, 2)
 
 
-def test_a_cell_that_both_changed_is_a_conflict_with_two_ways_out(export):
+def test_a_cell_that_both_changed_is_a_conflict(export):
     rows = export("advertiser")
     Advertiser.objects.filter(code="A-1").update(billing_email="theirs@example.com")
     rows[0][MAIL] = "mine@example.com"
@@ -53,7 +53,9 @@ def test_a_cell_that_both_changed_is_a_conflict_with_two_ways_out(export):
     assert (error.place.row, error.place.column) == (2, MAIL)
     assert "theirs@example.com" in error.cause
     assert counts(load_again("advertisers", [rows[0] | {MAIL: "theirs@example.com"}])) == (0, 0, 1)
-    assert counts(load_again("advertisers", [rows[0] | {STAMP.heading: ""}])) == (0, 1, 0)
+    assert counts(
+        load_again("advertisers", [export("advertiser")[0] | {MAIL: "mine@example.com"}])
+    ) == (0, 1, 0)
 
 
 def test_a_cell_that_excel_spells_anew_is_not_an_edit(export):
@@ -65,13 +67,16 @@ def test_a_cell_that_excel_spells_anew_is_not_an_edit(export):
     assert counts(load_again("contracts", rows)) == (0, 0, 1)
 
 
-def test_a_copied_row_is_a_new_record_and_a_deleted_record_is_pointed_out(export):
+def test_a_copied_row_is_a_new_record_and_a_renamed_one_is_not_added_again(export):
     rows = export("advertiser")
-    Advertiser.objects.filter(code="A-2").delete()
+    Advertiser.objects.filter(code="A-2").update(code="B-2")
     outcome = load_again("advertisers", [*rows, rows[0] | {"Advertiser code": "A-3"}])
-    assert counts(outcome) == (2, 0, 1)
-    assert said(outcome.warnings).startswith("row 3: This was exported, but is not in Keiji")
-    assert len(outcome.warnings) == 1
+    assert counts(outcome) == (1, 0, 1)
+    assert said(outcome.warnings).startswith("row 3: This is not in Keiji now, so it is skipped")
+    assert "row 4, column “Advertiser code”: This row was exported with another" in said(
+        outcome.warnings
+    )
+    assert counts(load_again("advertisers", [rows[1] | {STAMP.heading: ""}])) == (1, 0, 0)
 
 
 def test_stamps_that_were_sorted_apart_from_their_rows_are_pointed_out(export):
@@ -170,6 +175,15 @@ def test_the_ministrys_list_does_not_reopen_a_school(closed, listed):
     outcome = load("schools", [header, [school.code, school.name, 25, *listed]])
     assert counts(outcome) == (0, 0, 1)
     assert "stays closed" in said(outcome.warnings)
+
+
+def test_the_ministrys_later_day_does_not_replace_one_that_has_passed():
+    school = SchoolFactory(prefecture=25, closed_on=date(2025, 1, 1))
+    rows = [
+        ["学校コード", "学校名", "都道府県", "廃校日"],
+        [school.code, school.name, 25, "2025/3/31"],
+    ]
+    assert counts(load("schools", rows)) == (0, 0, 1)
 
 
 def test_an_edited_export_reopens_one(admin_client):
