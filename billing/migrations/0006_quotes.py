@@ -10,6 +10,8 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
+from portal.project.operations import Together
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -134,136 +136,142 @@ class Migration(migrations.Migration):
                 "default_permissions": (),
             },
         ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quotefile",
-            trigger=pgtrigger.compiler.Trigger(
-                name="frozen",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD IS DISTINCT FROM NEW)",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="900202040cb4add78cece230d36a4c82d5a9a442",
-                    operation="UPDATE",
-                    pgid="pgtrigger_frozen_19ec5",
-                    table="billing_quotefile",
-                    when="AFTER",
+        Together(
+            [
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quotefile",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="frozen",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD IS DISTINCT FROM NEW)",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="900202040cb4add78cece230d36a4c82d5a9a442",
+                            operation="UPDATE",
+                            pgid="pgtrigger_frozen_19ec5",
+                            table="billing_quotefile",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quotefile",
-            trigger=pgtrigger.compiler.Trigger(
-                name="kept",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="0b9955753aa08c96b52bc884b023bba120ed5770",
-                    operation="DELETE",
-                    pgid="pgtrigger_kept_82fe5",
-                    table="billing_quotefile",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quotefile",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="kept",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="0b9955753aa08c96b52bc884b023bba120ed5770",
+                            operation="DELETE",
+                            pgid="pgtrigger_kept_82fe5",
+                            table="billing_quotefile",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="quote",
-            constraint=models.UniqueConstraint(
-                fields=("serial",),
-                name="quote_serial_unique",
-                violation_error_code="unique",
-                violation_error_message="This number has been issued.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="quote",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("status", "open")),
-                fields=("contract",),
-                name="quote_one_open_per_contract",
-                violation_error_code="unique",
-                violation_error_message="The contract has another quote that waits for an answer.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="quote",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("status__in", ["open", "accepted", "declined", "replaced"])),
-                name="quote_status_known",
-                violation_error_message="The status is not one of the known ones.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="quote",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    ("status__in", ["accepted", "declined"]),
-                    ("answered_at", None),
-                    _connector="XOR",
+                migrations.AddConstraint(
+                    model_name="quote",
+                    constraint=models.UniqueConstraint(
+                        fields=("serial",),
+                        name="quote_serial_unique",
+                        violation_error_code="unique",
+                        violation_error_message="This number has been issued.",
+                    ),
                 ),
-                name="quote_answer_has_time",
-                violation_error_message="A quote's answer is recorded with its time.",
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quote",
-            trigger=pgtrigger.compiler.Trigger(
-                name="take_sales_lock",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="PERFORM pg_advisory_xact_lock(461262908009); RETURN NULL;",
-                    hash="f8ea57977ba22725146c2c3bbbe06b6928bd6e2e",
-                    level="STATEMENT",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_take_sales_lock_965ad",
-                    table="billing_quote",
-                    when="BEFORE",
+                migrations.AddConstraint(
+                    model_name="quote",
+                    constraint=models.UniqueConstraint(
+                        condition=models.Q(("status", "open")),
+                        fields=("contract",),
+                        name="quote_one_open_per_contract",
+                        violation_error_code="unique",
+                        violation_error_message="The contract has another quote that waits for an answer.",
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quote",
-            trigger=pgtrigger.compiler.Trigger(
-                name="frozen",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.serial IS DISTINCT FROM NEW.serial OR OLD.number IS DISTINCT FROM NEW.number OR OLD.contract_id IS DISTINCT FROM NEW.contract_id OR OLD.advertiser_id IS DISTINCT FROM NEW.advertiser_id OR OLD.issued_on IS DISTINCT FROM NEW.issued_on OR OLD.valid_until IS DISTINCT FROM NEW.valid_until OR OLD.issuer IS DISTINCT FROM NEW.issuer OR OLD.recipient IS DISTINCT FROM NEW.recipient OR OLD.offer IS DISTINCT FROM NEW.offer OR OLD.fingerprint IS DISTINCT FROM NEW.fingerprint OR OLD.subtotal IS DISTINCT FROM NEW.subtotal OR OLD.tax IS DISTINCT FROM NEW.tax)",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="259a2a11c041e460f96d70417e29094c122d1b5c",
-                    operation="UPDATE",
-                    pgid="pgtrigger_frozen_c8c64",
-                    table="billing_quote",
-                    when="AFTER",
+                migrations.AddConstraint(
+                    model_name="quote",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(
+                            ("status__in", ["open", "accepted", "declined", "replaced"])
+                        ),
+                        name="quote_status_known",
+                        violation_error_message="The status is not one of the known ones.",
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quote",
-            trigger=pgtrigger.compiler.Trigger(
-                name="kept",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="ae4038c0dd895a1623b6ae2a661801a51188db35",
-                    operation="DELETE",
-                    pgid="pgtrigger_kept_7c4d2",
-                    table="billing_quote",
-                    when="AFTER",
+                migrations.AddConstraint(
+                    model_name="quote",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(
+                            ("status__in", ["accepted", "declined"]),
+                            ("answered_at", None),
+                            _connector="XOR",
+                        ),
+                        name="quote_answer_has_time",
+                        violation_error_message="A quote's answer is recorded with its time.",
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="quote",
-            trigger=pgtrigger.compiler.Trigger(
-                name="quote_answered_once",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.status IS DISTINCT FROM NEW.status OR OLD.answered_at IS DISTINCT FROM NEW.answered_at OR OLD.answered_by IS DISTINCT FROM NEW.answered_by OR OLD.reason IS DISTINCT FROM NEW.reason)",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN SELECT OLD.number WHERE OLD.status <> 'open' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'quote_answered_once', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule quote_answered_once is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="34ad3a871faf06e955740e61fc084e86d553043a",
-                    operation="UPDATE",
-                    pgid="pgtrigger_quote_answered_once_95220",
-                    table="billing_quote",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quote",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="take_sales_lock",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="PERFORM pg_advisory_xact_lock(461262908009); RETURN NULL;",
+                            hash="f8ea57977ba22725146c2c3bbbe06b6928bd6e2e",
+                            level="STATEMENT",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_take_sales_lock_965ad",
+                            table="billing_quote",
+                            when="BEFORE",
+                        ),
+                    ),
                 ),
-            ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quote",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="frozen",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.serial IS DISTINCT FROM NEW.serial OR OLD.number IS DISTINCT FROM NEW.number OR OLD.contract_id IS DISTINCT FROM NEW.contract_id OR OLD.advertiser_id IS DISTINCT FROM NEW.advertiser_id OR OLD.issued_on IS DISTINCT FROM NEW.issued_on OR OLD.valid_until IS DISTINCT FROM NEW.valid_until OR OLD.issuer IS DISTINCT FROM NEW.issuer OR OLD.recipient IS DISTINCT FROM NEW.recipient OR OLD.offer IS DISTINCT FROM NEW.offer OR OLD.fingerprint IS DISTINCT FROM NEW.fingerprint OR OLD.subtotal IS DISTINCT FROM NEW.subtotal OR OLD.tax IS DISTINCT FROM NEW.tax)",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'frozen', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule frozen is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="259a2a11c041e460f96d70417e29094c122d1b5c",
+                            operation="UPDATE",
+                            pgid="pgtrigger_frozen_c8c64",
+                            table="billing_quote",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quote",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="kept",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN SELECT '' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'kept', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule kept is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="ae4038c0dd895a1623b6ae2a661801a51188db35",
+                            operation="DELETE",
+                            pgid="pgtrigger_kept_7c4d2",
+                            table="billing_quote",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="quote",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="quote_answered_once",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.status IS DISTINCT FROM NEW.status OR OLD.answered_at IS DISTINCT FROM NEW.answered_at OR OLD.answered_by IS DISTINCT FROM NEW.answered_by OR OLD.reason IS DISTINCT FROM NEW.reason)",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN SELECT OLD.number WHERE OLD.status <> 'open' LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'quote_answered_once', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule quote_answered_once is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="34ad3a871faf06e955740e61fc084e86d553043a",
+                            operation="UPDATE",
+                            pgid="pgtrigger_quote_answered_once_95220",
+                            table="billing_quote",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+            ]
         ),
     ]

@@ -10,6 +10,8 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
+from portal.project.operations import RemovedTogether, Together
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -84,257 +86,271 @@ class Migration(migrations.Migration):
                 "default_permissions": (),
             },
         ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="advertiser",
-            name="bookings_match_targets",
+        RemovedTogether(
+            [
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="advertiser",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="booking",
+                    name="note_rotation_check",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="booking",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="categoryban",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="contact",
+                    name="insert_insert",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="contact",
+                    name="update_update",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="contact",
+                    name="delete_delete",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="contract",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="insert_insert",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="update_update",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="delete_delete",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="loop",
+                    name="insert_insert",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="loop",
+                    name="update_update",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="loop",
+                    name="delete_delete",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="loopschool",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="placement",
+                    name="every_hold_expires",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="placement",
+                    name="insert_insert",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="placement",
+                    name="update_update",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="placement",
+                    name="delete_delete",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="placement",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="rotationcheck",
+                    name="never_oversold",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="school",
+                    name="bookings_match_targets",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="school",
+                    name="insert_insert",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="school",
+                    name="update_update",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="school",
+                    name="delete_delete",
+                ),
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="veto",
+                    name="bookings_match_targets",
+                ),
+            ]
         ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="booking",
-            name="note_rotation_check",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="booking",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="categoryban",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="contact",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="contact",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="contact",
-            name="delete_delete",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="contract",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="delete_delete",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="loop",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="loop",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="loop",
-            name="delete_delete",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="loopschool",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="placement",
-            name="every_hold_expires",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="placement",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="placement",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="placement",
-            name="delete_delete",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="placement",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="rotationcheck",
-            name="never_oversold",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="school",
-            name="bookings_match_targets",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="school",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="school",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="school",
-            name="delete_delete",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="veto",
-            name="bookings_match_targets",
-        ),
-        migrations.AddField(
-            model_name="contact",
-            name="gets_invoices",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="gets invoices"
-            ),
-        ),
-        migrations.AddField(
-            model_name="contact",
-            name="places_orders",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="places orders"
-            ),
-        ),
-        migrations.AddField(
-            model_name="contact",
-            name="sends_creatives",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="sends creatives"
-            ),
-        ),
-        migrations.AddField(
-            model_name="contactevent",
-            name="gets_invoices",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="gets invoices"
-            ),
-        ),
-        migrations.AddField(
-            model_name="contactevent",
-            name="places_orders",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="places orders"
-            ),
-        ),
-        migrations.AddField(
-            model_name="contactevent",
-            name="sends_creatives",
-            field=models.BooleanField(
-                db_default=False, default=False, verbose_name="sends creatives"
-            ),
-        ),
-        migrations.AddField(
-            model_name="creative",
-            name="sent_by",
-            field=models.CharField(
-                blank=True,
-                db_default="",
-                default="",
-                editable=False,
-                max_length=400,
-                verbose_name="sent by",
-            ),
-        ),
-        migrations.AddField(
-            model_name="creativeevent",
-            name="sent_by",
-            field=models.CharField(
-                blank=True,
-                db_default="",
-                default="",
-                editable=False,
-                max_length=400,
-                verbose_name="sent by",
-            ),
-        ),
-        migrations.AddField(
-            model_name="loop",
-            name="list_price_yen",
-            field=models.IntegerField(
-                blank=True,
-                help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
-                null=True,
-                verbose_name="list price a month (yen)",
-            ),
-        ),
-        migrations.AddField(
-            model_name="loopevent",
-            name="list_price_yen",
-            field=models.IntegerField(
-                blank=True,
-                help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
-                null=True,
-                verbose_name="list price a month (yen)",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placement",
-            name="renews",
-            field=models.ForeignKey(
-                blank=True,
-                editable=False,
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="renewals",
-                to="portal.placement",
-                verbose_name="renewal of",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placement",
-            name="was_released",
-            field=models.BooleanField(
-                db_default=False, default=False, editable=False, verbose_name="hold released"
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementevent",
-            name="renews",
-            field=models.ForeignKey(
-                blank=True,
-                db_constraint=False,
-                editable=False,
-                null=True,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                related_query_name="+",
-                to="portal.placement",
-                verbose_name="renewal of",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementevent",
-            name="was_released",
-            field=models.BooleanField(
-                db_default=False, default=False, editable=False, verbose_name="hold released"
-            ),
-        ),
-        migrations.AddField(
-            model_name="school",
-            name="list_price_yen",
-            field=models.IntegerField(
-                blank=True,
-                help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
-                null=True,
-                verbose_name="list price a month (yen)",
-            ),
-        ),
-        migrations.AddField(
-            model_name="schoolevent",
-            name="list_price_yen",
-            field=models.IntegerField(
-                blank=True,
-                help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
-                null=True,
-                verbose_name="list price a month (yen)",
-            ),
+        Together(
+            [
+                migrations.AddField(
+                    model_name="contact",
+                    name="gets_invoices",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="gets invoices"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="contact",
+                    name="places_orders",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="places orders"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="contact",
+                    name="sends_creatives",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="sends creatives"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="contactevent",
+                    name="gets_invoices",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="gets invoices"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="contactevent",
+                    name="places_orders",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="places orders"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="contactevent",
+                    name="sends_creatives",
+                    field=models.BooleanField(
+                        db_default=False, default=False, verbose_name="sends creatives"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creative",
+                    name="sent_by",
+                    field=models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        editable=False,
+                        max_length=400,
+                        verbose_name="sent by",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creativeevent",
+                    name="sent_by",
+                    field=models.CharField(
+                        blank=True,
+                        db_default="",
+                        default="",
+                        editable=False,
+                        max_length=400,
+                        verbose_name="sent by",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="loop",
+                    name="list_price_yen",
+                    field=models.IntegerField(
+                        blank=True,
+                        help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
+                        null=True,
+                        verbose_name="list price a month (yen)",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="loopevent",
+                    name="list_price_yen",
+                    field=models.IntegerField(
+                        blank=True,
+                        help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
+                        null=True,
+                        verbose_name="list price a month (yen)",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placement",
+                    name="renews",
+                    field=models.ForeignKey(
+                        blank=True,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="renewals",
+                        to="portal.placement",
+                        verbose_name="renewal of",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placement",
+                    name="was_released",
+                    field=models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        verbose_name="hold released",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementevent",
+                    name="renews",
+                    field=models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        related_query_name="+",
+                        to="portal.placement",
+                        verbose_name="renewal of",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementevent",
+                    name="was_released",
+                    field=models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        verbose_name="hold released",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="school",
+                    name="list_price_yen",
+                    field=models.IntegerField(
+                        blank=True,
+                        help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
+                        null=True,
+                        verbose_name="list price a month (yen)",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="schoolevent",
+                    name="list_price_yen",
+                    field=models.IntegerField(
+                        blank=True,
+                        help_text="Before tax, for an ad of 15 seconds. Other lengths cost in proportion.",
+                        null=True,
+                        verbose_name="list price a month (yen)",
+                    ),
+                ),
+            ]
         ),
         migrations.AlterField(
             model_name="booking",
@@ -399,694 +415,698 @@ class Migration(migrations.Migration):
                 verbose_name="primary school",
             ),
         ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="advertiser",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.category_id IS DISTINCT FROM NEW.category_id)",
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY(\n                    SELECT own.id FROM portal_placement own\n                    JOIN portal_contract contract ON contract.id = own.contract_id\n                    WHERE contract.advertiser_id = NEW.id\n                ))\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="fec9514d050bc1b958c989169dae9aa12d5d056b",
-                    operation="UPDATE",
-                    pgid="pgtrigger_bookings_match_targets_95ed2",
-                    table="portal_advertiser",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="booking",
-            trigger=pgtrigger.compiler.Trigger(
-                name="note_rotation_check",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="\n            PERFORM set_config('keiji.rotation_check_due', 'yes', true);\n            INSERT INTO portal_rotationcheck (school_id, placement_id) \n            SELECT min(school_id), placement_id FROM new_rows WHERE withdrawn_on IS NULL\n            GROUP BY GROUPING SETS (school_id, placement_id)\n        ;\n            RETURN NULL;\n        ",
-                    hash="dafa382304371e364cea0a0723d4f678d9872aaf",
-                    level="STATEMENT",
-                    operation="INSERT",
-                    pgid="pgtrigger_note_rotation_check_bb298",
-                    referencing="REFERENCING NEW TABLE AS new_rows ",
-                    table="portal_booking",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="booking",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = COALESCE(NEW.placement_id, OLD.placement_id) AND school_id = COALESCE(NEW.school_id, OLD.school_id)\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="c2c6436cd9b4936a7ad2385184a952eb6b98b8c6",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_bookings_match_targets_e50e4",
-                    table="portal_booking",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="categoryban",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.school_id, OLD.school_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="726d9d1e057fd3fcddb932f3b91a3f913bdec3b6",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_bookings_match_targets_15d03",
-                    table="portal_categoryban",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="contact",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (NEW."advertiser_id", NEW."created_at", NEW."created_by_id", NEW."email", NEW."gets_invoices", NEW."gets_reports", NEW."gives_consent", NEW."id", NEW."minds_screens", NEW."name", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."phone", NEW."places_orders", NEW."school_id", NEW."sends_creatives"); RETURN NULL;',
-                    hash="ba51083918dc62797134b1e1e21ac9a33e34659e",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_ae9c1",
-                    table="portal_contact",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="contact",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
-                    func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (NEW."advertiser_id", NEW."created_at", NEW."created_by_id", NEW."email", NEW."gets_invoices", NEW."gets_reports", NEW."gives_consent", NEW."id", NEW."minds_screens", NEW."name", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."phone", NEW."places_orders", NEW."school_id", NEW."sends_creatives"); RETURN NULL;',
-                    hash="3e571e06372291b85d28ee399c9881b19cbbeef5",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_eae72",
-                    table="portal_contact",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="contact",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (OLD."advertiser_id", OLD."created_at", OLD."created_by_id", OLD."email", OLD."gets_invoices", OLD."gets_reports", OLD."gives_consent", OLD."id", OLD."minds_screens", OLD."name", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."phone", OLD."places_orders", OLD."school_id", OLD."sends_creatives"); RETURN NULL;',
-                    hash="a53a18e6ba8fe48ef86f43b0398cb183bcb0e018",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_4a5e9",
-                    table="portal_contact",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="contract",
-            trigger=pgtrigger.compiler.Trigger(
-                name="contract_ends_before_renewal",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (NEW.starts_on < OLD.starts_on OR OLD.status = 'draft' AND NEW.status = 'active' OR COALESCE(NEW.ends_on, 'infinity') > COALESCE(OLD.ends_on, 'infinity'))",
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT earlier.code || ' → ' || later.code FROM portal_contract earlier\n            JOIN portal_contract later ON later.renews_id = earlier.id\n            WHERE (earlier.id = NEW.id OR later.id = NEW.id)\n            AND COALESCE(earlier.ends_on, 'infinity') >= later.starts_on\n            AND NOT (later.status = 'draft' AND COALESCE((\n                SELECT bool_and(status = 'cancelled') FROM portal_placement\n                WHERE contract_id = later.id\n            ), false))\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'contract_ends_before_renewal', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule contract_ends_before_renewal is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="09fa1c0bd9d7c3747297007480cf3a0f0b9e2f17",
-                    operation="UPDATE",
-                    pgid="pgtrigger_contract_ends_before_renewal_8c18c",
-                    table="portal_contract",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="contract",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.advertiser_id IS DISTINCT FROM NEW.advertiser_id)",
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY(SELECT id FROM portal_placement WHERE contract_id = NEW.id))\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="1428912cf1d0773ac103c47707ed661643d381d7",
-                    operation="UPDATE",
-                    pgid="pgtrigger_bookings_match_targets_a45c1",
-                    table="portal_contract",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."file", NEW."height", NEW."id", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."width"); RETURN NULL;',
-                    hash="11a471053af0113a3c6f9a549777346e7e4bc9f3",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_acee3",
-                    table="portal_creative",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."advertiser_id" IS DISTINCT FROM (NEW."advertiser_id") OR OLD."byte_size" IS DISTINCT FROM (NEW."byte_size") OR OLD."caption" IS DISTINCT FROM (NEW."caption") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."file" IS DISTINCT FROM (NEW."file") OR OLD."height" IS DISTINCT FROM (NEW."height") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."link_url" IS DISTINCT FROM (NEW."link_url") OR OLD."media_type" IS DISTINCT FROM (NEW."media_type") OR OLD."review_reason" IS DISTINCT FROM (NEW."review_reason") OR OLD."reviewed_at" IS DISTINCT FROM (NEW."reviewed_at") OR OLD."reviewed_by_id" IS DISTINCT FROM (NEW."reviewed_by_id") OR OLD."sent_by" IS DISTINCT FROM (NEW."sent_by") OR OLD."status" IS DISTINCT FROM (NEW."status") OR OLD."submitted_by_id" IS DISTINCT FROM (NEW."submitted_by_id") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."width" IS DISTINCT FROM (NEW."width"))',
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."file", NEW."height", NEW."id", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."width"); RETURN NULL;',
-                    hash="0cb7e1a96362f0cbcc0325e4620817e20c05c544",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_3f21c",
-                    table="portal_creative",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (OLD."advertiser_id", OLD."byte_size", OLD."caption", OLD."created_at", OLD."created_by_id", OLD."file", OLD."height", OLD."id", OLD."link_url", OLD."media_type", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."review_reason", OLD."reviewed_at", OLD."reviewed_by_id", OLD."sent_by", OLD."status", OLD."submitted_by_id", OLD."title", OLD."width"); RETURN NULL;',
-                    hash="e67b34dacee85693b73ce71a4db62bb51ea73b5f",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_09ade",
-                    table="portal_creative",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="loop",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."list_price_yen", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id"); RETURN NULL;',
-                    hash="030804e878679805b8538531569e0b7d8b188313",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_65beb",
-                    table="portal_loop",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="loop",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
-                    func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."list_price_yen", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id"); RETURN NULL;',
-                    hash="f29fa29c37669cc2d602e7a72e030d7e152ebe44",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_26e87",
-                    table="portal_loop",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="loop",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (OLD."code", OLD."created_at", OLD."created_by_id", OLD."id", OLD."list_price_yen", OLD."name", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id"); RETURN NULL;',
-                    hash="bf059dbd8da1b28d20f4e3674687953d24b78870",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_3c218",
-                    table="portal_loop",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="loopschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.school_id, OLD.school_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="db06bf14b165bd1aa8f86da1460be9ff93cc1ebf",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_bookings_match_targets_1b7c9",
-                    table="portal_loopschool",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placement",
-            trigger=pgtrigger.compiler.Trigger(
-                name="every_hold_expires",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="\n            NEW.held_until := CASE WHEN NEW.status = 'held'\n                THEN COALESCE(NEW.held_until, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date + 14) END;\n            NEW.was_released := NEW.was_released AND NEW.status = 'cancelled';\n            RETURN NEW;\n        ",
-                    hash="08147eed56642c075f2f4d7b66d8be957945aa6b",
-                    operation="INSERT OR UPDATE",
-                    pgid="pgtrigger_every_hold_expires_8a7b4",
-                    table="portal_placement",
-                    when="BEFORE",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placement",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="73adfaa9b0bba8622c1850ee1a2d312f4f58cb83",
-                    operation="INSERT OR UPDATE",
-                    pgid="pgtrigger_bookings_match_targets_d5412",
-                    table="portal_placement",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placement",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (NEW."code", NEW."contract_id", NEW."created_at", NEW."created_by_id", NEW."creative_id", NEW."display_order", NEW."ends_on", NEW."held_until", NEW."id", NEW."loop_id", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."primary_school_id", NEW."renews_id", NEW."seconds", NEW."starts_on", NEW."status", NEW."was_released"); RETURN NULL;',
-                    hash="4f4315c38184b756881777e35f8f013768eb7a89",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_01b0e",
-                    table="portal_placement",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placement",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
-                    func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (NEW."code", NEW."contract_id", NEW."created_at", NEW."created_by_id", NEW."creative_id", NEW."display_order", NEW."ends_on", NEW."held_until", NEW."id", NEW."loop_id", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."primary_school_id", NEW."renews_id", NEW."seconds", NEW."starts_on", NEW."status", NEW."was_released"); RETURN NULL;',
-                    hash="a02ddfbe2e1b883d75530e8e7dc56ea09d68aee7",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_c475a",
-                    table="portal_placement",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placement",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (OLD."code", OLD."contract_id", OLD."created_at", OLD."created_by_id", OLD."creative_id", OLD."display_order", OLD."ends_on", OLD."held_until", OLD."id", OLD."loop_id", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."primary_school_id", OLD."renews_id", OLD."seconds", OLD."starts_on", OLD."status", OLD."was_released"); RETURN NULL;',
-                    hash="580b97842cd4b0287638fec26a035dcfeaa2cdd8",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_cddab",
-                    table="portal_placement",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="rotationcheck",
-            trigger=pgtrigger.compiler.Trigger(
-                name="never_oversold",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text; touched bigint[]; own uuid[]; nestloop text; jit text;",
-                    func="\n                \n                IF current_setting('keiji.rotation_check_due') <> 'yes' THEN RETURN NULL; END IF;\n                nestloop := current_setting('enable_nestloop');\n                jit := current_setting('jit');\n                PERFORM set_config('keiji.rotation_check_due', 'no', true),\n                    set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true);\n                EXECUTE $query$\n                    WITH noted AS (DELETE FROM portal_rotationcheck RETURNING *)\n                    SELECT array_agg(school_id), ARRAY(\n                        SELECT DISTINCT placement_id FROM noted WHERE placement_id IS NOT NULL\n                    ) FROM (\n                        SELECT school_id FROM noted WHERE school_id IS NOT NULL\n                        UNION\n                        SELECT booking.school_id\n                        FROM noted JOIN portal_booking booking USING (placement_id)\n                        WHERE withdrawn_on IS NULL AND noted.school_id IS NULL\n                    ) touched\n                $query$ INTO touched, own;\n            FOR subject IN EXECUTE $query$\n                SELECT json_build_object(\n                    'count', count(*),\n                    'first', (array_agg(facts ORDER BY code))[:3]\n                )::text\n                FROM (\n    WITH booked AS MATERIALIZED (\n        SELECT school_id, placement_id, withdrawn_on FROM portal_booking\n        WHERE school_id = ANY($1)\n    ), stopping AS MATERIALIZED (\n        SELECT id AS school_id, LEAST(closed_on, agreement_ends_on + 1, 'infinity') AS stops_on\n        FROM portal_school WHERE id = ANY($1)\n    ), claim AS (\n        SELECT school_id, placement_id, contract_id, code, seconds,\n               GREATEST(starts_on, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date) AS starts_on,\n               LEAST(ends_on + 1, stops_on) AS stops_on,\n               CASE WHEN status = 'held' THEN held_until END AS held_until\n        FROM booked JOIN stopping USING (school_id)\n        JOIN portal_placement placement ON placement.id = booked.placement_id\n        WHERE withdrawn_on IS NULL AND LEAST(ends_on + 1, stops_on) > GREATEST(starts_on, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date)\n        AND (status = 'confirmed' OR status = 'held' AND (held_until < (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date) IS NOT TRUE)\n    ), stretch AS (\n        SELECT school_id, day AS starts_on, lead(day) OVER days AS stops_on,\n               (sum(sum(change)) OVER days)::int AS used\n        FROM (\n            SELECT school_id, starts_on AS day, seconds AS change FROM claim\n            UNION ALL SELECT school_id, stops_on, -seconds FROM claim\n        ) step\n        GROUP BY school_id, day WINDOW days AS (PARTITION BY school_id ORDER BY day)\n    )\n\n    , school AS (\n        SELECT id, code, name, rotation_seconds FROM portal_school WHERE id = ANY($1)\n    ), judged AS (\n        SELECT stretch.*, used > rotation_seconds AS oversold,\n               count(*) FILTER (WHERE used <= rotation_seconds)\n                   OVER (PARTITION BY school_id ORDER BY starts_on) AS run\n        FROM stretch JOIN school ON school.id = stretch.school_id\n    ), shortage AS (\n        SELECT DISTINCT ON (school_id) school_id, min(starts_on) AS starts_on,\n               max(stops_on) AS stops_on, max(used) AS used,\n               count(*) OVER (PARTITION BY school_id) - 1 AS later_runs\n        FROM judged WHERE oversold GROUP BY school_id, run ORDER BY school_id, run\n    )\n    SELECT school.code, json_build_object(\n        'code', school.code, 'name', name, 'limit', rotation_seconds, 'needed', used,\n        'first_day', shortage.starts_on, 'last_day', NULLIF(shortage.stops_on, 'infinity') - 1,\n        'later_runs', later_runs,\n        'claims', json_agg(\n            json_build_array(claim.code, seconds, held_until) ORDER BY seconds DESC, claim.code\n        ),\n        'holders', json_object_agg(claim.code, json_build_array(placement_id, (\n            SELECT advertiser.name FROM portal_advertiser advertiser WHERE id = (\n                SELECT advertiser_id FROM portal_contract WHERE id = claim.contract_id\n            )\n        ), placement_id = ANY($2)))\n    ) AS facts\n    FROM shortage JOIN school ON school.id = shortage.school_id\n    JOIN claim ON claim.school_id = shortage.school_id\n        AND claim.starts_on < shortage.stops_on AND claim.stops_on > shortage.starts_on\n    GROUP BY school.code, name, rotation_seconds, used, shortage.starts_on, shortage.stops_on,\n             later_runs\n) found HAVING count(*) > 0\n            $query$ USING touched, own LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'never_oversold', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule never_oversold is broken', HINT = subject;\n                END LOOP;\n                PERFORM set_config('enable_nestloop', nestloop, true), set_config('jit', jit, true);\n            \n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="9fd5bf6fe33376bd09923aa141b9c0b308fd6a60",
-                    operation="INSERT",
-                    pgid="pgtrigger_never_oversold_1445d",
-                    table="portal_rotationcheck",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="school",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.signage_id IS DISTINCT FROM NEW.signage_id OR OLD.listed_as_closed IS DISTINCT FROM NEW.listed_as_closed OR OLD.closed_on IS DISTINCT FROM NEW.closed_on OR OLD.agreement_ends_on IS DISTINCT FROM NEW.agreement_ends_on)",
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="7d4240e795807120308fd05c95db6dadde300994",
-                    operation="UPDATE",
-                    pgid="pgtrigger_bookings_match_targets_f2c28",
-                    table="portal_school",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="school",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (NEW."address", NEW."agreement_ends_on", NEW."agreement_starts_on", NEW."asks_first", NEW."calendar_id", NEW."closed_on", NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."kind", NEW."list_price_yen", NEW."listed_as_closed", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."postal_code", NEW."prefecture", NEW."pupils", NEW."rotation_seconds", NEW."signage_id"); RETURN NULL;',
-                    hash="a8e0b0c3634764310bfd17428c0e09b0f2035d81",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_fa2ef",
-                    table="portal_school",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="school",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."address" IS DISTINCT FROM (NEW."address") OR OLD."agreement_ends_on" IS DISTINCT FROM (NEW."agreement_ends_on") OR OLD."agreement_starts_on" IS DISTINCT FROM (NEW."agreement_starts_on") OR OLD."asks_first" IS DISTINCT FROM (NEW."asks_first") OR OLD."calendar_id" IS DISTINCT FROM (NEW."calendar_id") OR OLD."closed_on" IS DISTINCT FROM (NEW."closed_on") OR OLD."code" IS DISTINCT FROM (NEW."code") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."kind" IS DISTINCT FROM (NEW."kind") OR OLD."list_price_yen" IS DISTINCT FROM (NEW."list_price_yen") OR OLD."listed_as_closed" IS DISTINCT FROM (NEW."listed_as_closed") OR OLD."name" IS DISTINCT FROM (NEW."name") OR OLD."note" IS DISTINCT FROM (NEW."note") OR OLD."postal_code" IS DISTINCT FROM (NEW."postal_code") OR OLD."prefecture" IS DISTINCT FROM (NEW."prefecture") OR OLD."pupils" IS DISTINCT FROM (NEW."pupils") OR OLD."rotation_seconds" IS DISTINCT FROM (NEW."rotation_seconds") OR OLD."signage_id" IS DISTINCT FROM (NEW."signage_id"))',
-                    func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (NEW."address", NEW."agreement_ends_on", NEW."agreement_starts_on", NEW."asks_first", NEW."calendar_id", NEW."closed_on", NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."kind", NEW."list_price_yen", NEW."listed_as_closed", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."postal_code", NEW."prefecture", NEW."pupils", NEW."rotation_seconds", NEW."signage_id"); RETURN NULL;',
-                    hash="a9714a9fa49c6d1b6eef3a50ab8707ed5af407b6",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_a1df4",
-                    table="portal_school",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="school",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (OLD."address", OLD."agreement_ends_on", OLD."agreement_starts_on", OLD."asks_first", OLD."calendar_id", OLD."closed_on", OLD."code", OLD."created_at", OLD."created_by_id", OLD."id", OLD."kind", OLD."list_price_yen", OLD."listed_as_closed", OLD."name", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."postal_code", OLD."prefecture", OLD."pupils", OLD."rotation_seconds", OLD."signage_id"); RETURN NULL;',
-                    hash="4f9d2b30ed91a008906546f14db6848826537895",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_6197c",
-                    table="portal_school",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="veto",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.placement_id, OLD.placement_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="038952b5796279fc2daf56caf18851801c2057a5",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_bookings_match_targets_7682f",
-                    table="portal_veto",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="veto",
-            trigger=pgtrigger.compiler.Trigger(
-                name="veto_reaches_renewals",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="\n                    INSERT INTO portal_veto (placement_id, school_id, reason, created_by_id)\n                    SELECT id, NEW.school_id, NEW.reason, NEW.created_by_id\n                    FROM portal_placement WHERE renews_id = NEW.placement_id\n                    ON CONFLICT DO NOTHING;\n                    RETURN NULL;\n                ",
-                    hash="378b28c5bbfb3cb1e714d2325be9548b0c63b80b",
-                    operation="INSERT",
-                    pgid="pgtrigger_veto_reaches_renewals_7878e",
-                    table="portal_veto",
-                    when="AFTER",
-                ),
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="contact",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("email", ""), _negated=True),
-                    models.Q(
-                        ("gets_invoices", False),
-                        ("places_orders", False),
-                        ("sends_creatives", False),
+        Together(
+            [
+                pgtrigger.migrations.AddTrigger(
+                    model_name="advertiser",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.category_id IS DISTINCT FROM NEW.category_id)",
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY(\n                    SELECT own.id FROM portal_placement own\n                    JOIN portal_contract contract ON contract.id = own.contract_id\n                    WHERE contract.advertiser_id = NEW.id\n                ))\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="fec9514d050bc1b958c989169dae9aa12d5d056b",
+                            operation="UPDATE",
+                            pgid="pgtrigger_bookings_match_targets_95ed2",
+                            table="portal_advertiser",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
                     ),
-                    _connector="OR",
                 ),
-                name="contact_of_advertiser_has_address",
-                violation_error_message="A contact for orders, creatives or invoices needs a mail address.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="contact",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    ("school", None),
-                    models.Q(
-                        ("gets_invoices", False),
-                        ("places_orders", False),
-                        ("sends_creatives", False),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="booking",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="note_rotation_check",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="\n            PERFORM set_config('keiji.rotation_check_due', 'yes', true);\n            INSERT INTO portal_rotationcheck (school_id, placement_id) \n            SELECT min(school_id), placement_id FROM new_rows WHERE withdrawn_on IS NULL\n            GROUP BY GROUPING SETS (school_id, placement_id)\n        ;\n            RETURN NULL;\n        ",
+                            hash="dafa382304371e364cea0a0723d4f678d9872aaf",
+                            level="STATEMENT",
+                            operation="INSERT",
+                            pgid="pgtrigger_note_rotation_check_bb298",
+                            referencing="REFERENCING NEW TABLE AS new_rows ",
+                            table="portal_booking",
+                            when="AFTER",
+                        ),
                     ),
-                    _connector="OR",
                 ),
-                name="contact_roles_suit_party",
-                violation_error_message="Orders, creatives and invoices are for an advertiser's contacts.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="loop",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("list_price_yen__gte", 0)),
-                name="loop_list_price_not_negative",
-                violation_error_message="A list price cannot be negative.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="school",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("list_price_yen__gte", 0)),
-                name="school_list_price_not_negative",
-                violation_error_message="A list price cannot be negative.",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschool",
-            name="created_by",
-            field=models.ForeignKey(
-                blank=True,
-                editable=False,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="+",
-                to=settings.AUTH_USER_MODEL,
-                verbose_name="created by",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschool",
-            name="placement",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="chosen",
-                to="portal.placement",
-                verbose_name="placement",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschool",
-            name="school",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="+",
-                to="portal.school",
-                verbose_name="school",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placement",
-            name="schools",
-            field=models.ManyToManyField(
-                related_name="+",
-                through="portal.PlacementSchool",
-                to="portal.school",
-                verbose_name="schools",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschoolevent",
-            name="created_by",
-            field=models.ForeignKey(
-                blank=True,
-                db_constraint=False,
-                editable=False,
-                null=True,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                related_query_name="+",
-                to=settings.AUTH_USER_MODEL,
-                verbose_name="created by",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschoolevent",
-            name="pgh_context",
-            field=models.ForeignKey(
-                db_constraint=False,
-                null=True,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                to="pghistory.context",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschoolevent",
-            name="pgh_obj",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="events",
-                to="portal.placementschool",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschoolevent",
-            name="placement",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                related_query_name="+",
-                to="portal.placement",
-                verbose_name="placement",
-            ),
-        ),
-        migrations.AddField(
-            model_name="placementschoolevent",
-            name="school",
-            field=models.ForeignKey(
-                db_constraint=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="+",
-                related_query_name="+",
-                to="portal.school",
-                verbose_name="school",
-            ),
-        ),
-        migrations.AddField(
-            model_name="upload",
-            name="advertiser",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="+",
-                to="portal.advertiser",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="placementschool",
-            constraint=models.UniqueConstraint(
-                fields=("placement", "school"),
-                name="placement_school_once",
-                violation_error_message="The placement already has this school.",
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="take_sales_lock",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="PERFORM pg_advisory_xact_lock(461262908009); RETURN NULL;",
-                    hash="d6fa34efedd1e447599cff5de2b9e67c5e6ce34f",
-                    level="STATEMENT",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_take_sales_lock_602b5",
-                    table="portal_placementschool",
-                    when="BEFORE",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="booking",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = COALESCE(NEW.placement_id, OLD.placement_id) AND school_id = COALESCE(NEW.school_id, OLD.school_id)\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="c2c6436cd9b4936a7ad2385184a952eb6b98b8c6",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_bookings_match_targets_e50e4",
+                            table="portal_booking",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="note_recheck",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="\n            INSERT INTO portal_recheck (placement_id)\n            SELECT DISTINCT id FROM unnest(ARRAY[NEW.placement_id, OLD.placement_id]) id WHERE id IS NOT NULL;\n            RETURN NULL;\n        ",
-                    hash="67ba77fac6b82ffdec01d68fe681bb36866e2e35",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_note_recheck_570af",
-                    table="portal_placementschool",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="categoryban",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.school_id, OLD.school_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="726d9d1e057fd3fcddb932f3b91a3f913bdec3b6",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_bookings_match_targets_15d03",
+                            table="portal_categoryban",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="bookings_match_targets",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    constraint="CONSTRAINT",
-                    declare="DECLARE subject text;",
-                    func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.placement_id, OLD.placement_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
-                    hash="a6f1aecbd83b3bb82450177adddeb111e47b34bc",
-                    operation="INSERT OR UPDATE OR DELETE",
-                    pgid="pgtrigger_bookings_match_targets_887ac",
-                    table="portal_placementschool",
-                    timing="DEFERRABLE INITIALLY DEFERRED",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="contact",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (NEW."advertiser_id", NEW."created_at", NEW."created_by_id", NEW."email", NEW."gets_invoices", NEW."gets_reports", NEW."gives_consent", NEW."id", NEW."minds_screens", NEW."name", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."phone", NEW."places_orders", NEW."school_id", NEW."sends_creatives"); RETURN NULL;',
+                            hash="ba51083918dc62797134b1e1e21ac9a33e34659e",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_ae9c1",
+                            table="portal_contact",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (NEW."created_at", NEW."created_by_id", NEW."id", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."placement_id", NEW."school_id"); RETURN NULL;',
-                    hash="fe1fd1fd0d3d4c3913b7463f6d17566b562fbf7e",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_8362c",
-                    table="portal_placementschool",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="contact",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                            func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (NEW."advertiser_id", NEW."created_at", NEW."created_by_id", NEW."email", NEW."gets_invoices", NEW."gets_reports", NEW."gives_consent", NEW."id", NEW."minds_screens", NEW."name", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."phone", NEW."places_orders", NEW."school_id", NEW."sends_creatives"); RETURN NULL;',
+                            hash="3e571e06372291b85d28ee399c9881b19cbbeef5",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_eae72",
+                            table="portal_contact",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
-                    func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (NEW."created_at", NEW."created_by_id", NEW."id", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."placement_id", NEW."school_id"); RETURN NULL;',
-                    hash="6bb82788ebf8d16546c14546a40bf20dd5205ed1",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_d480e",
-                    table="portal_placementschool",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="contact",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_contactevent" ("advertiser_id", "created_at", "created_by_id", "email", "gets_invoices", "gets_reports", "gives_consent", "id", "minds_screens", "name", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "phone", "places_orders", "school_id", "sends_creatives") VALUES (OLD."advertiser_id", OLD."created_at", OLD."created_by_id", OLD."email", OLD."gets_invoices", OLD."gets_reports", OLD."gives_consent", OLD."id", OLD."minds_screens", OLD."name", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."phone", OLD."places_orders", OLD."school_id", OLD."sends_creatives"); RETURN NULL;',
+                            hash="a53a18e6ba8fe48ef86f43b0398cb183bcb0e018",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_4a5e9",
+                            table="portal_contact",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="placementschool",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (OLD."created_at", OLD."created_by_id", OLD."id", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."placement_id", OLD."school_id"); RETURN NULL;',
-                    hash="96a2463ec4f475fccf3e18b0a247725014cba19b",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_47211",
-                    table="portal_placementschool",
-                    when="AFTER",
+                pgtrigger.migrations.AddTrigger(
+                    model_name="contract",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="contract_ends_before_renewal",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (NEW.starts_on < OLD.starts_on OR OLD.status = 'draft' AND NEW.status = 'active' OR COALESCE(NEW.ends_on, 'infinity') > COALESCE(OLD.ends_on, 'infinity'))",
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT earlier.code || ' → ' || later.code FROM portal_contract earlier\n            JOIN portal_contract later ON later.renews_id = earlier.id\n            WHERE (earlier.id = NEW.id OR later.id = NEW.id)\n            AND COALESCE(earlier.ends_on, 'infinity') >= later.starts_on\n            AND NOT (later.status = 'draft' AND COALESCE((\n                SELECT bool_and(status = 'cancelled') FROM portal_placement\n                WHERE contract_id = later.id\n            ), false))\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'contract_ends_before_renewal', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule contract_ends_before_renewal is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="09fa1c0bd9d7c3747297007480cf3a0f0b9e2f17",
+                            operation="UPDATE",
+                            pgid="pgtrigger_contract_ends_before_renewal_8c18c",
+                            table="portal_contract",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
                 ),
-            ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="contract",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.advertiser_id IS DISTINCT FROM NEW.advertiser_id)",
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY(SELECT id FROM portal_placement WHERE contract_id = NEW.id))\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="1428912cf1d0773ac103c47707ed661643d381d7",
+                            operation="UPDATE",
+                            pgid="pgtrigger_bookings_match_targets_a45c1",
+                            table="portal_contract",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."file", NEW."height", NEW."id", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."width"); RETURN NULL;',
+                            hash="11a471053af0113a3c6f9a549777346e7e4bc9f3",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_acee3",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition='WHEN (OLD."advertiser_id" IS DISTINCT FROM (NEW."advertiser_id") OR OLD."byte_size" IS DISTINCT FROM (NEW."byte_size") OR OLD."caption" IS DISTINCT FROM (NEW."caption") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."file" IS DISTINCT FROM (NEW."file") OR OLD."height" IS DISTINCT FROM (NEW."height") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."link_url" IS DISTINCT FROM (NEW."link_url") OR OLD."media_type" IS DISTINCT FROM (NEW."media_type") OR OLD."review_reason" IS DISTINCT FROM (NEW."review_reason") OR OLD."reviewed_at" IS DISTINCT FROM (NEW."reviewed_at") OR OLD."reviewed_by_id" IS DISTINCT FROM (NEW."reviewed_by_id") OR OLD."sent_by" IS DISTINCT FROM (NEW."sent_by") OR OLD."status" IS DISTINCT FROM (NEW."status") OR OLD."submitted_by_id" IS DISTINCT FROM (NEW."submitted_by_id") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."width" IS DISTINCT FROM (NEW."width"))',
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."file", NEW."height", NEW."id", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."width"); RETURN NULL;',
+                            hash="0cb7e1a96362f0cbcc0325e4620817e20c05c544",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_3f21c",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "file", "height", "id", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "width") VALUES (OLD."advertiser_id", OLD."byte_size", OLD."caption", OLD."created_at", OLD."created_by_id", OLD."file", OLD."height", OLD."id", OLD."link_url", OLD."media_type", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."review_reason", OLD."reviewed_at", OLD."reviewed_by_id", OLD."sent_by", OLD."status", OLD."submitted_by_id", OLD."title", OLD."width"); RETURN NULL;',
+                            hash="e67b34dacee85693b73ce71a4db62bb51ea73b5f",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_09ade",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="loop",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."list_price_yen", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id"); RETURN NULL;',
+                            hash="030804e878679805b8538531569e0b7d8b188313",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_65beb",
+                            table="portal_loop",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="loop",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                            func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."list_price_yen", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id"); RETURN NULL;',
+                            hash="f29fa29c37669cc2d602e7a72e030d7e152ebe44",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_26e87",
+                            table="portal_loop",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="loop",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_loopevent" ("code", "created_at", "created_by_id", "id", "list_price_yen", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id") VALUES (OLD."code", OLD."created_at", OLD."created_by_id", OLD."id", OLD."list_price_yen", OLD."name", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id"); RETURN NULL;',
+                            hash="bf059dbd8da1b28d20f4e3674687953d24b78870",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_3c218",
+                            table="portal_loop",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="loopschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.school_id, OLD.school_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="db06bf14b165bd1aa8f86da1460be9ff93cc1ebf",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_bookings_match_targets_1b7c9",
+                            table="portal_loopschool",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placement",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="every_hold_expires",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="\n            NEW.held_until := CASE WHEN NEW.status = 'held'\n                THEN COALESCE(NEW.held_until, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date + 14) END;\n            NEW.was_released := NEW.was_released AND NEW.status = 'cancelled';\n            RETURN NEW;\n        ",
+                            hash="08147eed56642c075f2f4d7b66d8be957945aa6b",
+                            operation="INSERT OR UPDATE",
+                            pgid="pgtrigger_every_hold_expires_8a7b4",
+                            table="portal_placement",
+                            when="BEFORE",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placement",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="73adfaa9b0bba8622c1850ee1a2d312f4f58cb83",
+                            operation="INSERT OR UPDATE",
+                            pgid="pgtrigger_bookings_match_targets_d5412",
+                            table="portal_placement",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placement",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (NEW."code", NEW."contract_id", NEW."created_at", NEW."created_by_id", NEW."creative_id", NEW."display_order", NEW."ends_on", NEW."held_until", NEW."id", NEW."loop_id", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."primary_school_id", NEW."renews_id", NEW."seconds", NEW."starts_on", NEW."status", NEW."was_released"); RETURN NULL;',
+                            hash="4f4315c38184b756881777e35f8f013768eb7a89",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_01b0e",
+                            table="portal_placement",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placement",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                            func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (NEW."code", NEW."contract_id", NEW."created_at", NEW."created_by_id", NEW."creative_id", NEW."display_order", NEW."ends_on", NEW."held_until", NEW."id", NEW."loop_id", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."primary_school_id", NEW."renews_id", NEW."seconds", NEW."starts_on", NEW."status", NEW."was_released"); RETURN NULL;',
+                            hash="a02ddfbe2e1b883d75530e8e7dc56ea09d68aee7",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_c475a",
+                            table="portal_placement",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placement",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_placementevent" ("code", "contract_id", "created_at", "created_by_id", "creative_id", "display_order", "ends_on", "held_until", "id", "loop_id", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "primary_school_id", "renews_id", "seconds", "starts_on", "status", "was_released") VALUES (OLD."code", OLD."contract_id", OLD."created_at", OLD."created_by_id", OLD."creative_id", OLD."display_order", OLD."ends_on", OLD."held_until", OLD."id", OLD."loop_id", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."primary_school_id", OLD."renews_id", OLD."seconds", OLD."starts_on", OLD."status", OLD."was_released"); RETURN NULL;',
+                            hash="580b97842cd4b0287638fec26a035dcfeaa2cdd8",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_cddab",
+                            table="portal_placement",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="rotationcheck",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="never_oversold",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text; touched bigint[]; own uuid[]; nestloop text; jit text;",
+                            func="\n                \n                IF current_setting('keiji.rotation_check_due') <> 'yes' THEN RETURN NULL; END IF;\n                nestloop := current_setting('enable_nestloop');\n                jit := current_setting('jit');\n                PERFORM set_config('keiji.rotation_check_due', 'no', true),\n                    set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true);\n                EXECUTE $query$\n                    WITH noted AS (DELETE FROM portal_rotationcheck RETURNING *)\n                    SELECT array_agg(school_id), ARRAY(\n                        SELECT DISTINCT placement_id FROM noted WHERE placement_id IS NOT NULL\n                    ) FROM (\n                        SELECT school_id FROM noted WHERE school_id IS NOT NULL\n                        UNION\n                        SELECT booking.school_id\n                        FROM noted JOIN portal_booking booking USING (placement_id)\n                        WHERE withdrawn_on IS NULL AND noted.school_id IS NULL\n                    ) touched\n                $query$ INTO touched, own;\n            FOR subject IN EXECUTE $query$\n                SELECT json_build_object(\n                    'count', count(*),\n                    'first', (array_agg(facts ORDER BY code))[:3]\n                )::text\n                FROM (\n    WITH booked AS MATERIALIZED (\n        SELECT school_id, placement_id, withdrawn_on FROM portal_booking\n        WHERE school_id = ANY($1)\n    ), stopping AS MATERIALIZED (\n        SELECT id AS school_id, LEAST(closed_on, agreement_ends_on + 1, 'infinity') AS stops_on\n        FROM portal_school WHERE id = ANY($1)\n    ), claim AS (\n        SELECT school_id, placement_id, contract_id, code, seconds,\n               GREATEST(starts_on, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date) AS starts_on,\n               LEAST(ends_on + 1, stops_on) AS stops_on,\n               CASE WHEN status = 'held' THEN held_until END AS held_until\n        FROM booked JOIN stopping USING (school_id)\n        JOIN portal_placement placement ON placement.id = booked.placement_id\n        WHERE withdrawn_on IS NULL AND LEAST(ends_on + 1, stops_on) > GREATEST(starts_on, (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date)\n        AND (status = 'confirmed' OR status = 'held' AND (held_until < (statement_timestamp() AT TIME ZONE 'Asia/Tokyo')::date) IS NOT TRUE)\n    ), stretch AS (\n        SELECT school_id, day AS starts_on, lead(day) OVER days AS stops_on,\n               (sum(sum(change)) OVER days)::int AS used\n        FROM (\n            SELECT school_id, starts_on AS day, seconds AS change FROM claim\n            UNION ALL SELECT school_id, stops_on, -seconds FROM claim\n        ) step\n        GROUP BY school_id, day WINDOW days AS (PARTITION BY school_id ORDER BY day)\n    )\n\n    , school AS (\n        SELECT id, code, name, rotation_seconds FROM portal_school WHERE id = ANY($1)\n    ), judged AS (\n        SELECT stretch.*, used > rotation_seconds AS oversold,\n               count(*) FILTER (WHERE used <= rotation_seconds)\n                   OVER (PARTITION BY school_id ORDER BY starts_on) AS run\n        FROM stretch JOIN school ON school.id = stretch.school_id\n    ), shortage AS (\n        SELECT DISTINCT ON (school_id) school_id, min(starts_on) AS starts_on,\n               max(stops_on) AS stops_on, max(used) AS used,\n               count(*) OVER (PARTITION BY school_id) - 1 AS later_runs\n        FROM judged WHERE oversold GROUP BY school_id, run ORDER BY school_id, run\n    )\n    SELECT school.code, json_build_object(\n        'code', school.code, 'name', name, 'limit', rotation_seconds, 'needed', used,\n        'first_day', shortage.starts_on, 'last_day', NULLIF(shortage.stops_on, 'infinity') - 1,\n        'later_runs', later_runs,\n        'claims', json_agg(\n            json_build_array(claim.code, seconds, held_until) ORDER BY seconds DESC, claim.code\n        ),\n        'holders', json_object_agg(claim.code, json_build_array(placement_id, (\n            SELECT advertiser.name FROM portal_advertiser advertiser WHERE id = (\n                SELECT advertiser_id FROM portal_contract WHERE id = claim.contract_id\n            )\n        ), placement_id = ANY($2)))\n    ) AS facts\n    FROM shortage JOIN school ON school.id = shortage.school_id\n    JOIN claim ON claim.school_id = shortage.school_id\n        AND claim.starts_on < shortage.stops_on AND claim.stops_on > shortage.starts_on\n    GROUP BY school.code, name, rotation_seconds, used, shortage.starts_on, shortage.stops_on,\n             later_runs\n) found HAVING count(*) > 0\n            $query$ USING touched, own LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'never_oversold', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule never_oversold is broken', HINT = subject;\n                END LOOP;\n                PERFORM set_config('enable_nestloop', nestloop, true), set_config('jit', jit, true);\n            \n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="9fd5bf6fe33376bd09923aa141b9c0b308fd6a60",
+                            operation="INSERT",
+                            pgid="pgtrigger_never_oversold_1445d",
+                            table="portal_rotationcheck",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="school",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.signage_id IS DISTINCT FROM NEW.signage_id OR OLD.listed_as_closed IS DISTINCT FROM NEW.listed_as_closed OR OLD.closed_on IS DISTINCT FROM NEW.closed_on OR OLD.agreement_ends_on IS DISTINCT FROM NEW.agreement_ends_on)",
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE school_id = ANY (ARRAY[NEW.id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="7d4240e795807120308fd05c95db6dadde300994",
+                            operation="UPDATE",
+                            pgid="pgtrigger_bookings_match_targets_f2c28",
+                            table="portal_school",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="school",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (NEW."address", NEW."agreement_ends_on", NEW."agreement_starts_on", NEW."asks_first", NEW."calendar_id", NEW."closed_on", NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."kind", NEW."list_price_yen", NEW."listed_as_closed", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."postal_code", NEW."prefecture", NEW."pupils", NEW."rotation_seconds", NEW."signage_id"); RETURN NULL;',
+                            hash="a8e0b0c3634764310bfd17428c0e09b0f2035d81",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_fa2ef",
+                            table="portal_school",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="school",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition='WHEN (OLD."address" IS DISTINCT FROM (NEW."address") OR OLD."agreement_ends_on" IS DISTINCT FROM (NEW."agreement_ends_on") OR OLD."agreement_starts_on" IS DISTINCT FROM (NEW."agreement_starts_on") OR OLD."asks_first" IS DISTINCT FROM (NEW."asks_first") OR OLD."calendar_id" IS DISTINCT FROM (NEW."calendar_id") OR OLD."closed_on" IS DISTINCT FROM (NEW."closed_on") OR OLD."code" IS DISTINCT FROM (NEW."code") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."kind" IS DISTINCT FROM (NEW."kind") OR OLD."list_price_yen" IS DISTINCT FROM (NEW."list_price_yen") OR OLD."listed_as_closed" IS DISTINCT FROM (NEW."listed_as_closed") OR OLD."name" IS DISTINCT FROM (NEW."name") OR OLD."note" IS DISTINCT FROM (NEW."note") OR OLD."postal_code" IS DISTINCT FROM (NEW."postal_code") OR OLD."prefecture" IS DISTINCT FROM (NEW."prefecture") OR OLD."pupils" IS DISTINCT FROM (NEW."pupils") OR OLD."rotation_seconds" IS DISTINCT FROM (NEW."rotation_seconds") OR OLD."signage_id" IS DISTINCT FROM (NEW."signage_id"))',
+                            func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (NEW."address", NEW."agreement_ends_on", NEW."agreement_starts_on", NEW."asks_first", NEW."calendar_id", NEW."closed_on", NEW."code", NEW."created_at", NEW."created_by_id", NEW."id", NEW."kind", NEW."list_price_yen", NEW."listed_as_closed", NEW."name", NEW."note", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."postal_code", NEW."prefecture", NEW."pupils", NEW."rotation_seconds", NEW."signage_id"); RETURN NULL;',
+                            hash="a9714a9fa49c6d1b6eef3a50ab8707ed5af407b6",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_a1df4",
+                            table="portal_school",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="school",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_schoolevent" ("address", "agreement_ends_on", "agreement_starts_on", "asks_first", "calendar_id", "closed_on", "code", "created_at", "created_by_id", "id", "kind", "list_price_yen", "listed_as_closed", "name", "note", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "postal_code", "prefecture", "pupils", "rotation_seconds", "signage_id") VALUES (OLD."address", OLD."agreement_ends_on", OLD."agreement_starts_on", OLD."asks_first", OLD."calendar_id", OLD."closed_on", OLD."code", OLD."created_at", OLD."created_by_id", OLD."id", OLD."kind", OLD."list_price_yen", OLD."listed_as_closed", OLD."name", OLD."note", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."postal_code", OLD."prefecture", OLD."pupils", OLD."rotation_seconds", OLD."signage_id"); RETURN NULL;',
+                            hash="4f9d2b30ed91a008906546f14db6848826537895",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_6197c",
+                            table="portal_school",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="veto",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.placement_id, OLD.placement_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="038952b5796279fc2daf56caf18851801c2057a5",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_bookings_match_targets_7682f",
+                            table="portal_veto",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="veto",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="veto_reaches_renewals",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="\n                    INSERT INTO portal_veto (placement_id, school_id, reason, created_by_id)\n                    SELECT id, NEW.school_id, NEW.reason, NEW.created_by_id\n                    FROM portal_placement WHERE renews_id = NEW.placement_id\n                    ON CONFLICT DO NOTHING;\n                    RETURN NULL;\n                ",
+                            hash="378b28c5bbfb3cb1e714d2325be9548b0c63b80b",
+                            operation="INSERT",
+                            pgid="pgtrigger_veto_reaches_renewals_7878e",
+                            table="portal_veto",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                migrations.AddConstraint(
+                    model_name="contact",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("email", ""), _negated=True),
+                            models.Q(
+                                ("gets_invoices", False),
+                                ("places_orders", False),
+                                ("sends_creatives", False),
+                            ),
+                            _connector="OR",
+                        ),
+                        name="contact_of_advertiser_has_address",
+                        violation_error_message="A contact for orders, creatives or invoices needs a mail address.",
+                    ),
+                ),
+                migrations.AddConstraint(
+                    model_name="contact",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(
+                            ("school", None),
+                            models.Q(
+                                ("gets_invoices", False),
+                                ("places_orders", False),
+                                ("sends_creatives", False),
+                            ),
+                            _connector="OR",
+                        ),
+                        name="contact_roles_suit_party",
+                        violation_error_message="Orders, creatives and invoices are for an advertiser's contacts.",
+                    ),
+                ),
+                migrations.AddConstraint(
+                    model_name="loop",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(("list_price_yen__gte", 0)),
+                        name="loop_list_price_not_negative",
+                        violation_error_message="A list price cannot be negative.",
+                    ),
+                ),
+                migrations.AddConstraint(
+                    model_name="school",
+                    constraint=models.CheckConstraint(
+                        condition=models.Q(("list_price_yen__gte", 0)),
+                        name="school_list_price_not_negative",
+                        violation_error_message="A list price cannot be negative.",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschool",
+                    name="created_by",
+                    field=models.ForeignKey(
+                        blank=True,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="created by",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschool",
+                    name="placement",
+                    field=models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chosen",
+                        to="portal.placement",
+                        verbose_name="placement",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschool",
+                    name="school",
+                    field=models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.school",
+                        verbose_name="school",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placement",
+                    name="schools",
+                    field=models.ManyToManyField(
+                        related_name="+",
+                        through="portal.PlacementSchool",
+                        to="portal.school",
+                        verbose_name="schools",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschoolevent",
+                    name="created_by",
+                    field=models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        related_query_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="created by",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschoolevent",
+                    name="pgh_context",
+                    field=models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="pghistory.context",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschoolevent",
+                    name="pgh_obj",
+                    field=models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="events",
+                        to="portal.placementschool",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschoolevent",
+                    name="placement",
+                    field=models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        related_query_name="+",
+                        to="portal.placement",
+                        verbose_name="placement",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="placementschoolevent",
+                    name="school",
+                    field=models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        related_query_name="+",
+                        to="portal.school",
+                        verbose_name="school",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="upload",
+                    name="advertiser",
+                    field=models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="portal.advertiser",
+                    ),
+                ),
+                migrations.AddConstraint(
+                    model_name="placementschool",
+                    constraint=models.UniqueConstraint(
+                        fields=("placement", "school"),
+                        name="placement_school_once",
+                        violation_error_message="The placement already has this school.",
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="take_sales_lock",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="PERFORM pg_advisory_xact_lock(461262908009); RETURN NULL;",
+                            hash="d6fa34efedd1e447599cff5de2b9e67c5e6ce34f",
+                            level="STATEMENT",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_take_sales_lock_602b5",
+                            table="portal_placementschool",
+                            when="BEFORE",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="note_recheck",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func="\n            INSERT INTO portal_recheck (placement_id)\n            SELECT DISTINCT id FROM unnest(ARRAY[NEW.placement_id, OLD.placement_id]) id WHERE id IS NOT NULL;\n            RETURN NULL;\n        ",
+                            hash="67ba77fac6b82ffdec01d68fe681bb36866e2e35",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_note_recheck_570af",
+                            table="portal_placementschool",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="bookings_match_targets",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            constraint="CONSTRAINT",
+                            declare="DECLARE subject text;",
+                            func="\n                FOR subject IN \n            SELECT code FROM (\n        SELECT * FROM (\n    SELECT placement.id AS placement_id, placement.code, placement.status,\n           school.id AS school_id, school.signage_id,\n           school.closed_on, school.agreement_ends_on,\n           booking.id AS booking_id, booking.signage_id AS booked_signage_id,\n           CASE WHEN placement.status IN ('cancelled', 'ended') THEN placement.status\n                WHEN NOT pair.targeted THEN 'not_targeted'\n                WHEN COALESCE(\n                    school.closed_on <= GREATEST('-infinity'::date, placement.starts_on),\n                    school.listed_as_closed\n                ) THEN 'school_closed'\n                WHEN school.agreement_ends_on < GREATEST('-infinity'::date, placement.starts_on)\n                    THEN 'agreement_ended'\n                WHEN EXISTS (\n                    SELECT FROM portal_veto veto\n                    WHERE veto.placement_id = placement.id AND veto.school_id = school.id\n                ) THEN 'vetoed'\n                WHEN EXISTS (\n                    SELECT FROM portal_categoryban ban\n                    WHERE ban.school_id = school.id AND ban.category_id = (\n                        SELECT advertiser.category_id FROM portal_contract contract\n                        JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id\n                        WHERE contract.id = placement.contract_id\n                    )\n                ) THEN 'category_banned'\n           END AS left_out_because\n    FROM (\n        SELECT placement_id, school_id, bool_or(targeted) AS targeted\n        FROM (\n            SELECT id AS placement_id, primary_school_id AS school_id, true AS targeted\n            FROM portal_placement\n            WHERE status IN ('held', 'confirmed') AND primary_school_id IS NOT NULL\n            UNION ALL\n            SELECT chosen.placement_id, chosen.school_id, true\n            FROM portal_placementschool chosen\n            JOIN portal_placement choosing ON choosing.id = chosen.placement_id\n            WHERE choosing.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT looped.id, member.school_id, true\n            FROM portal_placement looped JOIN portal_loopschool member USING (loop_id)\n            WHERE looped.status IN ('held', 'confirmed')\n            UNION ALL\n            SELECT placement_id, school_id, false\n            FROM portal_booking WHERE withdrawn_on IS NULL\n        ) candidate\n        WHERE placement_id = ANY (ARRAY[NEW.placement_id, OLD.placement_id])\n        GROUP BY placement_id, school_id\n    ) pair\n    CROSS JOIN LATERAL (\n        SELECT * FROM portal_placement WHERE id = pair.placement_id OFFSET 0\n    ) placement\n    CROSS JOIN LATERAL (SELECT * FROM portal_school WHERE id = pair.school_id OFFSET 0) school\n    LEFT JOIN LATERAL (\n        SELECT * FROM portal_booking\n        WHERE placement_id = pair.placement_id AND school_id = pair.school_id\n        AND withdrawn_on IS NULL OFFSET 0\n    ) booking ON true\n    OFFSET 0\n) compared\n        WHERE CASE\n            WHEN booking_id IS NULL THEN left_out_because IS NULL\n            ELSE left_out_because IS NOT NULL OR booked_signage_id IS DISTINCT FROM signage_id\n        END\n    ) mismatch\n            WHERE status IN ('held', 'confirmed') AND (booking_id IS NOT NULL OR (\n                closed_on IS NOT NULL OR agreement_ends_on <= GREATEST(current_date + 1, (\n                    SELECT max(withdrawn_on) FROM portal_booking\n                    WHERE school_id = mismatch.school_id\n                ))\n            ) IS NOT TRUE)\n         LOOP\n                    RAISE EXCEPTION USING\n                        ERRCODE = '23514', CONSTRAINT = 'bookings_match_targets', TABLE = TG_TABLE_NAME,\n                        MESSAGE = 'rule bookings_match_targets is broken', HINT = subject;\n                END LOOP;\n                RETURN COALESCE(NEW, OLD);\n            ",
+                            hash="a6f1aecbd83b3bb82450177adddeb111e47b34bc",
+                            operation="INSERT OR UPDATE OR DELETE",
+                            pgid="pgtrigger_bookings_match_targets_887ac",
+                            table="portal_placementschool",
+                            timing="DEFERRABLE INITIALLY DEFERRED",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (NEW."created_at", NEW."created_by_id", NEW."id", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."placement_id", NEW."school_id"); RETURN NULL;',
+                            hash="fe1fd1fd0d3d4c3913b7463f6d17566b562fbf7e",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_8362c",
+                            table="portal_placementschool",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition="WHEN (OLD.* IS DISTINCT FROM NEW.*)",
+                            func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (NEW."created_at", NEW."created_by_id", NEW."id", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."placement_id", NEW."school_id"); RETURN NULL;',
+                            hash="6bb82788ebf8d16546c14546a40bf20dd5205ed1",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_d480e",
+                            table="portal_placementschool",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="placementschool",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_placementschoolevent" ("created_at", "created_by_id", "id", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "placement_id", "school_id") VALUES (OLD."created_at", OLD."created_by_id", OLD."id", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."placement_id", OLD."school_id"); RETURN NULL;',
+                            hash="96a2463ec4f475fccf3e18b0a247725014cba19b",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_47211",
+                            table="portal_placementschool",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+            ]
         ),
     ]

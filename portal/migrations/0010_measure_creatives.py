@@ -4,6 +4,8 @@ import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
 
+from portal.project.operations import RemovedTogether, Together
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -11,149 +13,166 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="insert_insert",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="update_update",
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name="creative",
-            name="delete_delete",
-        ),
-        migrations.AddField(
-            model_name="creative",
-            name="duration_ms",
-            field=models.IntegerField(
-                editable=False, null=True, verbose_name="length in milliseconds"
-            ),
-        ),
-        migrations.AddField(
-            model_name="creative",
-            name="is_measured",
-            field=models.BooleanField(
-                db_default=False, default=False, editable=False, verbose_name="file measured"
-            ),
-        ),
-        migrations.AddField(
-            model_name="creative",
-            name="transparency",
-            field=models.CharField(
-                choices=[
-                    ("harmless", "None, or legible on black"),
-                    ("illegible", "Illegible on black"),
-                    ("unchecked", "Not checked"),
-                ],
-                db_default="unchecked",
-                default="unchecked",
-                editable=False,
-                max_length=9,
-                verbose_name="transparency",
-            ),
-        ),
-        migrations.AddField(
-            model_name="creativeevent",
-            name="duration_ms",
-            field=models.IntegerField(
-                editable=False, null=True, verbose_name="length in milliseconds"
-            ),
-        ),
-        migrations.AddField(
-            model_name="creativeevent",
-            name="is_measured",
-            field=models.BooleanField(
-                db_default=False, default=False, editable=False, verbose_name="file measured"
-            ),
-        ),
-        migrations.AddField(
-            model_name="creativeevent",
-            name="transparency",
-            field=models.CharField(
-                choices=[
-                    ("harmless", "None, or legible on black"),
-                    ("illegible", "Illegible on black"),
-                    ("unchecked", "Not checked"),
-                ],
-                db_default="unchecked",
-                default="unchecked",
-                editable=False,
-                max_length=9,
-                verbose_name="transparency",
-            ),
-        ),
-        migrations.AddField(
-            model_name="upload",
-            name="duration_ms",
-            field=models.IntegerField(
-                editable=False, null=True, verbose_name="length in milliseconds"
-            ),
-        ),
-        migrations.AddField(
-            model_name="upload",
-            name="is_measured",
-            field=models.BooleanField(
-                db_default=False, default=False, editable=False, verbose_name="file measured"
-            ),
-        ),
-        migrations.AddField(
-            model_name="upload",
-            name="transparency",
-            field=models.CharField(
-                choices=[
-                    ("harmless", "None, or legible on black"),
-                    ("illegible", "Illegible on black"),
-                    ("unchecked", "Not checked"),
-                ],
-                db_default="unchecked",
-                default="unchecked",
-                editable=False,
-                max_length=9,
-                verbose_name="transparency",
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="insert_insert",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."duration_ms", NEW."file", NEW."height", NEW."id", NEW."is_measured", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."transparency", NEW."width"); RETURN NULL;',
-                    hash="0da7cdf3559cd603edd41e26bd49fcb08c718acb",
-                    operation="INSERT",
-                    pgid="pgtrigger_insert_insert_acee3",
-                    table="portal_creative",
-                    when="AFTER",
+        RemovedTogether(
+            [
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="insert_insert",
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="update_update",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."advertiser_id" IS DISTINCT FROM (NEW."advertiser_id") OR OLD."byte_size" IS DISTINCT FROM (NEW."byte_size") OR OLD."caption" IS DISTINCT FROM (NEW."caption") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."duration_ms" IS DISTINCT FROM (NEW."duration_ms") OR OLD."file" IS DISTINCT FROM (NEW."file") OR OLD."height" IS DISTINCT FROM (NEW."height") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."is_measured" IS DISTINCT FROM (NEW."is_measured") OR OLD."link_url" IS DISTINCT FROM (NEW."link_url") OR OLD."media_type" IS DISTINCT FROM (NEW."media_type") OR OLD."review_reason" IS DISTINCT FROM (NEW."review_reason") OR OLD."reviewed_at" IS DISTINCT FROM (NEW."reviewed_at") OR OLD."reviewed_by_id" IS DISTINCT FROM (NEW."reviewed_by_id") OR OLD."sent_by" IS DISTINCT FROM (NEW."sent_by") OR OLD."status" IS DISTINCT FROM (NEW."status") OR OLD."submitted_by_id" IS DISTINCT FROM (NEW."submitted_by_id") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."transparency" IS DISTINCT FROM (NEW."transparency") OR OLD."width" IS DISTINCT FROM (NEW."width"))',
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."duration_ms", NEW."file", NEW."height", NEW."id", NEW."is_measured", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."transparency", NEW."width"); RETURN NULL;',
-                    hash="8a97a64f26bc65dd25fc6b8c434f2bba125169fa",
-                    operation="UPDATE",
-                    pgid="pgtrigger_update_update_3f21c",
-                    table="portal_creative",
-                    when="AFTER",
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="update_update",
                 ),
-            ),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="creative",
-            trigger=pgtrigger.compiler.Trigger(
-                name="delete_delete",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (OLD."advertiser_id", OLD."byte_size", OLD."caption", OLD."created_at", OLD."created_by_id", OLD."duration_ms", OLD."file", OLD."height", OLD."id", OLD."is_measured", OLD."link_url", OLD."media_type", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."review_reason", OLD."reviewed_at", OLD."reviewed_by_id", OLD."sent_by", OLD."status", OLD."submitted_by_id", OLD."title", OLD."transparency", OLD."width"); RETURN NULL;',
-                    hash="c876e65a8f6fc45d9d5d5bf857baf1d640ae9f8d",
-                    operation="DELETE",
-                    pgid="pgtrigger_delete_delete_09ade",
-                    table="portal_creative",
-                    when="AFTER",
+                pgtrigger.migrations.RemoveTrigger(
+                    model_name="creative",
+                    name="delete_delete",
                 ),
-            ),
+            ]
+        ),
+        Together(
+            [
+                migrations.AddField(
+                    model_name="creative",
+                    name="duration_ms",
+                    field=models.IntegerField(
+                        editable=False, null=True, verbose_name="length in milliseconds"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creative",
+                    name="is_measured",
+                    field=models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        verbose_name="file measured",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creative",
+                    name="transparency",
+                    field=models.CharField(
+                        choices=[
+                            ("harmless", "None, or legible on black"),
+                            ("illegible", "Illegible on black"),
+                            ("unchecked", "Not checked"),
+                        ],
+                        db_default="unchecked",
+                        default="unchecked",
+                        editable=False,
+                        max_length=9,
+                        verbose_name="transparency",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creativeevent",
+                    name="duration_ms",
+                    field=models.IntegerField(
+                        editable=False, null=True, verbose_name="length in milliseconds"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creativeevent",
+                    name="is_measured",
+                    field=models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        verbose_name="file measured",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="creativeevent",
+                    name="transparency",
+                    field=models.CharField(
+                        choices=[
+                            ("harmless", "None, or legible on black"),
+                            ("illegible", "Illegible on black"),
+                            ("unchecked", "Not checked"),
+                        ],
+                        db_default="unchecked",
+                        default="unchecked",
+                        editable=False,
+                        max_length=9,
+                        verbose_name="transparency",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="upload",
+                    name="duration_ms",
+                    field=models.IntegerField(
+                        editable=False, null=True, verbose_name="length in milliseconds"
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="upload",
+                    name="is_measured",
+                    field=models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        verbose_name="file measured",
+                    ),
+                ),
+                migrations.AddField(
+                    model_name="upload",
+                    name="transparency",
+                    field=models.CharField(
+                        choices=[
+                            ("harmless", "None, or legible on black"),
+                            ("illegible", "Illegible on black"),
+                            ("unchecked", "Not checked"),
+                        ],
+                        db_default="unchecked",
+                        default="unchecked",
+                        editable=False,
+                        max_length=9,
+                        verbose_name="transparency",
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="insert_insert",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."duration_ms", NEW."file", NEW."height", NEW."id", NEW."is_measured", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'insert\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."transparency", NEW."width"); RETURN NULL;',
+                            hash="0da7cdf3559cd603edd41e26bd49fcb08c718acb",
+                            operation="INSERT",
+                            pgid="pgtrigger_insert_insert_acee3",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="update_update",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            condition='WHEN (OLD."advertiser_id" IS DISTINCT FROM (NEW."advertiser_id") OR OLD."byte_size" IS DISTINCT FROM (NEW."byte_size") OR OLD."caption" IS DISTINCT FROM (NEW."caption") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."created_by_id" IS DISTINCT FROM (NEW."created_by_id") OR OLD."duration_ms" IS DISTINCT FROM (NEW."duration_ms") OR OLD."file" IS DISTINCT FROM (NEW."file") OR OLD."height" IS DISTINCT FROM (NEW."height") OR OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."is_measured" IS DISTINCT FROM (NEW."is_measured") OR OLD."link_url" IS DISTINCT FROM (NEW."link_url") OR OLD."media_type" IS DISTINCT FROM (NEW."media_type") OR OLD."review_reason" IS DISTINCT FROM (NEW."review_reason") OR OLD."reviewed_at" IS DISTINCT FROM (NEW."reviewed_at") OR OLD."reviewed_by_id" IS DISTINCT FROM (NEW."reviewed_by_id") OR OLD."sent_by" IS DISTINCT FROM (NEW."sent_by") OR OLD."status" IS DISTINCT FROM (NEW."status") OR OLD."submitted_by_id" IS DISTINCT FROM (NEW."submitted_by_id") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."transparency" IS DISTINCT FROM (NEW."transparency") OR OLD."width" IS DISTINCT FROM (NEW."width"))',
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (NEW."advertiser_id", NEW."byte_size", NEW."caption", NEW."created_at", NEW."created_by_id", NEW."duration_ms", NEW."file", NEW."height", NEW."id", NEW."is_measured", NEW."link_url", NEW."media_type", _pgh_attach_context(), NOW(), \'update\', NEW."id", NEW."review_reason", NEW."reviewed_at", NEW."reviewed_by_id", NEW."sent_by", NEW."status", NEW."submitted_by_id", NEW."title", NEW."transparency", NEW."width"); RETURN NULL;',
+                            hash="8a97a64f26bc65dd25fc6b8c434f2bba125169fa",
+                            operation="UPDATE",
+                            pgid="pgtrigger_update_update_3f21c",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+                pgtrigger.migrations.AddTrigger(
+                    model_name="creative",
+                    trigger=pgtrigger.compiler.Trigger(
+                        name="delete_delete",
+                        sql=pgtrigger.compiler.UpsertTriggerSql(
+                            func='INSERT INTO "portal_creativeevent" ("advertiser_id", "byte_size", "caption", "created_at", "created_by_id", "duration_ms", "file", "height", "id", "is_measured", "link_url", "media_type", "pgh_context_id", "pgh_created_at", "pgh_label", "pgh_obj_id", "review_reason", "reviewed_at", "reviewed_by_id", "sent_by", "status", "submitted_by_id", "title", "transparency", "width") VALUES (OLD."advertiser_id", OLD."byte_size", OLD."caption", OLD."created_at", OLD."created_by_id", OLD."duration_ms", OLD."file", OLD."height", OLD."id", OLD."is_measured", OLD."link_url", OLD."media_type", _pgh_attach_context(), NOW(), \'delete\', OLD."id", OLD."review_reason", OLD."reviewed_at", OLD."reviewed_by_id", OLD."sent_by", OLD."status", OLD."submitted_by_id", OLD."title", OLD."transparency", OLD."width"); RETURN NULL;',
+                            hash="c876e65a8f6fc45d9d5d5bf857baf1d640ae9f8d",
+                            operation="DELETE",
+                            pgid="pgtrigger_delete_delete_09ade",
+                            table="portal_creative",
+                            when="AFTER",
+                        ),
+                    ),
+                ),
+            ]
         ),
     ]

@@ -18,7 +18,7 @@ def test_sales_imports_the_teams_sheets_and_mends_a_mistake(role_page):
             page.get_by_text("would be oversold").wait_for()
         choose(page, f"{kind}.csv", as_csv(rows, encoding="cp932"))
         page.get_by_role("button", name="Import", exact=True).click()
-        page.get_by_text(f"Imported {kind}.csv").wait_for()
+        page.get_by_text(f"Imported “{kind}.csv”").wait_for()
     assert Booking.objects.live().count() == 3
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()

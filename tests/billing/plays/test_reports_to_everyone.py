@@ -220,13 +220,13 @@ def test_the_page_takes_no_query_for_each_row(role_client, smtp):
     assert counts[0] == counts[1]
 
 
-def test_one_click_queues_two_thousand_but_for_the_one_unticked(admin_page):
+def test_one_click_queues_more_than_a_form_has_fields_but_for_the_one_unticked(admin_page):
     first = customer("first")
     schools = SchoolFactory.create_batch(100)
     with rebooking():
         advertisers = Advertiser.objects.bulk_create(
             Advertiser(code=f"S-{n}", name=f"見本{n}", billing_email=f"sample-{n}@example.com")
-            for n in range(2000)
+            for n in range(1020)
         )
         contracts = Contract.objects.bulk_create(
             Contract(code=each.code, advertiser=each, status="active", starts_on=APRIL)
@@ -250,6 +250,6 @@ def test_one_click_queues_two_thousand_but_for_the_one_unticked(admin_page):
 
     admin_page.goto(PAGE)
     admin_page.get_by_label(str(first)).uncheck()
-    admin_page.get_by_role("button", name="Mail the reports for April 2026: 2000").click()
-    admin_page.get_by_text("Done: 2000. Skipped: 0.").wait_for()
+    admin_page.get_by_role("button", name="Mail the reports for April 2026: 1020").click()
+    admin_page.get_by_text("Done: 1020. Skipped: 0.").wait_for()
     assert standings()["first"] == "unsent"
