@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from portal.console.display import NOTHING, record_url
 from portal.console.menu import Entry, label_of
 from portal.db.search import id_in
-from portal.db.spellings import LONGEST_SEARCH, fold, words_in
+from portal.db.spellings import LONGEST_SEARCH, fold, is_found_in, words_in
 
 SHOWN = 5
 # These would only repeat what other lists find.
@@ -108,6 +108,8 @@ def search_page(site: AdminSite, request: HttpRequest) -> HttpResponse:
         for entry in _lists(context["available_apps"]):
             matches = _search(site.get_model_admin(entry["model"]), entry, request, term)
             found += [matches] if matches.hits else []
+    # A school comes before the placements that were found through it.
+    found.sort(key=lambda each: not is_found_in(each.hits[0].name, typed=term))
     hits = [hit for each in found for hit in each.hits]
     if len(hits) == 1:
         return HttpResponseRedirect(hits[0].url)

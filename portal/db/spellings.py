@@ -112,9 +112,13 @@ def spellings_of(word: str) -> list[list[Spelling]]:
 
 
 def pattern_of(pieces: list[list[Spelling]], *, whole: bool = False) -> str:
-    """A regular expression for folded text, which PostgreSQL and JavaScript read alike."""
+    """A regular expression for folded text, which PostgreSQL, Python and JavaScript read alike."""
     pattern = _GAP.join(map(_any_of, pieces))
     return f"^{_GAP}{pattern}{_GAP}$" if whole else pattern
+
+
+def is_found_in(text: str, *, typed: str) -> bool:
+    return all(re.search(pattern_of(spellings_of(word)), fold(text)) for word in words_in(typed))
 
 
 @cache

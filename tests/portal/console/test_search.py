@@ -77,6 +77,11 @@ def test_a_name_finds_records_of_every_kind(admin_client):
     assert found(admin_client, "ミホン") == [contract.advertiser, contract, loop]
 
 
+def test_a_record_of_that_name_comes_before_those_found_through_it(admin_client):
+    placement = factories.PlacementFactory(primary_school__name="見本北高等学校")
+    assert found(admin_client, "見本北高校") == [placement.primary_school, placement]
+
+
 def test_a_single_match_opens_its_page(admin_client):
     loop, invoice = factories.LoopFactory(), issued_invoice()
     assert admin_client.get(SEARCH, {"q": f" {loop.pk} "}).url == url_of(loop)

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.staticfiles import finders
 from django.utils.html import json_script
 
-from portal.db.spellings import for_scripts, words_in
+from portal.db.spellings import for_scripts, is_found_in, words_in
 from portal.models import Advertiser
 from tests.helpers import factories
 
@@ -76,6 +76,10 @@ def test_a_text_is_found_by_its_other_spellings_and_by_nothing_else(column):
         return rows.exists()
 
     assert [case for case in CASES if finds(*case[:2]) != case[2]] == []
+
+
+def test_python_agrees():
+    assert [case for case in CASES if is_found_in(case[0], typed=case[1]) != case[2]] == []
 
 
 def test_a_page_that_filters_its_own_rows_agrees(page):
