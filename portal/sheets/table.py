@@ -140,8 +140,12 @@ class Table:
         )
         if not self.count_headings(best.cells):
             return None
-        # Cells that are merged downwards make a header of several rows.
-        spans = [merge.rows for merge in worksheet.layout.merged if best.number in merge.rows]
+        # Headings that are merged downwards make a header of several rows.
+        spans = [
+            merge.rows
+            for merge in worksheet.layout.merged
+            if best.number in merge.rows and self.count_headings([best.cell(merge.columns.start)])
+        ]
         rows = [
             row
             for row in worksheet.rows[: HEADER_WITHIN_ROWS + 5]

@@ -74,7 +74,7 @@ def test_every_list_can_be_searched(admin_client):
 def test_a_name_finds_records_of_every_kind(admin_client):
     contract = factories.ContractFactory(advertiser__name="ミホン工業")
     loop = factories.LoopFactory(name="ﾐﾎﾝ線")
-    assert found(admin_client, "ミホン") == [contract.advertiser, contract, loop]
+    assert found(admin_client, "ミホン") == [contract.advertiser, loop, contract]
 
 
 def test_a_record_of_that_name_comes_before_those_found_through_it(admin_client):

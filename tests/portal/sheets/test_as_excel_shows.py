@@ -128,6 +128,11 @@ def test_a_total_price_is_not_multiplied_by_merging(second, merged, is_refused):
     assert Contract.objects.exists() != is_refused
 
 
+def test_a_label_merged_down_the_side_is_not_part_of_the_header():
+    rows = [["見本地区", *ADVERTISERS], [None, "B", "見本"], [None, "C", "見本書店"]]
+    assert counts(load("advertisers", styled_xlsx(rows, merging("A1:A3")))) == (2, 0, 0)
+
+
 def test_a_drop_down_from_another_tab_is_not_a_formula():
     source = b'<extLst><ext xmlns:xm="m"><xm:f>List!A1:A9</xm:f></ext></extLst></worksheet>'
     content = styled_xlsx(
