@@ -154,8 +154,8 @@ def to_excels_precision(number: float) -> Decimal:
 
 def _without_noise(text: str) -> str:
     """An exponent is spelt out only if no digit was lost to it, as one was from 1.23E+03."""
-    exponent = re.fullmatch(r"-?[0-9]\.([0-9]{1,14})[Ee]\+?([0-9]{1,2})", text)
-    is_complete = exponent and len(exponent[1]) >= int(exponent[2])
+    exponent = re.fullmatch(r"-?[0-9](?:\.([0-9]{1,14}))?[Ee]\+?([0-9]{1,2})", text)
+    is_complete = exponent and len(exponent[1] or "") >= int(exponent[2])
     is_noisy = re.fullmatch(r"-?[0-9]{1,12}\.[0-9]{4,20}", text)
     return f"{to_excels_precision(float(text)):f}" if is_complete or is_noisy else text
 

@@ -177,7 +177,8 @@ def test_an_xls_workbook_is_read_with_its_merged_cells():
 
 
 @pytest.mark.parametrize(
-    ("cell", "fees"), [(33_000 / 1.1, [30_000]), ("3.0000E+04", [30_000]), ("3.00E+04", [])]
+    ("cell", "fees"),
+    [(33_000 / 1.1, [30_000]), ("3.0000E+04", [30_000]), ("5E+00", [5]), ("3.00E+04", [])],
 )
 def test_a_csvs_number_is_read_unless_digits_were_lost(cell, fees):
     load("contracts", [CONTRACTS, contract("C-1", yen=cell)])
