@@ -49,7 +49,7 @@ _IMAGE_FORMATS = {
 _VIDEO_CONTAINERS = {"MPEG-4": "mp4", "QuickTime": "mp4", "WebM": "webm", "Matroska": "webm"}
 # What Chromium decodes without the help of particular hardware.
 _VIDEO_CODECS = {"AVC", "VP8", "VP9", "AV1"}
-_SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}
+_UPRIGHT, _SIDEWAYS_ORIENTATIONS = 1, {5, 6, 7, 8}
 _JPEG_END = b"\xff\xd9"
 _FRAMES_JUDGED = 8  # For transparency, spread over an animation.
 _LONGEST_MS = 2**31 - 1  # What the column holds. Only a false header says more.
@@ -81,14 +81,36 @@ def inspect_upload(file: "File[bytes]") -> Media:
     file.seek(0)
     head = file.read(2048)
     file.seek(0)
-    for extension, (_format, signature) in _IMAGE_FORMATS.items():
-        if re.match(signature, head, re.DOTALL):
-            return _inspect_image(file, extension=extension)
+    if extension := _image_extension(head):
+        return _inspect_image(file, extension=extension)
     _refuse_common_mistakes(head)
     try:
         return _inspect_video(file)
     except structure.BrokenFileError as error:
         raise UnusableMediaError(_damaged()) from error
+
+
+def first_frame(content: bytes) -> "Image":
+    """An accepted picture as a screen first shows it: turned as there, in RGBA."""
+    from PIL import ExifTags, Image, ImageOps
+
+    if not (extension := _image_extension(content[:2048])):
+        raise UnusableMediaError(_damaged())
+    picture = _picture_in(content, extension=extension)
+    whole = picture.content + (_JPEG_END if extension == "jpg" else b"")  # It may lack its own.
+    with Image.open(io.BytesIO(whole), formats=[_IMAGE_FORMATS[extension][0]]) as image:
+        frame = image.convert("RGBA")
+        orientation = _orientation(image, picture)
+    frame.info.clear()
+    frame.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(frame)
+
+
+def _image_extension(head: bytes) -> str | None:
+    for extension, (_format, signature) in _IMAGE_FORMATS.items():
+        if re.match(signature, head, re.DOTALL):
+            return extension
+    return None
 
 
 def _refuse_common_mistakes(head: bytes) -> None:
@@ -132,14 +154,15 @@ def _inspect_image(file: "File[bytes]", *, extension: str) -> Media:
         raise UnusableMediaError(_damaged()) from error
 
 
+def _picture_in(content: bytes, *, extension: str) -> structure.Picture:
+    walks = {"png": structure.png_picture, "jpg": structure.jpeg_picture}
+    return walks[extension](content) if extension in walks else structure.Picture(content)
+
+
 def _decode_image(content: bytes, *, extension: str) -> Media:
     from PIL import Image
 
-    picture = structure.Picture(content)
-    if extension == "png":
-        picture = structure.png_picture(content)
-    elif extension == "jpg":
-        picture = structure.jpeg_picture(content)
+    picture = _picture_in(content, extension=extension)
     with Image.open(io.BytesIO(picture.content), formats=[_IMAGE_FORMATS[extension][0]]) as image:
         width, height = image.size
         _check_pixels(width, height)
@@ -147,8 +170,7 @@ def _decode_image(content: bytes, *, extension: str) -> Media:
             duration_ms, transparency = None, Transparency.HARMLESS
         else:
             duration_ms, transparency = _play(image)
-        # Pillow gives an AVIF's own turn as EXIF. A WebP's EXIF is ignored by browsers.
-        if _is_sideways(image.info.get("exif", b"") if extension == "avif" else picture.exif):
+        if _orientation(image, picture) in _SIDEWAYS_ORIENTATIONS:
             width, height = height, width
     return Media(
         extension=extension,
@@ -193,15 +215,16 @@ def _lacks_only_its_end_mark(jpeg: bytes) -> bool:
     return _JPEG_END not in jpeg and pixels(b"") == pixels(bytes(range(255)))
 
 
-def _is_sideways(exif: bytes) -> bool:
+def _orientation(image: "Image", picture: structure.Picture) -> object:
+    """Pillow gives an AVIF's own turn as EXIF. A WebP's EXIF is ignored by browsers."""
     from PIL import ExifTags, Image
 
     tags = Image.Exif()
     try:
-        tags.load(exif)
-        return tags.get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+        tags.load(image.info.get("exif", b"") if image.format == "AVIF" else picture.exif)
+        return tags.get(ExifTags.Base.Orientation, _UPRIGHT)
     except (SyntaxError, ValueError, struct.error):
-        return False  # A browser shows the picture unturned.
+        return _UPRIGHT  # A browser shows the picture unturned.
 
 
 def _inspect_video(file: "File[bytes]") -> Media:

@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from billing.plays.underdelivery.sold import History, Past
 from delivery.protocol import DayPlayed
+from portal.media.inspection import first_frame
 from portal.models import Creative, Placement
 from portal.models.creatives import MediaType
 
@@ -113,9 +114,7 @@ def _as_on_a_screen(content: bytes) -> bytes:
     """Whole, upright and on black. Small, since the original could be too large to mail."""
     from PIL import Image, ImageOps
 
-    with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP", "GIF"]) as original:
-        upright = ImageOps.exif_transpose(original).convert("RGBA")
-    fitted = ImageOps.pad(upright, _PICTURE_SIZE, color="black")
+    fitted = ImageOps.pad(first_frame(content), _PICTURE_SIZE, color="black")
     screen = Image.new("RGB", _PICTURE_SIZE, "black")
     screen.paste(fitted, mask=fitted)
     screen.save(jpeg := io.BytesIO(), "JPEG", quality=85)

@@ -192,3 +192,9 @@ def test_only_staff_who_may_view_creatives_see_a_draft(client, db):
 def test_a_player_gets_only_the_bytes_it_lacks(client, db, headers, status, part):
     response = client.get(asset_path(stored_creative().file.name), headers=headers)
     assert (response.status_code, response.getvalue()) == (status, image()[part])
+
+
+@pytest.mark.parametrize("case", [name for name, each in USABLE.items() if each[2] == "image"])
+def test_a_report_can_draw_every_accepted_picture_turned_as_on_a_screen(case):
+    content, _extension, _media_type, size = USABLE[case]
+    assert inspection.first_frame(content).size == size
