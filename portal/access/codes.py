@@ -12,8 +12,8 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django_otp.oath import TOTP
 
+from portal.access.lockout import end_sessions
 from portal.access.sealing import UnreadableError, digest, seal, unseal
-from portal.access.sessions import end_sessions
 from portal.models import Authenticator, RecoveryCode, User
 from portal.sheets.cells import key
 

@@ -1,9 +1,11 @@
-"""The lock that django-axes puts on a username: whether it holds, and what lifts it."""
+"""Keeping a user out: the lock that django-axes puts on a username, and ending sessions."""
 
 from datetime import datetime
 
 from axes.models import AccessAttempt
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.utils import timezone
 
@@ -47,3 +49,13 @@ def unlock_after_reset(user: User) -> None:
     since = timezone.now() - settings.AXES_COOLOFF_TIME
     if not Authenticator.objects.filter(user=user, wrong_code_at__gte=since).exists():
         unlock(user.username)
+
+
+def end_sessions(user: User, *, keep_session: str | None = None) -> None:
+    """Signs them out everywhere. For a new password, Django does that by itself.
+
+    The kept session keeps its key too: after a double tap, the browser drops the new cookie.
+    """
+    others = Session.objects.filter(expire_date__gt=timezone.now()).exclude(pk=keep_session or "")
+    theirs = [each.pk for each in others if each.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()

@@ -109,8 +109,7 @@ class SheetAdmin(BaseAdmin[M]):
         )
         self.message_user(request, done % {"file": upload["name"], **vars(outcome)}, "success")
         if outcome.parts[1:] or outcome.parts[0].title != self.sheet_kind.title:
-            each = _("%(title)s: %(created)d created, %(updated)d updated.")
-            self.message_user(request, " ".join(each % vars(part) for part in outcome.parts))
+            self.message_user(request, " ".join(map(str, outcome.parts)))
         return HttpResponseRedirect("../")
 
     def _import(self, request: HttpRequest, file: IO[bytes], **options: Any) -> ImportResult:

@@ -14,7 +14,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from portal.access import codes, lockout
 from portal.access.roles import ROLES
-from portal.access.sessions import end_sessions
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, Context
 from portal.admin.buttons import ButtonAdmin
@@ -54,7 +53,7 @@ class UserAdmin(ButtonAdmin[User], ClassifiedAdmin[User], auth_admin.UserAdmin[U
         super().save_model(request, obj, form, change)
         # Django only ignores such a user's sessions, and they would come back with the tick.
         if change and {"is_active", "is_staff"} & set(form.changed_data):
-            end_sessions(obj)
+            lockout.end_sessions(obj)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

@@ -27,11 +27,15 @@ class Change:
 
     @property
     def before(self) -> str:
-        return as_shown("", self.old) or _("(empty)")
+        return _or_empty(self.old)
 
     @property
     def after(self) -> str:
-        return as_shown("", self.new) or _("(empty)")
+        return _or_empty(self.new)
+
+
+def _or_empty(value: object) -> str:
+    return _("(empty)") if value in (None, "") else str(value)
 
 
 def as_shown(name: str, value: object) -> str:
@@ -51,6 +55,9 @@ class Part:
     # The first new records as they were saved, so with the defaults that the file left to them.
     headings: list[str] = field(default_factory=list)
     new_rows: list[list[str]] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return _("%(title)s: %(created)d created, %(updated)d updated.") % vars(self)
 
 
 @dataclass

@@ -174,8 +174,9 @@ class SchoolRows:
             held[record.school.code].append(record)
         written = []
         for entry in (each for each in entries if each.is_whole):
-            rows = [(row, school_of(row, schools, outcome)) for row in entry.rows]
-            if school := rows[0][1]:
+            # Every row's name is checked, and all of them have the same code.
+            school, *_same = [school_of(row, schools, outcome) for row in entry.rows]
+            if school:
                 written += self._save_school(entry, school, held[school.code], outcome)
         added = [record for record in written if record._state.adding]
         changed = [record for record in written if not record._state.adding]

@@ -52,10 +52,8 @@ def _kinds() -> cells.Choice[str]:
 
 
 def _column(field: str, *headings: str, **options: Any) -> Column:
-    if options.get("parse") in (
-        None,
-        lost_zeros.postal_code,
-    ):  # The text itself is what gets stored.
+    # The text itself is what gets stored.
+    if options.get("parse") in (None, lost_zeros.postal_code):
         options["max_length"] = getattr(School, field).field.max_length
     return Column(field=field, headings=(*headings, field), **options)
 
@@ -139,10 +137,10 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
     for listed in entries:
         old = stored.get(listed.values["code"])
         entry = _without_reopening(_without_blanks(listed), old, outcome) if old else listed
-        if old and not (changes := _changes(entry, old)):
-            outcome.unchanged += 1
-            continue
         if old:
+            if not (changes := _changes(entry, old)):
+                outcome.unchanged += 1
+                continue
             outcome.updated += 1
             outcome.changes += changes.values()
             warn_of_erasing(entry, changes, outcome)

@@ -7,7 +7,7 @@ so a stamp never expires, and it survives sorting, either language and saving as
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -81,11 +81,7 @@ def merged(
     """
     if not (entry.stamp and entry.is_whole):
         return entry
-    exported, in_file = _digests_in(entry.stamp), _compared(kind, entry)
-
-    def is_as_exported(name: str, values: Cells) -> bool:
-        return exported.get(key_of(name), "") == _digest(values[name])
-
+    is_as_exported, in_file = _comparer(entry.stamp), _compared(kind, entry)
     if stored is None:
         if has_gone(kind, entry, remarks):
             return None
@@ -123,9 +119,9 @@ def merged(
 
 def has_gone(kind: SheetKind, unknown: Entry, remarks: Remarks) -> bool:
     """Whether the row is an exported record's. One that was copied has a stamp but other values."""
-    exported = _digests_in(unknown.stamp)
+    is_as_exported = _comparer(unknown.stamp)
     identity = _compared(kind, unknown) if kind.has_record_in_each_row else ["code"]
-    if any(exported.get(key_of(name), "") != _digest(unknown.values[name]) for name in identity):
+    if not all(is_as_exported(name, unknown.values) for name in identity):
         return False
     gone = _(
         "This is not in Keiji now, so it is skipped: it may have been deleted or renamed since "
@@ -188,10 +184,12 @@ def _shown(rows: list[Cells], fields: Iterable[str]) -> str:
     return " / ".join(dict.fromkeys(texts)) or _("(empty)")
 
 
-def _digests_in(stamp: str) -> dict[str, str]:
+def _comparer(stamp: str) -> Callable[[str, Cells], bool]:
+    """Tells whether a field has, among some values, the one that it was exported with."""
     body, step = stamp.removeprefix(_FORMAT), _KEY_LETTERS + _DIGEST_LETTERS
     tokens = (body[start : start + step] for start in range(0, len(body), step))
-    return {token[:_KEY_LETTERS]: token[_KEY_LETTERS:] for token in tokens}
+    exported = {token[:_KEY_LETTERS]: token[_KEY_LETTERS:] for token in tokens}
+    return lambda name, values: exported.get(key_of(name), "") == _digest(values[name])
 
 
 def _digest(value: object) -> str:

@@ -14,6 +14,8 @@ from portal.sheets.reader import HEADER_WITHIN_ROWS, Row, Worksheet, read_worksh
 from portal.sheets.remarks import Place, Remarks, UnreadableSheetError
 from portal.sheets.workbook import Merge
 
+_HEADER_ENDS_WITHIN_ROWS = HEADER_WITHIN_ROWS + 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Column:
@@ -124,7 +126,8 @@ class Table:
         return len({cells.key(cell) for cell in row} & self._by_key.keys())
 
     def fit(self, worksheet: Worksheet) -> Fit:
-        header = self._find_header(worksheet.unmerged(_first_column))
+        top = replace(worksheet, rows=worksheet.rows[:_HEADER_ENDS_WITHIN_ROWS])
+        header = self._find_header(top.unmerged(_first_column))
         keys = {cells.key(cell) for cell in header.cells} if header else set()
         found = {self._by_key[key] for key in keys & self._by_key.keys()} - {STAMP}
         required = {column for column in self.columns if column.required}
@@ -148,7 +151,7 @@ class Table:
         ]
         rows = [
             row
-            for row in worksheet.rows[: HEADER_WITHIN_ROWS + 5]
+            for row in worksheet.rows[:_HEADER_ENDS_WITHIN_ROWS]
             if row is best or any(row.number in span for span in spans)
         ]
         stacks = zip_longest(*(row.cells for row in reversed(rows)), fillvalue="")

@@ -59,8 +59,7 @@ def _describe(outcome: ImportResult, *, dry_run: bool) -> str:
         for ad in outcome.takedowns
     ]
     if outcome.parts[1:]:
-        each = _("%(title)s: %(created)d created, %(updated)d updated.")
-        lines += [each % vars(part) for part in outcome.parts]
+        lines += map(str, outcome.parts)
     if not dry_run:
         return "\n".join([*lines, counts])
     lines += [
@@ -68,11 +67,7 @@ def _describe(outcome: ImportResult, *, dry_run: bool) -> str:
         for change in outcome.changes
     ]
     for part in outcome.parts:
-        lines += [
-            "+ "
-            + ", ".join(
-                f"{name}: {cell}" for name, cell in zip(part.headings, row, strict=True) if cell
-            )
-            for row in part.new_rows
-        ]
+        for row in part.new_rows:
+            cells = zip(part.headings, row, strict=True)
+            lines.append("+ " + ", ".join(f"{name}: {cell}" for name, cell in cells if cell))
     return "\n".join([*lines, counts, _("This was a dry run: nothing was saved.")])
