@@ -11,7 +11,8 @@ from django.utils import timezone
 from portal.db.locks import selling
 from portal.models import Booking, LoopSchool, Placement, School
 from portal.models.booking_rule import mismatches_sql
-from portal.models.placements import WithdrawalReason
+from portal.models.placements import PROTOCOL_SETTING, WithdrawalReason
+from portal.project.signage import is_kimiterrace
 from portal.tuning import replan_after_bulk_write
 
 _TABLES = (Booking, LoopSchool, Placement, School)
@@ -84,6 +85,8 @@ def _mend(changes: BookingChanges, *, scope: str, **values: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(_MEND_EXISTING.format(mismatches=mismatches), values)
         was_withdrawn = [row[0] for row in cursor.fetchall()]
+        if is_kimiterrace():
+            cursor.execute(f"SET LOCAL {PROTOCOL_SETTING} = kimiterrace")
         cursor.execute(_ADD_MISSING.format(mismatches=mismatches), values)
         added = cursor.rowcount
     replan_after_bulk_write(*_TABLES, rows=added + len(was_withdrawn))

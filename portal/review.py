@@ -13,6 +13,7 @@ from portal.console.bulk import BulkResult
 from portal.db.locks import selling
 from portal.models import Contact, Creative, User
 from portal.models.creatives import CreativeStatus as Status
+from portal.project.signage import beyond_limits
 
 # The statuses from which each status can be reached.
 STEPS = {
@@ -134,7 +135,15 @@ def _obstacle(creative: Creative | None, *, to: Status, seen: Collection[str] | 
         return _wrong_status(creative.status, to=to)
     if seen is not None and fingerprint(creative) not in seen:
         return _("It was edited after you were shown it. Look at it again.")
-    return ""
+    return " ".join(too_much_for_receiver(creative)) if to == Status.APPROVED else ""
+
+
+def too_much_for_receiver(creative: Creative) -> list[str]:
+    """A form refuses these, but the creative may be older than the choice of receiver."""
+    faults = beyond_limits(
+        link_url=creative.link_url, caption=creative.caption, byte_size=creative.byte_size
+    )
+    return list(faults.values())
 
 
 def _wrong_status(status: str, *, to: Status) -> str:

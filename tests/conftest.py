@@ -19,6 +19,7 @@ pytest_plugins = [
     "tests.helpers.outside_calls",
     "tests.helpers.roles",
     "tests.helpers.partner",
+    "tests.helpers.kimiterrace",
     "tests.helpers.smtp",
     "tests.helpers.slack",
     "tests.helpers.stripe_stand_in",

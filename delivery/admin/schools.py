@@ -1,42 +1,31 @@
 """Adds connecting and mail to the schools' pages, since the portal knows nothing of delivery."""
 
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from delivery.admin.linking import NO_SECONDS, ConnectForm, link_page
 from delivery.outbox.causes import general_cause
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing.connect import connect_schools, refused_as_unknown
 from delivery.schools.asking import mail_page
 from delivery.schools.screens import schools_with_silent_screens, schools_with_too_old_screens
 from portal.admin.actions import ActionFailedError, confirmed_action
-from portal.admin.fields import NumberField
+from portal.admin.base import Context
 from portal.admin.filters import SchoolNeedsFilter
 from portal.admin.schools import SchoolAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import Tone, badge, name_some
 from portal.models import School, User
-from portal.models.schools import LONGEST_ROTATION
+from portal.project.signage import is_kimiterrace
 
 admin.site.unregister(School)
-
-
-class ConnectForm(forms.Form):
-    rotation_seconds = NumberField(
-        label=_("Seconds for sale"),
-        min_value=0,
-        max_value=LONGEST_ROTATION,
-        required=False,
-        help_text=_(
-            "How many seconds of ads one turn of the rotation can hold. Needed for schools that "
-            "have no figure yet; the others keep theirs."
-        ),
-    )
 
 
 class NeedsFilter(SchoolNeedsFilter):
@@ -44,6 +33,10 @@ class NeedsFilter(SchoolNeedsFilter):
         "screens": (_("A screen is silent"), schools_with_silent_screens),
         "browsers": (_("A screen's browser is too old"), schools_with_too_old_screens),
     }
+
+
+def _to_the_link_page(*chosen: object) -> HttpResponse:
+    return HttpResponseRedirect(reverse("admin:portal_school_link"))
 
 
 @admin.register(School)
@@ -54,6 +47,21 @@ class ConnectingSchoolAdmin(SchoolAdmin):
     def steps_for(self, school: School) -> list[str]:
         steps = super().steps_for(school)
         return ["connect", "mail_page", *steps] if steps else []
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(partial(link_page, self))
+        return [path("link/", view, name="portal_school_link"), *super().get_urls()]
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """The kimiterrace platform takes no new schools, so the same words lead to its list."""
+        actions: dict[str, Any] = super().get_actions(request)
+        if is_kimiterrace() and "connect" in actions:
+            actions["connect"] = (_to_the_link_page, *actions["connect"][1:])
+        return actions
+
+    def changelist_view(self, request: HttpRequest, extra_context: Context = None) -> HttpResponse:
+        may_link = is_kimiterrace() and self.has_change_permission(request)
+        return super().changelist_view(request, {"may_link": may_link, **(extra_context or {})})
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[School]:
         return super().get_queryset(request).annotate(was_refused=refused_as_unknown())
@@ -78,8 +86,7 @@ class ConnectingSchoolAdmin(SchoolAdmin):
     ) -> BulkResult[School]:
         unmeasured = [school for school in schools if school.rotation_seconds is None]
         if unmeasured and rotation_seconds is None:
-            question = _("Enter the seconds for sale. There is no figure yet for %(schools)s.")
-            raise ActionFailedError(question % {"schools": name_some(unmeasured)})
+            raise ActionFailedError(NO_SECONDS % {"schools": name_some(unmeasured)})
         try:
             connected = connect_schools(
                 schools, rotation_seconds=rotation_seconds, by=cast("User", request.user)

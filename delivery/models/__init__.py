@@ -1,5 +1,6 @@
 from delivery.models.monitoring import Alert, AlertRecipient, DailyRun, Heartbeat
 from delivery.models.outbox import Attempt, Destination, Intervention, OutboxItem
+from delivery.models.platform import PlatformAd, PlatformContract
 from delivery.models.publications import (
     AdRemoval,
     Confirmation,
@@ -25,6 +26,8 @@ __all__ = [
     "Intervention",
     "LastPlay",
     "OutboxItem",
+    "PlatformAd",
+    "PlatformContract",
     "Publication",
     "RemoteScreen",
     "Run",

@@ -14,6 +14,8 @@ from portal.models.base import with_history
 class RunStatus(models.TextChoices):
     RUNNING = "running", _("Running")
     CLEAN = "clean", _("Clean")
+    # No findings, but the other side gave too little to call it clean.
+    PARTIAL = "partial", _("Not fully compared")
     FINDINGS = "findings", _("Has findings")
     FAILED = "failed", _("Failed")
 

@@ -33,6 +33,7 @@ TITLES = {
     "publish_fees": _("Send new fees"),
     "deliver": _("Work through the outbox"),
     "reconcile_ads": _("Reconcile the ads"),
+    "send_again": _("Send every ad again, to a receiver that has no ledger"),
     "reconcile_payments": _("Reconcile the payments"),
     "reconcile_plays": _("Reconcile the plays"),
     "ask_outside": _("Ask the receiver for plays, and Stripe for undelivered events"),

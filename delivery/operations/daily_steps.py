@@ -13,6 +13,7 @@ from delivery.operations.daily import Day, Done, StepStatus
 from delivery.outbox import destinations
 from delivery.outbox.leases import delete_old_attempts
 from delivery.outbox.worker import Worker
+from delivery.publishing.kimiterrace.timers import send_everything_again
 from delivery.publishing.results import WRONG_AD_COUNT
 from delivery.publishing.revisions import publish_fees_in_force
 from delivery.reconciliation.digests import send_digests
@@ -22,6 +23,7 @@ from portal.booking import sync_bookings
 from portal.console.bulk import why_skipped
 from portal.console.display import name_some
 from portal.media import measuring
+from portal.project.signage import is_kimiterrace
 from portal.sales.contracts import end_what_has_run_out
 from portal.sales.placements import cancel_expired_holds
 from portal.sales.swaps import make_due_swaps
@@ -82,6 +84,14 @@ def deliver(day: Day) -> Done:
 
 def reconcile_ads(day: Day) -> Done:
     return reconcile_subject("ads", day)
+
+
+def send_again(day: Day) -> Done:
+    """After the reconciliation, so that a loss is seen before it is mended."""
+    if not is_kimiterrace():
+        return Done(0, _("There is no need: the receiver's ledger shows what it holds."))
+    count = send_everything_again(today=day.today)
+    return Done(count, _("Placements queued again: %(count)d.") % {"count": count})
 
 
 def ask_outside(day: Day) -> Done:

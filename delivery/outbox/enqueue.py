@@ -1,5 +1,6 @@
 """Adding to the outbox, from Python or from a trigger, and waking its workers."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import connection
@@ -20,11 +21,18 @@ def enqueue(
     key: str,
     payload: dict[str, Any] | None = None,
     priority: Priority = Priority.NORMAL,
+    revision: int = 1,
+    due_at: datetime | None = None,
 ) -> OutboxItem:
     """Add an item in the caller's transaction. A key that was used before breaks a constraint."""
     if not connection.in_atomic_block:
         raise NoTransactionError("Enqueue inside the transaction that makes the item necessary.")
-    item = OutboxItem.objects.create(kind=kind, key=key, payload=payload or {}, priority=priority)
+    item = OutboxItem(
+        kind=kind, key=key, revision=revision, payload=payload or {}, priority=priority
+    )
+    if due_at:
+        item.due_at = due_at
+    item.save(force_insert=True)
     wake_workers(notice_for(kind, urgent=priority == Priority.URGENT))
     return item
 

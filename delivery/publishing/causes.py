@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from delivery.outbox.causes import ADMINISTRATOR, Cause, general_cause
 from delivery.protocol import Reason
+from delivery.publishing.kimiterrace import answers
 from delivery.publishing.results import (
     ADVERTISER_AHEAD,
     RECEIVER_AHEAD,
@@ -12,6 +13,7 @@ from delivery.publishing.results import (
 )
 
 LOOKUP_FAILED = "_lookup_failed"
+OVER_LIMIT = "over_limit"
 
 _CAUSES: dict[str, Cause] = {
     Reason.UNKNOWN_SCHOOL: Cause(
@@ -64,7 +66,27 @@ _CAUSES: dict[str, Cause] = {
         _("It is retried by itself. If it ran out of tries, ask the other side why, and replay."),
         ADMINISTRATOR,
     ),
+    OVER_LIMIT: Cause(
+        _("The placement is more than the receiver takes, so it was not sent."),
+        _("Swap in a creative within the limit that the detail names, or divide the schools."),
+    ),
+    answers.CONFLICT: Cause(
+        _("The receiver knows all the schools, so the placement breaks one of its rules."),
+        _("Show the detail to whoever runs the other side. Replay once it is mended."),
+        ADMINISTRATOR,
+    ),
+    answers.ASSET_REJECTED: Cause(
+        _("The receiver refuses to copy the ad's file."),
+        _("Check that BASE_URL is a public https address that does not redirect, then replay."),
+        ADMINISTRATOR,
+    ),
+    answers.ASSET_UNAVAILABLE: Cause(
+        _("The receiver could not fetch the ad's file from Keiji."),
+        _("Check that BASE_URL can be reached from outside. If it ran out of tries, replay."),
+        ADMINISTRATOR,
+    ),
 }
+_CAUSES[answers.INVALID_PAYLOAD] = _CAUSES[Reason.INVALID_ITEM]
 _LOOKUP_FAILED = Cause(
     _("Part of the placement could not be read from our database, so nothing was sent."),
     _("It is retried by itself. If it ran out of tries, check the database and replay."),

@@ -1,7 +1,7 @@
-"""Matching our schools with the receiver's, by code or id and never by name."""
+"""Registering our schools with the receiver, and keeping the ids that it has for them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -43,9 +43,16 @@ def connect_schools(
     with open_transport() as transport:
         ids = transport.register_schools(list(names.items()))
         lacking = _lacking_ads(transport, schools=ids.values())
+    return keep_ids(ids, lacking=lacking, rotation_seconds=rotation_seconds, by=by)
+
+
+def keep_ids(
+    ids: Mapping[str, UUID], *, lacking: set[UUID], rotation_seconds: int | None, by: User | None
+) -> Connected:
+    """`ids` is by school code. The placements that the receiver is `lacking` go again."""
     connected = Connected(changed=[], unchanged=[], sent_again=len(lacking))
     with rebooking():
-        for school in School.objects.filter(code__in=names):
+        for school in School.objects.filter(code__in=ids):
             same = school.signage_id == ids[school.code]
             (connected.unchanged if same else connected.changed).append(school)
             school.signage_id = ids[school.code]

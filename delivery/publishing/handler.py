@@ -64,7 +64,7 @@ class AdHandler(Handler):
             transport.close()
 
     def probe(self) -> None:
-        if wait := self.transport.deliver([]).retry_after:
+        if wait := self.transport.probe():
             detail = _("The receiver is up, but asked for a pause of %(seconds)d seconds.")
             raise RequestFailedError(
                 ASKED_TO_WAIT, detail % {"seconds": wait}, throttled=True, retry_after=wait
@@ -77,9 +77,7 @@ class AdHandler(Handler):
         try:
             snapshot = read_snapshot(revisions.keys())
         except LookupFailedError as error:
-            reason = error.lookup + LOOKUP_FAILED
-            held = outcomes.retry(reason, str(error), wait=LOOKUP_RETRY_SECONDS)
-            yield from ((item, held) for item in items)
+            yield from ((item, held_back_by(error)) for item in items)
         else:
             yield from self._deliver(revisions, snapshot)
 
@@ -197,6 +195,10 @@ class AdHandler(Handler):
             for item, schools in zip(items, named, strict=True)
             if UUID(item.key) in placements
         }
+
+
+def held_back_by(error: LookupFailedError) -> Outcome:
+    return outcomes.retry(error.lookup + LOOKUP_FAILED, str(error), wait=LOOKUP_RETRY_SECONDS)
 
 
 def _takes_down(payload: Payload, items: Sequence[OutboxItem]) -> bool:

@@ -34,6 +34,7 @@ from delivery.publishing.transport import NotMeasuredError, open_transport
 from portal.models import Booking, Placement, School
 from portal.models.consents import latest_answer, may_show
 from portal.models.placements import ON_AIR
+from portal.project.signage import is_kimiterrace
 from portal.sales.standing import Standing
 
 # Longer than a weekend with its holidays. After that an ad is only known to be at the receiver.
@@ -66,6 +67,9 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
     begun = ~Q(placement__confirmation__starts_on__gt=today)
     on_screens = held & begun & ~Q(placement__confirmation__ends_on__lt=today)
+    # The kimiterrace platform has no periods, so an ad is kept back from it until its first day.
+    kept_back = Q(placement__confirmation__ads=0) if is_kimiterrace() else Q(Value(False))
+    is_due = kept_back & ~behind & Q(placement__starts_on__lte=today)
     its_creative = Coalesce("placement__confirmation__creative", "placement__creative")
     cases = {
         Standing.STILL_SHOWN: unwanted & still_plays & ~booked_again,
@@ -80,9 +84,9 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         Standing.UNANSWERED: Q(may_show=False),
         Standing.PAUSED: paused,
         Standing.NOT_CONNECTED: Q(signage_id=None),
-        Standing.ON_ITS_WAY: behind & Exists(_items_of("placement").in_flight()),
+        Standing.ON_ITS_WAY: behind & Exists(_items_of("placement").in_flight()) | is_due,
         Standing.STOPPED: behind,
-        Standing.MISSING: ~held,
+        Standing.MISSING: ~held & ~kept_back,
         Standing.DIFFERENT: Q(placement__confirmation__paused=True)
         | Exists(_findings("different").filter(key=Cast(OuterRef("placement"), TextField()))),
         Standing.STARTS_LATER: Q(placement__starts_on__gt=today),

@@ -7,8 +7,9 @@ from django.db.models import Case, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from delivery.models import Confirmation, Publication
+from delivery.models import Confirmation, PlatformAd, Publication
 from portal.models import Booking, Placement
+from portal.project.signage import is_kimiterrace
 from portal.sales.standing import Standing, standing_badge, with_standing
 
 SCHOOLS_SHOWN = 200
@@ -32,6 +33,12 @@ class PlacementStatus:
     def is_behind(self) -> bool:
         confirmed = self.confirmation.revision if self.confirmation else 0
         return self.publication is not None and confirmed < self.publication.revision
+
+    @property
+    def is_kept_back(self) -> bool:
+        """From a receiver with no periods, which has then confirmed nothing."""
+        sent = PlatformAd.objects.filter(pk=self.placement.pk).exclude(schools=[])
+        return is_kimiterrace() and not self.is_behind and not sent.exists()
 
     @property
     def why_off_air(self) -> list[str]:

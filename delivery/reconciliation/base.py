@@ -90,7 +90,10 @@ class Tally:
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
     ours: Tally
-    theirs: Tally
+    # None if the other side gives no totals.
+    theirs: Tally | None
+    # The other side left something out of reach, so the run is never called clean.
+    is_partial: bool = False
     observations: Sequence[Observation] = ()
     figures: Values = field(default_factory=dict)
     # A finding that was not observed is closed, unless one of these says it was not judged.

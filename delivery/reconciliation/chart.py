@@ -61,6 +61,10 @@ class Chart:
     drift_began: Run | None
 
     @property
+    def has_partial_day(self) -> bool:
+        return any(day.run and day.run.status == Run.Status.PARTIAL for day in self.days)
+
+    @property
     def drift_day(self) -> Day | None:
         began_on = self.drift_began and timezone.localdate(self.drift_began.started_at)
         return next((day for day in self.days if day.on == began_on), None)
@@ -100,7 +104,7 @@ def _severity(run: Run) -> int:
 
 
 def _drift_began(history: QuerySet[Run]) -> Run | None:
-    """The first run with findings since the last clean one."""
-    if clean := history.filter(status=Run.Status.CLEAN).first():
+    """The first run with findings since the last that had none."""
+    if clean := history.filter(open_count=0).first():
         history = history.filter(started_at__gt=clean.started_at)
     return history.filter(status=Run.Status.FINDINGS).last()

@@ -19,9 +19,11 @@ from portal.sheets.export import Sheet
 ROWS_PER_TABLE = 100
 
 Change = Sighting.Change
+_COMPARED = (Run.Status.CLEAN, Run.Status.PARTIAL, Run.Status.FINDINGS)
 _RUN_TONES: dict[str, Tone] = {
     Run.Status.RUNNING: Tone.BUSY,
     Run.Status.CLEAN: Tone.GOOD,
+    Run.Status.PARTIAL: Tone.QUIET,
     Run.Status.FINDINGS: Tone.WARNING,
     Run.Status.FAILED: Tone.BAD,
 }
@@ -100,7 +102,7 @@ class RunReport:
         self.reconciler = load_reconcilers()[run.subject]
         self.headline = headline(run)
         self.badge = run_badge(run)
-        self.compared = run.status in {Run.Status.CLEAN, Run.Status.FINDINGS}
+        self.compared = run.status in _COMPARED
         self.has_sides = self.compared and self.reconciler.has_sides(run)
         # Notes are never changed, so the last acceptance before the run is the one it saw.
         acceptances = FindingNote.objects.filter(
@@ -126,7 +128,7 @@ class RunReport:
         return Run.objects.filter(
             subject=self.run.subject,
             started_at__lt=self.run.started_at,
-            status__in=[Run.Status.CLEAN, Run.Status.FINDINGS],
+            status__in=_COMPARED,
         ).first()
 
     @cached_property

@@ -88,9 +88,11 @@ def _record(run: Run, reconciler: Reconciler, found: Comparison, *, at: datetime
     with changing_findings():
         record_findings(run, reconciler, found, at=at)
         run.open_count = run.sightings.filter(change__in=OPEN_CHANGES).count()
-        run.status = Run.Status.FINDINGS if run.open_count else Run.Status.CLEAN
+        nothing_found = Run.Status.PARTIAL if found.is_partial else Run.Status.CLEAN
+        run.status = Run.Status.FINDINGS if run.open_count else nothing_found
         run.ours_count, run.ours_total = found.ours.count, found.ours.total
-        run.theirs_count, run.theirs_total = found.theirs.count, found.theirs.total
+        if found.theirs:
+            run.theirs_count, run.theirs_total = found.theirs.count, found.theirs.total
         run.figures, run.finished_at = storable(dict(found.figures)), at
         run.save()
 

@@ -14,10 +14,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from delivery.models import RemoteScreen
-from delivery.protocol import start_of
-from delivery.publishing.transport import NotMeasuredError, open_transport
+from delivery.protocol import ScreenContact, start_of
+from delivery.publishing.transport import NotMeasuredError, open_platform, open_transport
 from delivery.receiver.models import Screen
 from portal.models import School
+from portal.project.signage import is_kimiterrace
 from portal.schools.days import Timetable, each_day, timetables
 
 # A screen is on for at least these hours of a school day, or for the first half on a half day.
@@ -95,13 +96,21 @@ def schools_with_too_old_screens(*, today: date) -> QuerySet[School]:
     return School.objects.filter(pk__in={screen.school.pk for screen in too_old})
 
 
+def _read_remote(*, now: datetime) -> list[ScreenContact]:
+    if not is_kimiterrace():
+        with open_transport() as transport:
+            return transport.read_screens()
+    linked = School.objects.exclude(signage_id=None).values_list("signage_id", flat=True)
+    with open_platform() as platform:
+        return platform.read_monitors(list(filter(None, linked)), now=now)
+
+
 def note_screens(*, today: date) -> None:
     if not settings.SIGNAGE_URL:
         return
     read_at = timezone.now()
     try:
-        with open_transport() as transport:
-            screens = transport.read_screens()
+        screens = _read_remote(now=read_at)
     except NotMeasuredError:  # It lists no screens, so none is ever called silent.
         screens = []
     copies = (

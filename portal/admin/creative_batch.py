@@ -106,7 +106,7 @@ def _choosing(request: Any) -> dict[str, Any]:
         "form": ChoiceForm(initial=request.GET.dict()),
         "upload": intake.file_field(required=True),
         "most_files": MOST_FILES,
-        "most_bytes": inspection.MAX_VIDEO_BYTES,
+        "most_bytes": inspection.most_video_bytes(),
         "too_many": _too_many(),
         "too_large": inspection.byte_limits(),
     }

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from portal.media import structure
 from portal.media.transparency import Transparency, is_lost_on_black
+from portal.project import signage
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -77,7 +78,7 @@ class Media:
 def inspect_upload(file: "File[bytes]") -> Media:
     if not file.size:
         raise UnusableMediaError(_("The file is empty."))
-    _check_bytes(file.size, limit=MAX_VIDEO_BYTES)
+    _check_bytes(file.size, limit=most_video_bytes())
     file.seek(0)
     head = file.read(2048)
     file.seek(0)
@@ -300,8 +301,12 @@ def _check_bytes(size: int, *, limit: int) -> None:
         raise UnusableMediaError(byte_limits())
 
 
+def most_video_bytes() -> int:
+    return signage.MOST_BYTES if signage.is_kimiterrace() else MAX_VIDEO_BYTES
+
+
 def byte_limits() -> str:
-    limits = {"image": MAX_IMAGE_BYTES // MEGABYTE, "video": MAX_VIDEO_BYTES // MEGABYTE}
+    limits = {"image": MAX_IMAGE_BYTES // MEGABYTE, "video": most_video_bytes() // MEGABYTE}
     return (
         _("The file is too large: an image may have %(image)d MB and a video %(video)d MB.")
         % limits

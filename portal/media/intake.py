@@ -30,7 +30,7 @@ def file_field(*, required: bool) -> forms.FileField:
                 "to {video} MB. At most {side} pixels a side and {millions} million in all."
             ),
             image=inspection.MAX_IMAGE_BYTES // inspection.MEGABYTE,
-            video=inspection.MAX_VIDEO_BYTES // inspection.MEGABYTE,
+            video=inspection.most_video_bytes() // inspection.MEGABYTE,
             side=inspection.MAX_SIDE,
             millions=inspection.MAX_PIXELS // 1_000_000,
         ),

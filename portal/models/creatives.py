@@ -2,6 +2,7 @@ import uuid
 
 import pgtrigger
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 from django.db import models
 from django.utils import timezone
@@ -14,6 +15,7 @@ from portal.media.transparency import Transparency
 from portal.models import contract_rules
 from portal.models.advertisers import Advertiser
 from portal.models.base import Record, status_constraint, with_history
+from portal.project.signage import beyond_limits
 
 
 class CreativeStatus(models.TextChoices):
@@ -152,6 +154,11 @@ class Creative(Record, Measured):
 
     def __str__(self) -> str:
         return self.title
+
+    def clean(self) -> None:
+        # A file is measured against the limit as it is stored.
+        if faults := beyond_limits(link_url=self.link_url, caption=self.caption, byte_size=None):
+            raise ValidationError(faults)
 
 
 class Upload(Measured):

@@ -22,6 +22,7 @@ from portal.models.booking_rule import bookings_match, moves_placements
 from portal.models.contracts import Contract
 from portal.models.creatives import Creative
 from portal.models.schools import Loop, School
+from portal.project import signage
 
 
 class PlacementStatus(models.TextChoices):
@@ -33,6 +34,8 @@ class PlacementStatus(models.TextChoices):
 
 # The partner API's limit on the ads of one item.
 MOST_SCHOOLS = 5000
+# How the writer of bookings tells the database which receiver's limit holds.
+PROTOCOL_SETTING = "keiji.signage_protocol"
 RUNNING = (PlacementStatus.HELD, PlacementStatus.CONFIRMED)
 # Placements that are booked, or could be booked again.
 OFFERED = models.Q(status__in=RUNNING) | models.Q(was_released=True)
@@ -305,6 +308,24 @@ class Booking(models.Model):
                         SELECT count(*) FROM portal_booking
                         WHERE placement_id = grown.placement_id AND withdrawn_on IS NULL
                     ) > {MOST_SCHOOLS}
+                """,  # noqa: S608
+                level=pgtrigger.Statement,
+                operation=pgtrigger.Insert,
+                referencing=pgtrigger.Referencing(new="new_rows"),
+            ),
+            Rule(
+                name="placement_fits_one_request",
+                message=_(
+                    "Placement %(subject)s would be at over 200 schools, which is more than the "
+                    "receiver takes. Divide its schools, and make a placement for each part."
+                ),
+                offender=f"""
+                    SELECT (SELECT code FROM portal_placement WHERE id = placement_id)
+                    FROM (SELECT DISTINCT placement_id FROM new_rows) grown
+                    WHERE current_setting('{PROTOCOL_SETTING}', true) = 'kimiterrace' AND (
+                        SELECT count(*) FROM portal_booking
+                        WHERE placement_id = grown.placement_id AND withdrawn_on IS NULL
+                    ) > {signage.MOST_SCHOOLS}
                 """,  # noqa: S608
                 level=pgtrigger.Statement,
                 operation=pgtrigger.Insert,

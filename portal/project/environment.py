@@ -100,6 +100,12 @@ def language(text: str) -> str:
     return text.lower()
 
 
+def signage_protocol(text: str) -> str:
+    if text.lower() not in {"keiji", "kimiterrace"}:
+        raise ValueError("must be keiji or kimiterrace")
+    return text.lower()
+
+
 def flag(text: str) -> bool:
     if text.lower() not in {"1", "0", "true", "false"}:
         raise ValueError("must be 1 or 0")

@@ -51,6 +51,15 @@ SIGNAGE_URL = _env.read("SIGNAGE_URL", parse.web_address, "")
 SIGNAGE_KEY = _env.read("SIGNAGE_KEY", parse.api_key, "")
 if SIGNAGE_URL and not _env.read("SIGNAGE_KEY", str, ""):
     _env.problems.append("SIGNAGE_KEY: must be set when SIGNAGE_URL is")
+SIGNAGE_PROTOCOL = _env.read("SIGNAGE_PROTOCOL", parse.signage_protocol, "keiji")
+if SIGNAGE_PROTOCOL == "kimiterrace":
+    if not _env.read("SIGNAGE_URL", str, ""):
+        _env.problems.append("SIGNAGE_URL: must be set when SIGNAGE_PROTOCOL is kimiterrace")
+    if not _public_url.startswith("https://"):
+        _env.problems.append(
+            "BASE_URL: must be a public https address when SIGNAGE_PROTOCOL is kimiterrace, "
+            "since that platform fetches files over https only"
+        )
 PARTNER_API_KEYS: list[str] = _env.read("PARTNER_API_KEYS", parse.api_keys, [])
 
 # Ten waits, which add up to just under three days.
@@ -61,7 +70,9 @@ OUTBOX_RETRY_SECONDS: list[float] = _env.read(
 )
 OUTBOX_LEASE_SECONDS = _env.read("OUTBOX_LEASE_SECONDS", parse.positive_seconds, 120.0)
 OUTBOX_HANDLERS = [
-    "delivery.publishing.handler.AdHandler",
+    "delivery.publishing.kimiterrace.handler.for_the_protocol",
+    "delivery.publishing.kimiterrace.timers.MidnightHandler",
+    "delivery.publishing.kimiterrace.timers.FollowUpHandler",
     "delivery.mail.sending.PlainMailHandler",
     "delivery.mail.password_reset.ResetMailHandler",
     "delivery.mail.links.NewLinkHandler",
@@ -99,6 +110,7 @@ DAILY_STEPS = {
     "publish_fees": "delivery.operations.daily_steps.publish_fees",
     "deliver": "delivery.operations.daily_steps.deliver",
     "reconcile_ads": "delivery.operations.daily_steps.reconcile_ads",
+    "send_again": "delivery.operations.daily_steps.send_again",
     "reconcile_payments": "billing.operations.reconcile_payments",
     "reconcile_plays": "billing.operations.reconcile_plays",
     "ask_outside": "delivery.operations.daily_steps.ask_outside",

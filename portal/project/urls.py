@@ -8,6 +8,7 @@ from portal.access.code_page import code_page
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.media.views")),
+    path("", include("delivery.publishing.kimiterrace.blank")),
     path("", include("delivery.operations.health")),
     path("", include("delivery.schools.consent_page")),
     path("", include("delivery.advertisers.creatives_page")),

@@ -161,7 +161,7 @@ class ReadingHandler(CustomerHandler):
             month = date.fromisoformat(item.payload["month"])
             report = read_report(self.advertiser_of(item), month=month, now=timezone.now())
             # With no school at all, a total of 0 would be a count that nobody made.
-            if report.totals is None or not report.schools:
+            if not (report.platform or (report.totals and report.schools)):
                 why = report.unmeasured_because or gettext(
                     "None of its schools has a screen that counts plays."
                 )
@@ -178,4 +178,4 @@ class ReadingHandler(CustomerHandler):
 
     def probe(self) -> None:
         with open_transport() as transport:
-            transport.deliver([])
+            transport.probe()

@@ -14,11 +14,13 @@ from billing.documents.wording import days_of_a_month
 from billing.invoicing.calendar import last_day
 from billing.models import CreditProposal
 from billing.plays.reports.ads import AdLine, ads_that_ran
+from billing.plays.reports.platform import PlatformFigures, read_platform_figures
 from billing.plays.underdelivery.deciding import days_by_school
 from billing.plays.underdelivery.proposing import undone_by_voiding
 from delivery.protocol import DayPlayed, Metrics, Played, SchoolPlayed, ScreenContact
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Advertiser, Booking, Contract, Placement, School
+from portal.project.signage import is_kimiterrace
 
 
 class ContractLine(BaseModel):
@@ -86,6 +88,12 @@ class Report(Figures):
     # Up to the day of reading. A day still to come is not a day without plays.
     days: list[Day] | None = None
     credits: list[CreditLine] = []
+    # In place of plays, from a receiver that counts none.
+    platform: PlatformFigures | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        return self.totals is not None or self.platform is not None
 
     @property
     def is_partial(self) -> bool:
@@ -96,6 +104,8 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
     """Raises RequestFailedError. Call it outside any transaction."""
     end, today = last_day(month), timezone.localdate(now)
     own = places(booked(month, end).filter(placement__contract__advertiser=advertiser))
+    if is_kimiterrace():
+        return _platform_report(advertiser, own, month=month, now=now)
     with open_transport() as transport:
         try:
             metrics = transport.read_metrics(advertiser.pk, month=month)
@@ -121,6 +131,23 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
         report.totals = total(played)
         report.days = None if rows is None else _by_day(rows, month, today)
     return report
+
+
+def _platform_report(
+    advertiser: Advertiser, own: set[tuple[UUID, UUID]], *, month: date, now: datetime
+) -> Report:
+    try:
+        figures = read_platform_figures(advertiser, month=month, places=own)
+    except NotMeasuredError as why:
+        return Report(month=month, read_at=now, unmeasured_because=str(why))
+    last = min(last_day(month), timezone.localdate(now))
+    return Report(
+        month=month,
+        read_at=now,
+        platform=figures,
+        credits=_credit_lines(advertiser, month),
+        ads=ads_that_ran([], uncounted={pk for pk, _school in own}, first=month, last=last),
+    )
 
 
 def _read_days(transport: Transport, advertiser: Advertiser, month: date) -> list[DayPlayed] | None:

@@ -42,7 +42,7 @@ class NotMailedError(Exception):
 
 def obstacle(report: Report, advertiser: Advertiser) -> str:
     """What keeps this report from being mailed, if anything."""
-    if report.totals is None:
+    if not report.is_measured:
         return gettext("Nothing was measured, so there is no report to mail.")
     return unreachable(advertiser) or ("" if Issuer.objects.exists() else str(NO_ISSUER))
 

@@ -13,6 +13,7 @@ from billing.models import Issuer
 from billing.plays.reports.ads import Lack, Picture, pictures_of
 from billing.plays.reports.contract import ContractReport, MonthLine
 from billing.plays.reports.figures import Figures, Report, SchoolLine, ceiling
+from billing.plays.reports.platform import LABELS, PlatformFigures
 from portal.models import Advertiser
 
 TITLE = "広告放映レポート"
@@ -69,10 +70,14 @@ def render(
         recipient=recipient,
         issuer=issuer,
     )
-    _totals(pages, report)
-    _pictures(pages, pictures_of(report.ads) if pictures is None else pictures)
-    section(pages, "日別の再生回数", needs=_CHART_HEIGHT + 10)
-    _chart(pages, report)
+    pictures = pictures_of(report.ads) if pictures is None else pictures
+    if report.platform:
+        _platform_figures(pages, report.platform, pictures)
+    else:
+        _totals(pages, report)
+        _pictures(pages, pictures)
+        section(pages, "日別の再生回数", needs=_CHART_HEIGHT + 10)
+        _chart(pages, report)
     if report.contracts:
         section(pages, "ご契約")
         rows = [(each.code, f"{each.targeted:,}", f"{each.live:,}") for each in report.contracts]
@@ -86,13 +91,13 @@ def render(
         ]
         pages.table(_CREDIT_COLUMNS, rows)
     reach = "対象校数はこれまでに配信した学校の数、掲載中の校数は集計時点の数です。"
-    _notes(
-        pages,
-        report,
-        own=[reach] if report.contracts else [],
-        has_gaps=report.days is None,
-        names=[recipient, issuer],
-    )
+    if report.platform:
+        schools = [each.name for each in report.platform.schools]
+        names = [recipient, issuer, *schools, *(ad.title for ad in report.ads)]
+        _footnotes(pages, _platform_notes(report.platform), names=names)
+    else:
+        own = [reach] if report.contracts else []
+        _notes(pages, report, own=own, has_gaps=report.days is None, names=[recipient, issuer])
     return pages.to_pdf(title=title, author=issuer, made_at=report.read_at)
 
 
@@ -272,6 +277,40 @@ def _notes(
         notes.append("生徒数は集計時点の登録値で、広告を見た人数ではありません。")
     if has_gaps or report.totals is None or report.has_unmeasured_schools:
         notes.append("「未計測」は再生を計測していないことを示し、0回という意味ではありません。")
+    _footnotes(pages, notes, names=names)
+
+
+def _platform_figures(pages: Pages, platform: PlatformFigures, pictures: Sequence[Picture]) -> None:
+    def cell(figures: object, name: str) -> str | None:
+        return None if (value := getattr(figures, name, None)) is None else f"{value:,}"
+
+    by_school = list(LABELS)[:3]
+    tiles(pages, {LABELS[name]: cell(platform.totals, name) for name in by_school})
+    pages.y += 2
+    rest = (f"{LABELS[n]}　{cell(platform.totals, n) or NOT_MEASURED}" for n in list(LABELS)[3:])
+    pages.text("　／　".join(rest), size=9)
+    _pictures(pages, pictures)
+    if platform.schools:
+        section(pages, "学校別の実績")
+        columns = (Column("学校", 86), *(Column(LABELS[name], 28, "R") for name in by_school))
+        rows = [
+            (school.name, *(cell(school.figures, name) or NOT_MEASURED for name in by_school))
+            for school in platform.schools
+        ]
+        pages.table(columns, rows)
+
+
+def _platform_notes(platform: PlatformFigures) -> list[str]:
+    short = "掲載を終了した広告の分は、含まれていない場合があります。"
+    return [
+        "数値はサイネージの配信システムが集計したものです（日本時間）。",
+        "接触機会はモニターの前に人がいたことの記録で、広告を見た人数ではありません。",
+        "「未計測」は計測していないことを示し、0という意味ではありません。",
+        *([short] if platform.may_be_short else []),
+    ]
+
+
+def _footnotes(pages: Pages, notes: list[str], *, names: list[str]) -> None:
     if font.missing_glyphs("\n".join(names)):
         notes.append("〓[ ] は印字できない文字のコードです。")
     pages.y += 5

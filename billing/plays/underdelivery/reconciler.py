@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from uuid import UUID
 
@@ -27,6 +28,7 @@ from delivery.publishing.transport import NotMeasuredError
 from delivery.reconciliation.base import Comparison, Progress, Reconciler, Tally
 from portal.db.locks import bookkeeping
 from portal.formats.dates import day_text
+from portal.project.signage import is_kimiterrace
 from portal.schools.days import spans_reopened
 
 Status = CreditProposal.Status
@@ -68,7 +70,7 @@ class PlayReconciler(Reconciler):
                     for month, only in _months_to_read(today)
                 ]
         except NotMeasuredError:
-            return _NOT_MEASURED
+            return replace(_NOT_MEASURED, is_partial=is_kimiterrace())
         return _compared(shortfalls, screens, today=today)
 
     def has_sides(self, run: Run) -> bool:

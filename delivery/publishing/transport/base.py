@@ -144,6 +144,10 @@ class Transport(ABC):
             result.detail = result.detail and redact(result.detail, key=reply.key)
         return DeliveryAnswer(results=results, retry_after=reply.retry_after)
 
+    def probe(self) -> float | None:
+        """A request that carries nothing. Gives the pause that the receiver asks for, if any."""
+        return self.deliver([]).retry_after
+
     def register_schools(self, schools: Sequence[tuple[str, str]]) -> dict[str, UUID]:
         """Register (code, name) pairs, and return the receiver's id for every code."""
         ids: dict[str, UUID] = {}

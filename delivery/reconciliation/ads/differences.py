@@ -23,21 +23,22 @@ class Difference(NamedTuple):
     facts: dict[str, Any]
 
 
-def differences(booked: Booked, rows: Sequence[LedgerRow]) -> Iterator[Difference]:
+def differences(booked: Booked, rows: Sequence[LedgerRow] | None) -> Iterator[Difference]:
+    """With no ledger to give rows, only our own two sides are judged."""
     if booked.waiting:
         yield Difference(kinds.NOT_CONNECTED, booked.id, {"schools": booked.waiting})
     if booked.in_flight:
         if booked.item_overdue:
             yield Difference(kinds.NEVER_CONFIRMED, booked.id, {"why": "overdue"})
         return
-    if extra := extra_rows(booked, rows):
+    if extra := extra_rows(booked, rows or ()):
         facts = {"schools": [row.ad.v2_school_id for row in extra], "ads": distinct_ads(extra)}
         yield Difference(kinds.EXTRA, booked.id, facts)
-    if booked.confirmed:
-        yield from _against_what_was_confirmed(booked, rows)
-    else:
+    if not booked.confirmed:
         # That the receiver's rows are out of date follows from this, and is no second finding.
         yield _undelivered(booked)
+    elif rows is not None:
+        yield from _against_what_was_confirmed(booked, rows)
 
 
 def extra_rows(booked: Booked, rows: Sequence[LedgerRow]) -> list[LedgerRow]:

@@ -18,6 +18,9 @@ NEVER_CONFIRMED = "never_confirmed"
 DEAD_ITEM = "dead_item"
 NOT_CONNECTED = "school_not_connected"
 CONTRACT_SCHOOLS = "contract_schools"
+# Only with the kimiterrace platform.
+SCHOOL_UNLISTED = "school_unlisted"
+SILENT_SCREENS = "silent_screens"
 
 # Fields are stored by their names in the partner API. This one is ours.
 CONFIRMED_FIELD = "confirmedAdsAndSeconds"
@@ -115,6 +118,15 @@ def _contract_schools(values: Values) -> str:
     return message % values
 
 
+def _school_unlisted(values: Values) -> str:
+    return _("%(school)s has bookings, but the receiver no longer lists it.") % values
+
+
+def _silent_screens(values: Values) -> str:
+    message = _("These screens at %(school)s were silent for a whole school day: %(screens)s.")
+    return message % {**values, "screens": name_some(values["screens"])}
+
+
 _SEND_AGAIN = gettext_lazy(
     "Choose “Repair”, which sends it again as a new revision. If the placement also has extra ads, "
     "remove those instead: that sends it again too."
@@ -179,5 +191,24 @@ KINDS = (
         next_step=gettext_lazy("Choose “Repair”, which sends the contract's placements again."),
         describe=_contract_schools,
         repairable=True,
+    ),
+    FindingKind(
+        name=SCHOOL_UNLISTED,
+        permission="portal.change_school",
+        title=gettext_lazy("School gone from the receiver"),
+        next_step=gettext_lazy(
+            "Ask whoever runs the receiver for the school, and press “Connect to the receiver”. "
+            "Meanwhile clear its ID at the receiver, so that its placements reach other schools."
+        ),
+        describe=_school_unlisted,
+    ),
+    FindingKind(
+        name=SILENT_SCREENS,
+        title=gettext_lazy("A screen has gone silent"),
+        next_step=gettext_lazy(
+            "Ask the school to check its power and network. If a screen is out of use, have "
+            "whoever runs the receiver stop watching it."
+        ),
+        describe=_silent_screens,
     ),
 )

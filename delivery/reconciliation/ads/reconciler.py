@@ -11,8 +11,14 @@ from delivery.reconciliation.ads.compare import AdComparison, reading_receiver
 from delivery.reconciliation.ads.kinds import KINDS
 from delivery.reconciliation.ads.repairs import Resender
 from delivery.reconciliation.ads.theirs import InconsistentLedgerError
+from delivery.reconciliation.ads.without_ledger import (
+    BlindResender,
+    compare_without_ledger,
+    headline_without_ledger,
+)
 from delivery.reconciliation.base import Comparison, Left, Progress, Reconciler, Repair
 from portal.models import User
+from portal.project.signage import is_kimiterrace
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +35,8 @@ class AdReconciler(Reconciler):
     permission = "delivery.repair_finding"
 
     def compare(self, progress: Progress) -> Comparison:
+        if is_kimiterrace():
+            return compare_without_ledger(progress)
         unresolved = Finding.objects.unresolved().filter(subject=self.subject)
         keys = set(unresolved.values_list("key", flat=True))
         with reading_receiver() as transport:
@@ -39,7 +47,12 @@ class AdReconciler(Reconciler):
                     logger.warning("Reading the ledger again: %s", error)
             return AdComparison(transport, unresolved_keys=keys).take(progress)
 
+    def has_sides(self, run: Run) -> bool:
+        return run.theirs_count is not None
+
     def headline(self, run: Run) -> str:
+        if not self.has_sides(run):
+            return headline_without_ledger(run)
         if run.figures["in_flight"]:
             message = _(
                 "%(placements)s placements: %(confirmed)s confirmed (%(ours)s ads), "
@@ -57,9 +70,13 @@ class AdReconciler(Reconciler):
         return self.repairer_for(findings, by=None)
 
     def repairer_for(self, findings: Sequence[Finding], *, by: User | None) -> Repair:
-        return Resender(findings, by=by).send_again
+        return _resender(findings, by=by).send_again
 
     def check_repairs(
         self, findings: Sequence[Finding], *, by: User | None
     ) -> Mapping[int, Left | None]:
-        return Resender(findings, by=by).what_is_left()
+        return _resender(findings, by=by).what_is_left()
+
+
+def _resender(findings: Sequence[Finding], *, by: User | None) -> Resender:
+    return (BlindResender if is_kimiterrace() else Resender)(findings, by=by)

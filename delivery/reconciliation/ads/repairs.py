@@ -29,7 +29,7 @@ from delivery.reconciliation.ads.compare import (
     stood_still,
 )
 from delivery.reconciliation.ads.differences import differences, extra_rows
-from delivery.reconciliation.ads.ours import read_booked
+from delivery.reconciliation.ads.ours import Booked, read_booked
 from delivery.reconciliation.base import Left, NotRepairedError, UnreadableError
 from portal.db.locks import selling
 from portal.models import Placement, User
@@ -107,7 +107,7 @@ class Resender:
         # Any one of an advertiser's placements shows its record.
         needed = 1 if finding.kind == kinds.DIFFERENT else len(all_sides)
         if len(settled) < needed:
-            return _undelivered([sides for sides in all_sides if sides and sides not in settled])
+            return undelivered([each.booked for each in all_sides if each and each not in settled])
         wrong = {finding.kind} | (set() if finding.kind == kinds.EXTRA else _NOT_AS_SOLD)
         if not any((kind, about) in found for kind in wrong):
             return None
@@ -189,8 +189,8 @@ def _held(sides: BothSides) -> int:
     return max((row.revision for row in sides.rows), default=0)
 
 
-def _undelivered(unsettled: Sequence[BothSides]) -> Left:
-    items = OutboxItem.objects.filter(pk__in=[sides.booked.item_id for sides in unsettled])
+def undelivered(unsettled: Sequence[Booked]) -> Left:
+    items = OutboxItem.objects.filter(pk__in=[each.item_id for each in unsettled])
     for each in explain(items.dead()[:1]):
         assert each.cause
         said = (_("Not mended."), each.cause.summary, each.item.detail, each.cause.next_step)

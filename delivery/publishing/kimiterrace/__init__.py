@@ -1,0 +1,1 @@
+"""Sending to the kimiterrace platform. See docs/operating/kimiterrace.md."""
