@@ -154,6 +154,7 @@ PAGES = {
     "portal_creative_add_many": ("S",),
     "portal_school_import": ("SO",),
     "portal_school_template": ("SO", "csv"),
+    "portal_school_link": ("SO",),
     "portal_school_answer": ("SO", "portal.school"),
     "portal_school_term_reports": (STAFF,),
     "portal_school_term_report": (STAFF, "portal.school"),
