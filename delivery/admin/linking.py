@@ -51,7 +51,8 @@ class LinkForm(ConnectForm):
 
     def __init__(self, data: Any, suggestions: list[Suggestion]) -> None:
         super().__init__(data)
-        self.suggestions = suggestions[:MOST_ROWS]
+        # Those that need a look go on top, but never crowd the sure ones off the page.
+        self.suggestions = sorted(suggestions[:MOST_ROWS], key=lambda each: each.is_sure)
         picker = AutocompleteSelect(LoopSchool._meta.get_field("school"), admin.site)
         for each in self.suggestions:
             if not each.is_sure:
