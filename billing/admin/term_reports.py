@@ -26,10 +26,9 @@ from delivery.publishing.transport import NotMeasuredError
 from portal.admin import actions
 from portal.admin.fields import DayField
 from portal.models import Contact, School
+from portal.project.signage import is_kimiterrace
 
 admin.site.unregister(School)
-
-_UNREAD = (RequestFailedError, NotMeasuredError)
 
 
 class TermForm(forms.Form):
@@ -71,6 +70,10 @@ class ReportingSchoolAdmin(ConnectingSchoolAdmin):
         page = partial(self._term_page, request, "all.html", form, title=_("Term reports"))
         if not form.is_valid():
             return page()
+        if is_kimiterrace():
+            return page(
+                unmeasured_because=_("The receiver counts no plays, so there is no report.")
+            )
         readers = Prefetch("contacts", Contact.objects.filter(gets_reports=True), to_attr="readers")
         schools: list[Any] = list(schools_with_ads(form.term).prefetch_related(readers))
         mails = mail.mails_of(schools, form.term)
@@ -100,7 +103,9 @@ class ReportingSchoolAdmin(ConnectingSchoolAdmin):
             )
         try:
             report = read_term_reports([school], form.term, now=timezone.now())[school]
-        except _UNREAD as failure:
+        except NotMeasuredError as why:
+            return page(unmeasured_because=why)
+        except RequestFailedError as failure:
             return page(failure=failure, status=HTTPStatus.BAD_GATEWAY)
         if as_pdf:
             return pdf_response(report)
@@ -125,7 +130,7 @@ class ReportingSchoolAdmin(ConnectingSchoolAdmin):
             result = mail.mail_term_reports(
                 schools, form.term, now=timezone.now(), mails_seen=mails_seen
             )
-        except _UNREAD as failure:
+        except (RequestFailedError, NotMeasuredError) as failure:
             messages.error(request, _("Nothing was mailed. %(cause)s") % {"cause": failure})
         else:
             if result.done:

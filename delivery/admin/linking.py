@@ -92,7 +92,7 @@ def link_page(pages: admin.ModelAdmin[School], request: HttpRequest) -> HttpResp
         raise PermissionDenied
     context = {
         **pages.admin_site.each_context(request),
-        "title": _("Link schools to the receiver"),
+        "title": _("Connect to the receiver"),
         "opts": pages.opts,
     }
     template = "admin/delivery/link_schools.html"

@@ -234,6 +234,11 @@ RESTORE_STEPS = (
         "these again, and only then repair and remove the extra ads."
     ),
     _(
+        "The kimiterrace platform cannot be read back. With it, enter lost cancellations and "
+        "vetoes again before starting a worker, and have whoever runs it remove the ads that were "
+        "sold after that time."
+    ),
+    _(
         "Enter the bank transfers since that time again from the bank's statement, before any "
         "reminder goes out. No reconciliation can see them."
     ),

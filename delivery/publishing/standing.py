@@ -27,7 +27,15 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast, Coalesce
 
-from delivery.models import AdRemoval, Confirmation, Finding, LastPlay, OutboxItem, Publication
+from delivery.models import (
+    AdRemoval,
+    Confirmation,
+    Finding,
+    LastPlay,
+    OutboxItem,
+    PlatformAd,
+    Publication,
+)
 from delivery.models.outbox import OutboxItemQuerySet, Priority
 from delivery.models.publications import AD
 from delivery.publishing.transport import NotMeasuredError, open_transport
@@ -55,6 +63,10 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     over = Q(placement__ends_on__lt=today)
     behind = Q(placement__publication__revision__gt=F("confirmed_revision"))
     held = Q(_IsAmong("signage_id", "placement__confirmation__schools"))
+    on_its_way = behind & Exists(_items_of("placement").in_flight())
+    missing = ~held
+    if is_kimiterrace():
+        held, on_its_way, missing = _at_the_platform(held, on_its_way, behind=behind, today=today)
     still_plays = (
         held
         & ~Q(placement__confirmation__ends_on__lt=today)
@@ -67,9 +79,6 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
     begun = ~Q(placement__confirmation__starts_on__gt=today)
     on_screens = held & begun & ~Q(placement__confirmation__ends_on__lt=today)
-    # The kimiterrace platform has no periods, so an ad is kept back from it until its first day.
-    kept_back = Q(placement__confirmation__ads=0) if is_kimiterrace() else Q(Value(False))
-    is_due = kept_back & ~behind & Q(placement__starts_on__lte=today)
     its_creative = Coalesce("placement__confirmation__creative", "placement__creative")
     cases = {
         Standing.STILL_SHOWN: unwanted & still_plays & ~booked_again,
@@ -84,9 +93,9 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         Standing.UNANSWERED: Q(may_show=False),
         Standing.PAUSED: paused,
         Standing.NOT_CONNECTED: Q(signage_id=None),
-        Standing.ON_ITS_WAY: behind & Exists(_items_of("placement").in_flight()) | is_due,
+        Standing.ON_ITS_WAY: on_its_way,
         Standing.STOPPED: behind,
-        Standing.MISSING: ~held & ~kept_back,
+        Standing.MISSING: missing,
         Standing.DIFFERENT: Q(placement__confirmation__paused=True)
         | Exists(_findings("different").filter(key=Cast(OuterRef("placement"), TextField()))),
         Standing.STARTS_LATER: Q(placement__starts_on__gt=today),
@@ -106,6 +115,20 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         ),
         standing=Case(*whens, default=Value(Standing.AT_RECEIVER.value)),
     )
+
+
+def _at_the_platform(held: Q, on_its_way: Q, *, behind: Q, today: date) -> tuple[Q, Q, Q]:
+    """Held, on its way and missing, where the receiver is the kimiterrace platform."""
+    unlisted = _findings("school_unlisted").filter(key=Cast(OuterRef("school"), TextField()))
+    # With no turn, what was confirmed was another receiver's.
+    had_a_turn = Exists(PlatformAd.objects.filter(pk=OuterRef("placement")))
+    held &= had_a_turn & ~Exists(unlisted)
+    # It has no periods, so an ad is kept back from it until its first day.
+    kept_back = had_a_turn & Q(placement__confirmation__ads=0)
+    is_due = kept_back & ~behind & Q(placement__starts_on__lte=today)
+    # A second failure may have taken the whole placement down, for as long as the retries last.
+    failing = Exists(_items_of("placement").in_flight().filter(attempts_used__gte=2))
+    return held, on_its_way & ~(failing & ~held) | is_due, ~held & ~kept_back
 
 
 def _has_status(record: str, status: str) -> Q:

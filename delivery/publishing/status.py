@@ -37,8 +37,8 @@ class PlacementStatus:
     @property
     def is_kept_back(self) -> bool:
         """From a receiver with no periods, which has then confirmed nothing."""
-        sent = PlatformAd.objects.filter(pk=self.placement.pk).exclude(schools=[])
-        return is_kimiterrace() and not self.is_behind and not sent.exists()
+        unsent = PlatformAd.objects.filter(pk=self.placement.pk, schools=[])
+        return is_kimiterrace() and not self.is_behind and unsent.exists()
 
     @property
     def why_off_air(self) -> list[str]:

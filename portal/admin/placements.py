@@ -27,6 +27,7 @@ from portal.console.display import (
 )
 from portal.db.queries import count_of
 from portal.models import Booking, Placement, School
+from portal.review import too_much_for_receiver
 from portal.sales.cuts import cut_warning, is_cut, is_still_to_play, placements_cut
 from portal.sales.placements import choose_schools
 from portal.sales.renewals import renewals_with_another_creative
@@ -97,6 +98,9 @@ class PlacementForm(forms.ModelForm[Placement]):
         places = ("chosen_schools", "loop", "primary_school")
         if not any(self.cleaned_data.get(name) or name in self.errors for name in places):
             self.add_error("chosen_schools", _("Give it a school or a loop."))
+        if "creative" in self.changed_data and (creative := self.cleaned_data.get("creative")):
+            for fault in too_much_for_receiver(creative):
+                self.add_error("creative", fault)
 
 
 @admin.register(Placement)

@@ -156,7 +156,9 @@ class Creative(Record, Measured):
         return self.title
 
     def clean(self) -> None:
-        # A file is measured against the limit as it is stored.
+        """A file is measured against the limit as it is stored, and what is frozen is no input."""
+        if self.status in {CreativeStatus.APPROVED, CreativeStatus.REVOKED}:
+            return
         if faults := beyond_limits(link_url=self.link_url, caption=self.caption, byte_size=None):
             raise ValidationError(faults)
 

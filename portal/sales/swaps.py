@@ -11,6 +11,7 @@ from portal.console.display import name_some
 from portal.db.locks import selling
 from portal.models import Creative, Placement, Swap, User
 from portal.models.placements import RUNNING
+from portal.review import too_much_for_receiver
 from portal.sales.renewals import creatives_carried_on, renewals_of
 
 
@@ -107,7 +108,7 @@ def _obstacle(placement: Placement, *, creative: Creative, day: date | None) -> 
         return _("The creative is not approved yet, so the placement keeps the one it has.")
     if day and placement.ends_on and placement.ends_on < day:
         return _("It ends before that day.")
-    return ""
+    return " ".join(too_much_for_receiver(creative))
 
 
 def _is_approved(creative: Creative | None) -> bool:

@@ -7,11 +7,12 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from delivery.models import Confirmation, PlatformAd, PlatformContract
+from delivery.models import PlatformAd, PlatformContract
 from delivery.publishing.kimiterrace.answers import Figures, Totals
 from delivery.publishing.transport import NotMeasuredError, open_platform
 from portal.models import Advertiser, Booking, School
 from portal.models.consents import latest_answer
+from portal.models.placements import WithdrawalReason
 
 # For the PDF and the mail, which are in Japanese.
 LABELS = {
@@ -54,8 +55,6 @@ def read_platform_figures(
         raise NotMeasuredError(_("No ad of this advertiser's has been delivered."))
     with open_platform() as platform:
         metrics = platform.read_figures(sent.their_advertiser_id, month=month)
-    held = Confirmation.objects.filter(pk__in={pk for pk, _school in places})
-    there = {(pk, school) for pk, some in held.values_list("pk", "schools") for school in some}
     theirs = {each.school_id: each for each in metrics.by_school}
     ids = {school for _pk, school in places} | theirs.keys()
     names = {pk: each.school_name for pk, each in theirs.items()}
@@ -65,7 +64,7 @@ def read_platform_figures(
     figures = PlatformFigures(
         totals=metrics.totals,
         schools=sorted(lines, key=lambda line: line.name),
-        may_be_short=not _gone_up(places) <= there,
+        may_be_short=_has_lost_an_ad({pk for pk, _school in places}, since=month),
     )
     if not figures.measured:
         raise NotMeasuredError(_("The receiver measures none of its figures for this advertiser."))
@@ -76,16 +75,14 @@ def read_platform_figures(
     return figures
 
 
-def _gone_up(places: Collection[tuple[UUID, UUID]]) -> set[tuple[UUID, UUID]]:
+def _has_lost_an_ad(placements: Collection[UUID], *, since: date) -> bool:
     """A school that has yet to agree, or a first day still to come, has lost no figures."""
-    up = PlatformAd.objects.filter(pk__in={pk for pk, _school in places}).exclude(put_up_on=None)
-    ids = set(up.values_list("pk", flat=True))
-    waiting = (
-        Booking.objects.live()
-        .filter(placement__in=ids)
-        .alias(answer=latest_answer(creative="placement__creative"))
-        .filter(school__asks_first=True, answer=None)
-    )
-    return {place for place in places if place[0] in ids} - set(
-        waiting.values_list("placement", "signage_id")
-    )
+    went_up = PlatformAd.objects.filter(pk__in=placements).exclude(put_up_on=None)
+    bookings = Booking.objects.filter(placement__in=went_up.values("pk")).exclude(signage_id=None)
+    withdrawn = bookings.filter(withdrawn_on__gte=since)
+    if withdrawn.exclude(withdrawn_because=WithdrawalReason.RECONNECTED).exists():
+        return True
+    asked = bookings.live().alias(answer=latest_answer(creative="placement__creative"))
+    due = asked.exclude(pk__in=asked.filter(school__asks_first=True, answer=None).values("pk"))
+    held = due.values_list("signage_id", "placement__confirmation__schools")
+    return any(school not in (there or ()) for school, there in held)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -56,7 +56,7 @@ def compare_without_ledger(progress: Progress) -> Comparison:
         if contract in carriers
     ]
     counted = [each for each in booked if each.on_air or not each.confirmed]
-    moving = {str(each.id) for each in booked if each.in_flight}
+    moving = {str(pk) for each in booked if each.in_flight for pk in (each.id, each.contract_id)}
     return Comparison(
         ours=Tally(
             sum(each.confirmed_ads for each in booked),
@@ -67,7 +67,8 @@ def compare_without_ledger(progress: Progress) -> Comparison:
         observations=[*observe(found), *_unlisted(listed), *_silent(today)],
         figures={
             "placements": len(counted),
-            "confirmed": sum(each.confirmed for each in counted),
+            "confirmed": sum(each.confirmed and each.confirmed_ads > 0 for each in counted),
+            "kept_back": sum(each.confirmed and not each.confirmed_ads for each in counted),
             "in_flight": sum(each.in_flight and not each.item_overdue for each in counted),
             "contracts": len(live),
         },
@@ -77,10 +78,10 @@ def compare_without_ledger(progress: Progress) -> Comparison:
 
 def headline_without_ledger(run: Run) -> str:
     message = _(
-        "%(placements)s placements: %(confirmed)s confirmed, %(in_flight)s on the way, %(to_fix)s "
-        "to fix. Compared: the list of schools, the screens' states, and the count of schools of "
-        "%(contracts)s contracts. Not compared, since the receiver has no ledger: which ads it "
-        "holds, what they show, and whether it has others."
+        "%(placements)s placements: %(confirmed)s confirmed, %(kept_back)s not to be shown today, "
+        "%(in_flight)s on the way, %(to_fix)s to fix. Compared: the list of schools, the screens' "
+        "states, and the count of schools of %(contracts)s contracts. Not compared, since the "
+        "receiver has no ledger: which ads it holds, what they show, and whether it has others."
     )
     counts = run.figures | {"to_fix": run.open_count}
     return message % {name: f"{count:,}" for name, count in counts.items()}
@@ -103,7 +104,8 @@ def _live_schools() -> dict[UUID, int]:
     """By contract, at how many schools the platform has confirmed its ads."""
     schools = defaultdict(set)
     held = Confirmation.objects.exclude(schools=[]).filter(
-        placement__contract__in=PlatformContract.objects.values("pk")
+        placement__contract__in=PlatformContract.objects.values("pk"),
+        revision__gte=F("placement__publication__revision"),
     )
     for contract, some in held.values_list("placement__contract", "schools"):
         schools[contract].update(some)
@@ -118,7 +120,7 @@ def _short_contracts(
     Each that we ever sent needs one of theirs, or last year's would stand in for this year's.
     """
     sent = defaultdict(list)
-    for each in PlatformContract.objects.all():
+    for each in _expected(live):
         sent[each.their_advertiser_id].append((live.get(each.pk, each.school_count), each.pk))
     short = {}
     for their_id, ours in sent.items():
@@ -136,6 +138,23 @@ def _short_contracts(
                 short[pk] = {"ours": size, "theirs": theirs[-1] if theirs else 0}
         progress(len(contracts))
     return short
+
+
+def _expected(live: Collection[UUID]) -> list[PlatformContract]:
+    """A loss that was found and sent again may have taken older contracts, which never go again."""
+    sent = PlatformContract.objects.in_bulk()
+    lost_at: dict[UUID, datetime] = {}
+    losses = Finding.objects.filter(subject="ads", kind=kinds.CONTRACT_SCHOOLS).order_by(
+        "opened_at"
+    )
+    for key, opened_at in losses.values_list("key", "opened_at"):
+        if (contract := sent.get(UUID(key))) and contract.stored_at > opened_at:
+            lost_at[contract.advertiser_id] = opened_at
+    return [
+        each
+        for each in sent.values()
+        if each.pk in live or each.stored_at >= lost_at.get(each.advertiser_id, each.stored_at)
+    ]
 
 
 def _with_ads() -> QuerySet[School]:

@@ -93,7 +93,9 @@ def test_plays_that_cannot_be_read_mail_nothing(company, role_client, partner, s
     partner.other = lambda *_request: Reply(status, {})
     client = role_client("sales")
     assert "Nothing was mailed" in messages_of(client.post(reverse(ALL), follow=True))[0]
-    assert client.get(url_of(company.schools[0], "term_report")).status_code == 502
+    assert client.get(url_of(company.schools[0], "term_report")).status_code == (
+        200 if status == 404 else 502
+    )
     assert not OutboxItem.objects.filter(kind="term_report_mail").exists()
 
 

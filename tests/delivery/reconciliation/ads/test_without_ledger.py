@@ -44,19 +44,21 @@ def test_with_nothing_found_it_is_not_clean_and_says_what_it_left(placement, adm
     assert '<path class="failed"' not in page
 
 
+@pytest.mark.parametrize("lost_both", [False, True])
 def test_a_lost_contract_is_not_hidden_by_last_years_and_repair_mends_it(
-    platform, schools, placement
+    platform, schools, placement, lost_both
 ):
     edit(placement, status="ended")
     renewed = placement_on_loop(schools, contract__advertiser=placement.contract.advertiser)
     drain()
     assert found() == []
-    del platform.contracts[str(renewed.contract_id)]
+    for each in (renewed, placement)[: 1 + lost_both]:
+        del platform.contracts[str(each.contract_id)]
 
     [(kind, words)] = found()
     assert (kind, renewed.contract.code in words) == ("contract_schools", True)
     assert repair_findings(Finding.objects.all(), by=UserFactory()).done
-    assert found() == []
+    assert found() == found() == []
 
 
 def test_a_repair_that_changes_nothing_there_is_not_called_done(platform, placement):
