@@ -41,7 +41,8 @@ def remind(day: Day) -> Done:
     said = [_("Reminders queued: %(count)d.") % {"count": count}]
     held = Counter(each.hold for each in due_reminders(today=day.today) if each.hold)
     for hold, number in held.items():
-        said.append(f"{_('Reminders held, because %(reason)s') % {'reason': hold.label}}: {number}")
+        why = _("Reminders held, because %(reason)s") % {"reason": hold.label}
+        said.append(f"{why}: {number}")
     return Done(count, " ".join(said))
 
 

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from delivery.admin.extra_ads import remove_extra_ads
+from delivery.admin.left_out_ads import one_click, restore_ads
 from delivery.admin.outbox import RecoveryAdmin
 from delivery.models import DefaultOwner, Finding
 from delivery.reconciliation import resolving
@@ -31,6 +32,7 @@ _TONES = {State.OPEN: Tone.WARNING, State.ACCEPTED: Tone.QUIET, State.CLOSED: To
 _OFFERED_WHILE = {
     "repair": {State.OPEN},
     "remove_extra_ads": {State.OPEN, State.ACCEPTED},
+    "restore_ads": set(),  # It has a form of its own, which needs no second page.
     "accept": {State.OPEN},
     "withdraw_acceptance": {State.ACCEPTED},
     "assign": {State.OPEN, State.ACCEPTED},
@@ -197,6 +199,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
         return repair_findings(findings, by=_user(request))
 
     remove_extra_ads = remove_extra_ads
+    restore_ads = restore_ads
 
     @confirmed_action(
         description=_("Accept"),
@@ -252,6 +255,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
             "notes": finding.notes.select_related("made_by").reverse(),
             "sightings": [(one, kind.describe(one.values)) for one in sightings],
             "buttons": self._buttons(request, finding),
+            "one_click": one_click(self, request, finding),
         }
         return super().render_change_form(request, context, *args, **kwargs)
 

@@ -78,7 +78,8 @@ class RunAdmin(ReadOnlyAdmin[Run]):
         self._require_view(request)
         fail_abandoned_runs()
         reconcilers = () if request.GET else load_reconcilers().values()
-        context = {"title": _("Reconciliation"), "latest": [_latest(each) for each in reconcilers]}
+        latest = [_latest(each) for each in reconcilers if each.is_in_use()]
+        context = {"title": _("Reconciliation"), "latest": latest}
         return super().changelist_view(request, context | (extra_context or {}))
 
     def change_view(

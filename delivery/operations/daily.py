@@ -36,6 +36,7 @@ TITLES = {
     "send_again": _("Send every ad again, to a receiver that has no ledger"),
     "reconcile_payments": _("Reconcile the payments"),
     "reconcile_plays": _("Reconcile the plays"),
+    "reconcile_received": _("Review what the receiver was sent"),
     "ask_outside": _("Ask the receiver for plays, and Stripe for undelivered events"),
     "reminders": _("Send payment reminders"),
     "digests": _("Send digests of findings"),

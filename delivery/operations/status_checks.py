@@ -253,7 +253,9 @@ def worker_silent_seconds() -> Reading:
         limit=WORKER_SILENT_AFTER,
         label=_("Worker last seen"),
         cause=Cause(
-            _("No worker is running, so ads, mail and card payments wait."),
+            _("No worker is running, so no alert goes out.")
+            if settings.RECEIVE_ONLY
+            else _("No worker is running, so ads, mail and card payments wait."),
             _("Start “keiji serve” or “keiji process_outbox --watch”."),
             ADMINISTRATOR,
         ),

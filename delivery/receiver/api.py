@@ -7,28 +7,43 @@ from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qs
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from delivery import protocol
 from delivery.protocol import NewSchool, School, Schools, site_id_for
 from delivery.receiver import deliveries, ledger, metrics
 from delivery.receiver.deliveries import lock_registration
+from delivery.receiver.kimiterrace.schools import hierarchy, school_list
 from delivery.receiver.models import Site
 from portal.db_errors import DATABASE_ERRORS, Kind, classify
 
 _METRICS = "advertisers/{id}/metrics"
-_METRICS_ADDRESS = re.compile(r"advertisers/([^/]+)/metrics")
+_HIERARCHY = "schools/{id}/hierarchy"
+# An answer's `error`, in the kimiterrace platform's words where it has any.
+_ERRORS = {
+    HTTPStatus.BAD_REQUEST: "invalid_json",
+    HTTPStatus.UNAUTHORIZED: "unauthorized",
+    HTTPStatus.NOT_FOUND: "not_found",
+    HTTPStatus.METHOD_NOT_ALLOWED: "method_not_allowed",
+    HTTPStatus.GONE: "gone",
+    HTTPStatus.SERVICE_UNAVAILABLE: "internal_error",
+}
 
 
 class RefusedError(Exception):
     """The request is refused as a whole."""
 
-    def __init__(self, status: HTTPStatus, detail: str, *, reason: str = "") -> None:
+    def __init__(
+        self, status: HTTPStatus, detail: str, *, reason: str = "", code: str = ""
+    ) -> None:
         super().__init__(detail)
+        self.code = code or _ERRORS.get(status, "invalid_payload")
         self.reason = reason
         self.status = status
 
@@ -39,6 +54,7 @@ class RefusedError(Exception):
             "title": self.status.phrase,
             "status": self.status.value,
             "detail": str(self),
+            "error": self.code,
             **({"reason": self.reason} if self.reason else {}),
         }
         return json.dumps(problem).encode()
@@ -68,8 +84,9 @@ def answer(method: str, name: str, *, content: bytes) -> bytes:
 
 def route(name: str) -> tuple[dict[str, Callable[..., bytes]], tuple[str, ...]]:
     """An address's functions by method, and the values that the address holds."""
-    if found := _METRICS_ADDRESS.fullmatch(name):
-        return ENDPOINTS[_METRICS], found.groups()
+    for pattern in (_METRICS, _HIERARCHY):
+        if found := re.fullmatch(pattern.format(id="([^/]+)"), name):
+            return ENDPOINTS[pattern], found.groups()
     if name not in ENDPOINTS:
         detail = _("The endpoints are %(names)s, with no slash at the end.")
         raise RefusedError(HTTPStatus.NOT_FOUND, detail % {"names": ", ".join(ENDPOINTS)})
@@ -106,7 +123,24 @@ def _get_ledger(query_string: bytes) -> bytes:
 
 def _get_metrics(query_string: bytes, advertiser_id: str) -> bytes:
     parameters = _parameters(query_string) | {"advertiser_id": advertiser_id}
-    return metrics.of_month(protocol.MetricsQuery.model_validate(parameters))
+    try:
+        query = protocol.MetricsQuery.model_validate(parameters)
+    except ValidationError as error:
+        code = f"invalid_{error.errors()[0]['loc'][0]}"
+        detail = protocol.describe(error)
+        raise RefusedError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, code=code) from error
+    return metrics.of_month(query)
+
+
+def _get_hierarchy(_query_string: bytes, school_id: str) -> bytes:
+    try:
+        site = Site.objects.get(pk=UUID(school_id))
+    except ValueError as error:
+        detail = _("A school's id is a UUID.")
+        raise RefusedError(HTTPStatus.BAD_REQUEST, detail, code="invalid_school_id") from error
+    except Site.DoesNotExist as error:
+        raise RefusedError(HTTPStatus.NOT_FOUND, _("No school has this id.")) from error
+    return to_json(hierarchy(site))
 
 
 def _get_plays(query_string: bytes) -> bytes:
@@ -130,7 +164,7 @@ def _post_schools(body: bytes) -> bytes:
 
 
 def _get_schools(_query_string: bytes) -> bytes:
-    return registered().model_dump_json().encode()
+    return to_json(school_list())
 
 
 def read_object(body: bytes) -> dict[str, Any]:
@@ -156,6 +190,7 @@ ENDPOINTS: dict[str, dict[str, Callable[..., bytes]]] = {
     "deliveries": {"POST": _post_deliveries},
     "ledger": {"GET": _get_ledger},
     "schools": {"GET": _get_schools, "POST": _post_schools},
+    _HIERARCHY: {"GET": _get_hierarchy},
     _METRICS: {"GET": _get_metrics},
     "plays": {"GET": _get_plays},
     "screens": {"GET": _get_screens},

@@ -32,6 +32,7 @@ LOCK_WAIT = "10s"
 # are few of them because PostgreSQL budgets 64 locks a connection.
 STRIPES = 32
 _REGISTRATION = STRIPES
+_PORTAL = STRIPES + 1
 
 
 class DatabaseUnusableError(Exception):
@@ -105,6 +106,12 @@ def _apply(items: Sequence[Item]) -> list[ItemResult]:
 def lock_placements(placement_ids: Iterable[UUID]) -> None:
     """Keep other batches off these placements until the transaction ends."""
     _lock({placement_id.int % STRIPES for placement_id in placement_ids})
+
+
+def lock_for_portal(placement_ids: Iterable[UUID]) -> None:
+    """The same, and keep every other writer of the kimiterrace protocol waiting too."""
+    lock_placements(placement_ids)
+    _lock({_PORTAL})
 
 
 def lock_registration() -> None:

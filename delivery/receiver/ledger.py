@@ -13,11 +13,13 @@ from delivery.protocol import JAPAN, LedgerQuery, LedgerTotal, StoredAd
 _AD_FIELDS = [(name, field.alias) for name, field in StoredAd.model_fields.items()]
 
 # One statement, so that the total and the rows come from one snapshot. The total is worked out
-# once, and only for a first page.
+# once, and only for a first page. The kimiterrace portal's ads are left out: to a sender in this
+# protocol they would be extra, and it can neither change nor remove them.
 READ_PAGE = """
     WITH matching AS NOT MATERIALIZED (
         SELECT * FROM receiver_ad
-        WHERE %(all)s OR portal_placement_id = ANY (%(placement_ids)s::uuid[])
+        WHERE (%(all)s OR portal_placement_id = ANY (%(placement_ids)s::uuid[]))
+        AND portal_placement_id NOT IN (SELECT record_id FROM receiver_portalplacement)
     ), page AS (
         SELECT ad.*, placement.revision, placement.contract_id
         FROM (

@@ -12,15 +12,19 @@ from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from delivery import protocol
+from delivery.receiver.kimiterrace.schools import fresh
 from delivery.receiver.ledger import BadCursorError
 from delivery.receiver.models import (
     Ad,
     AdvertiserRecord,
-    ContractRecord,
+    PlacementRecord,
     PlayCount,
+    PortalPlacement,
     Screen,
+    Site,
     UnplayableFile,
 )
+from delivery.receiver.models.kimiterrace import terms_of
 
 
 class NoSuchAdvertiserError(Exception):
@@ -28,34 +32,50 @@ class NoSuchAdvertiserError(Exception):
 
 
 def of_month(query: protocol.MetricsQuery) -> bytes:
-    if not AdvertiserRecord.objects.filter(pk=query.advertiser_id).exists():
+    """`protocol.Metrics`, with the kimiterrace platform's fields beside its own."""
+    advertiser = AdvertiserRecord.objects.filter(pk=query.advertiser_id).first()
+    if advertiser is None:
         raise NoSuchAdvertiserError(_("No ad of this advertiser's has been delivered."))
     first_day = date.fromisoformat(f"{query.ym}-01")
     counts = PlayCount.objects.filter(
-        placement__contract__advertiser=query.advertiser_id,
+        placement__in=_played_for(advertiser.pk),
         day__gte=first_day,
         day__lt=(first_day + timedelta(days=31)).replace(day=1),
     )
     rows = _summed(counts).annotate(days_played=Count("day", distinct=True)).order_by("school_id")
-    by_school = [protocol.SchoolPlayed.model_validate(row) for row in rows]
-    metrics = protocol.Metrics(
-        period=query.ym,
-        tz=protocol.TIME_ZONE,
-        contracts=_reach(query.advertiser_id),
-        totals=protocol.Played(
-            plays=sum(each.plays for each in by_school),
-            seconds=sum(each.seconds for each in by_school),
-        ),
-        by_school=by_school,
-    )
-    return to_json(metrics)
+    names = dict(Site.objects.values_list("pk", "name"))
+    by_school = [
+        row
+        | {"school_name": names[row["school_id"]], "impressions": row["plays"]}
+        | dict.fromkeys(["taps", "presence"])
+        for row in rows
+    ]
+    plays, seconds = (sum(row[name] for row in by_school) for name in ("plays", "seconds"))
+    # A screen counts what it shows. It senses nobody, so the rest are null and not 0.
+    unmeasured = dict.fromkeys(["taps", "asks", "dwell_seconds", "presence"])
+    metrics = {
+        "advertiser_id": advertiser.pk,
+        "company_name": advertiser.name,
+        "period": query.ym,
+        "tz": protocol.TIME_ZONE,
+        "contracts": _reach(advertiser),
+        "totals": {"plays": plays, "seconds": seconds, "impressions": plays, **unmeasured},
+        "by_school": by_school,
+    }
+    return to_json(metrics | fresh())
+
+
+def _played_for(advertiser_id: UUID) -> list[UUID]:
+    own = PlacementRecord.objects.filter(contract__advertiser=advertiser_id, from_portal=None)
+    the_portals = PortalPlacement.objects.filter(played_for=advertiser_id)
+    return list(own.values_list("pk", flat=True).union(the_portals.values_list("pk", flat=True)))
 
 
 def plays_page(query: protocol.PlaysQuery) -> bytes:
     """In the order of an index, so that a page reads its own rows and no others."""
     counts = PlayCount.objects.filter(day__range=(query.first_day, query.last_day))
     if query.advertiser_id:
-        counts = counts.filter(placement__contract__advertiser=query.advertiser_id)
+        counts = counts.filter(placement__in=_played_for(query.advertiser_id))
     if query.placement_id:
         counts = counts.filter(placement__in=query.placement_id)
     if query.after:
@@ -80,17 +100,23 @@ def _summed(counts: QuerySet[PlayCount], *keys: str) -> QuerySet[Any]:
     return cast(QuerySet[Any], groups.annotate(plays=Sum("plays"), seconds=Sum("seconds")))
 
 
-def _reach(advertiser_id: UUID) -> list[protocol.ContractReach]:
-    ads = Ad.objects.filter(portal_placement__contract__advertiser=advertiser_id)
+def _reach(advertiser: AdvertiserRecord) -> list[dict[str, object]]:
+    ads = Ad.objects.filter(portal_placement__contract__advertiser=advertiser)
     live = dict(
         ads.values_list("portal_placement__contract").annotate(Count("school", distinct=True))
     )
-    contracts = ContractRecord.objects.filter(advertiser=advertiser_id).order_by("pk")
+    contracts = advertiser.contracts.exclude(from_portal__is_placeholder=True).order_by("pk")
     return [
-        protocol.ContractReach(
-            contract_id=pk, target_school_count=targeted, live_school_count=live.get(pk, 0)
+        {
+            "contract_id": contract.pk,
+            "target_school_count": contract.targeted,
+            "live_school_count": live.get(contract.pk, 0),
+            "status": advertiser.status,  # A contract has none of its own here.
+            "monthly_fee_jpy": terms_of(contract).monthly_fee,
+        }
+        for contract in contracts.select_related("from_portal").annotate(
+            targeted=Count("target_schools")
         )
-        for pk, targeted in contracts.values_list("pk").annotate(Count("target_schools"))
     ]
 
 

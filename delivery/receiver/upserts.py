@@ -100,16 +100,16 @@ def write(items: Sequence[Item]) -> None:
     """Store items that were accepted in this order, under their placements' locks."""
     deliveries = [item.delivery for item in items if item.delivery]
     latest = {item.placement_id: item for item in items}.values()
-    _execute(UPSERT_ADVERTISERS, _advertisers(deliveries))
-    _execute(UPSERT_CONTRACTS, _contracts(deliveries))
-    _execute(ADD_CONTRACT_SCHOOLS, map(_contract_schools, deliveries))
-    _execute(UPSERT_PLACEMENTS, _placements(items))
-    _execute(REMOVE_ADS, _removals(items))
-    _execute(UPSERT_ADS, (ad for item in latest for ad in item.ads))
-    _execute(ADD_PLACEMENT_SCHOOLS, (_placement_schools(item) for item in items if item.ads))
+    execute(UPSERT_ADVERTISERS, _advertisers(deliveries))
+    execute(UPSERT_CONTRACTS, _contracts(deliveries))
+    execute(ADD_CONTRACT_SCHOOLS, map(_contract_schools, deliveries))
+    execute(UPSERT_PLACEMENTS, _placements(items))
+    execute(REMOVE_ADS, _removals(items))
+    execute(UPSERT_ADS, (ad for item in latest for ad in item.ads))
+    execute(ADD_PLACEMENT_SCHOOLS, (_placement_schools(item) for item in items if item.ads))
 
 
-def _execute(statement: str, rows: Iterable[object]) -> None:
+def execute(statement: str, rows: Iterable[object]) -> None:
     if listed := list(rows):
         with connection.cursor() as cursor:
             cursor.execute(statement, [to_json(listed, by_alias=False).decode()])

@@ -21,14 +21,15 @@ from portal.db_errors import Kind
 
 logger = logging.getLogger(__name__)
 
-_MAX_NAMED_SCHOOLS = 20
+_MAX_NAMED_IDS = 20
 # Django names foreign keys itself; a test checks these against the database.
 _AD_SCHOOL_KEY = "receiver_ad_school_id_5b4f1bc9_fk_receiver_site_id"
 _TARGET_SCHOOL_KEY = "receiver_contractschool_school_id_99adff6d_fk_receiver_site_id"
 
 _HELD = """
     SELECT id, revision,
-        ARRAY(SELECT school_id FROM receiver_ad WHERE portal_placement_id = held.id)
+        ARRAY(SELECT school_id FROM receiver_ad WHERE portal_placement_id = held.id),
+        EXISTS (SELECT FROM receiver_portalplacement WHERE record_id = held.id)
     FROM receiver_placementrecord held WHERE id = ANY(%s::uuid[])
 """
 _SITES = "SELECT id FROM receiver_site WHERE id = ANY(%s::uuid[])"
@@ -64,16 +65,25 @@ class Holdings:
     def __init__(self, items: Sequence[Item]) -> None:
         self.revisions: dict[UUID, int] = {}
         self.shown: defaultdict[UUID, set[UUID]] = defaultdict(set)
+        self.the_portals: set[UUID] = set()
         named = {site for item in items if item.delivery for site in target_schools(item.delivery)}
         with connection.cursor() as cursor:
             cursor.execute(_HELD, [array_of(item.placement_id for item in items)])
-            for placement_id, revision, schools in cursor.fetchall():
+            for placement_id, revision, schools, is_the_portals in cursor.fetchall():
                 self.revisions[placement_id] = revision
                 self.shown[placement_id] = set(schools)
+                if is_the_portals:
+                    self.the_portals.add(placement_id)
             cursor.execute(_SITES, [array_of(named)])
             self.sites = {site for (site,) in cursor.fetchall()}
 
     def judge(self, item: Item) -> ItemResult:
+        if item.placement_id in self.the_portals:  # First, since its revision is not of our kind.
+            detail = _(
+                "This placement was delivered by the kimiterrace protocol, and only that can "
+                "change it."
+            )
+            return rejection(item.item_id, reason=Reason.RULE_BROKEN, detail=detail)
         held = self.revisions.get(item.placement_id, 0)
         if item.revision <= held:
             return ItemResult(item_id=item.item_id, status=Status.DUPLICATE, revision=held)
@@ -99,7 +109,7 @@ class Holdings:
                 Kind.MISSING_REFERENCE, constraint=_AD_SCHOOL_KEY if in_ads else _TARGET_SCHOOL_KEY
             )
             detail = _("The receiver has no school with the id %(ids)s. Register it first.")
-            raise RejectedError(Reason.UNKNOWN_SCHOOL, detail % {"ids": _listed(unknown)})
+            raise RejectedError(Reason.UNKNOWN_SCHOOL, detail % {"ids": listed(unknown)})
 
     def _check_none_left_out(self, item: Item, *, schools: set[UUID]) -> None:
         """Absence never deletes: an item that came up short must not pass for a removal."""
@@ -108,7 +118,7 @@ class Holdings:
                 "This placement shows at %(ids)s, which is in neither ads nor "
                 "removed_school_ids. Nothing was changed."
             )
-            raise RejectedError(Reason.INCOMPLETE_TARGETS, detail % {"ids": _listed(left_out)})
+            raise RejectedError(Reason.INCOMPLETE_TARGETS, detail % {"ids": listed(left_out)})
 
 
 def _check_one_ad_per_school(delivery: Delivery) -> None:
@@ -116,7 +126,7 @@ def _check_one_ad_per_school(delivery: Delivery) -> None:
     if repeated := [school_id for school_id, count in counts.items() if count > 1]:
         _log_foreseen(Kind.DUPLICATE, constraint=ONE_AD_PER_SCHOOL.name)
         detail = _("The item has more than one ad for the school %(ids)s.")
-        raise RejectedError(Reason.DUPLICATE_AD, detail % {"ids": _listed(repeated)})
+        raise RejectedError(Reason.DUPLICATE_AD, detail % {"ids": listed(repeated)})
 
 
 def _check_periods(delivery: Delivery) -> None:
@@ -138,8 +148,8 @@ def _log_foreseen(kind: Kind, *, constraint: str) -> None:
     logger.error("%s, refused before writing (it would break the constraint %s)", kind, constraint)
 
 
-def _listed(school_ids: Collection[UUID]) -> str:
-    listed = ", ".join(str(school_id) for school_id in sorted(school_ids)[:_MAX_NAMED_SCHOOLS])
-    if (more := len(school_ids) - _MAX_NAMED_SCHOOLS) > 0:
-        return _("%(ids)s and %(count)d more") % {"ids": listed, "count": more}
-    return listed
+def listed(ids: Collection[UUID]) -> str:
+    named = ", ".join(str(each) for each in sorted(ids)[:_MAX_NAMED_IDS])
+    if (more := len(ids) - _MAX_NAMED_IDS) > 0:
+        return _("%(ids)s and %(count)d more") % {"ids": named, "count": more}
+    return named

@@ -1,5 +1,6 @@
 """The partner API over HTTP: the key, the method and the body's size."""
 
+from contextlib import suppress
 from hashlib import sha256
 from hmac import compare_digest
 from http import HTTPStatus
@@ -16,6 +17,11 @@ from django.views.decorators.csrf import csrf_exempt
 from delivery.protocol import MAX_BODY_BYTES
 from delivery.receiver import api
 from delivery.receiver.api import RefusedError
+from delivery.receiver.kimiterrace import receiving
+from delivery.receiver.kimiterrace.wire import Code, NotStoredError
+
+# Of a request with a wrong key. It holds 200 ads with the longest addresses.
+_MAX_UNTRUSTED_BYTES = 1024 * 1024
 
 
 @transaction.non_atomic_requests
@@ -32,6 +38,52 @@ def serve(request: HttpRequest, *, name: str) -> HttpResponse:
     except RefusedError as error:
         return _refusal(error, name=name)
     return HttpResponse(body, content_type="application/json")
+
+
+@transaction.non_atomic_requests
+@login_not_required
+@csrf_exempt
+@never_cache
+def serve_delivery(request: HttpRequest) -> HttpResponse:
+    """The kimiterrace portal's route. To any method but POST it is a mistyped `deliveries`."""
+    if request.method != "POST":
+        return serve(request, name="")
+    try:
+        _check_portals_key(request)
+        body = receiving.receive(_whole_body(request))
+    except NotStoredError as error:
+        return _refusal(RefusedError(error.status, str(error), code=error.code), name="")
+    except RefusedError as error:
+        return _refusal(error, name="")
+    return HttpResponse(body, content_type="application/json")
+
+
+def _check_portals_key(request: HttpRequest) -> None:
+    try:
+        _check_key(request)
+    except RefusedError:
+        if not {"X-Partner-Key", "Authorization"} & set(request.headers):
+            raise
+        with suppress(RefusedError):
+            receiving.note_unauthorized(read_body(request, limit=_MAX_UNTRUSTED_BYTES))
+        if any(settings.PARTNER_API_KEYS):
+            raise
+        # Not a 401, which that portal never retries: the fault is ours, and can be mended.
+        raise NotStoredError(Code.INTERNAL_ERROR, _("PARTNER_API_KEYS is not set.")) from None
+
+
+def _whole_body(request: HttpRequest) -> bytes:
+    """One that was cut off on its way must be sent again, so that is no 4xx."""
+    try:
+        body = read_body(request)
+    except RefusedError as error:
+        if error.status is HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise
+        raise NotStoredError(Code.INTERNAL_ERROR, str(error)) from error
+    if len(body) < int(request.META.get("CONTENT_LENGTH") or 0):
+        detail = _("The body was cut short, or its length was given wrongly.")
+        raise NotStoredError(Code.INTERNAL_ERROR, detail)
+    return body
 
 
 def _check_key(request: HttpRequest) -> None:
@@ -100,11 +152,13 @@ app_name = "receiver"
 
 urlpatterns = [
     path("deliveries", serve, {"name": "deliveries"}, name="deliveries"),
+    path("delivery", serve_delivery, name="delivery"),
     path("ledger", serve, {"name": "ledger"}, name="ledger"),
     path("schools", serve, {"name": "schools"}, name="schools"),
     path("plays", serve, {"name": "plays"}, name="plays"),
     path("screens", serve, {"name": "screens"}, name="screens"),
     re_path(r"^(?P<name>advertisers/[^/]+/metrics)\Z", serve),
+    re_path(r"^(?P<name>schools/[^/]+/hierarchy)\Z", serve),
     # A mistyped address gets a problem document too, not a page meant for people.
     re_path(r"", serve, {"name": ""}),
 ]

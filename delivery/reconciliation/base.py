@@ -129,6 +129,10 @@ class Reconciler(ABC):
     def headline(self, run: Run) -> str:
         """The verdict of a run that did not fail, in a sentence."""
 
+    def is_in_use(self) -> bool:
+        """False where this installation has nothing of the kind, so no run is offered."""
+        return not settings.RECEIVE_ONLY
+
     def has_sides(self, run: Run) -> bool:
         """False if the other side was not asked, so that a report never shows it as zero."""
         return True

@@ -57,6 +57,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "delivery.finding": _BOOKS
     | {"sales": "view manage", "accounting": _TRIAGE, "operations": _TRIAGE},
     "receiver": _SYSTEM,
+    "receiver.site": _SYSTEM | {"operations": "view add change"},
     "receiver.screen": _SYSTEM | {"operations": "view add change"},
     "billing": _BOOKS,
     "billing.quote": _BOOKS | {"sales": "view add answer"},

@@ -43,6 +43,7 @@ class Section:
 
 _ACCOUNTS = ("billing.view_invoice", "billing.view_payment")
 _FOR_CARDS = ("billing.stripeevent", "billing.dispute")
+_RUNBOOK = Page(_("Runbook"), "runbook", ("delivery.view_outboxitem",))
 _IMPORT_SCREENS = Page(
     _("Import screens"),
     "admin:receiver_screen_import",
@@ -152,7 +153,7 @@ SECTIONS = (
             "delivery.dailyrun",
             "delivery.alert",
             "billing.stripeevent",
-            Page(_("Runbook"), "runbook", ("delivery.view_outboxitem",)),
+            _RUNBOOK,
         ),
         shown=2,
     ),
@@ -199,14 +200,59 @@ SECTIONS = (
     ),
 )
 
+# The whole menu of a host that only receives.
+RECEIVING_SECTIONS = (
+    Section(
+        "receiver",
+        _("Signage receiver"),
+        (
+            "receiver.site",
+            "receiver.screen",
+            "receiver.ad",
+            "receiver.advertiserrecord",
+            "receiver.playcount",
+            "receiver.placementrecord",
+            "receiver.contractrecord",
+            "portal.calendar",
+        ),
+        shown=5,
+    ),
+    Section(
+        "running",
+        _("Delivery and checks"),
+        (
+            "delivery.finding",
+            "delivery.alert",
+            "delivery.outboxitem",
+            "delivery.run",
+            "delivery.destination",
+            "delivery.dailyrun",
+            _RUNBOOK,
+        ),
+        shown=2,
+    ),
+    Section(
+        "setup",
+        _("Set-up"),
+        (
+            "portal.user",
+            "auth.group",
+            "axes.accessattempt",
+            "delivery.alertrecipient",
+            "delivery.defaultowner",
+        ),
+    ),
+)
+
 
 def by_task(apps: list[Entry], request: HttpRequest) -> list[Entry]:
     """Regroup Django's list of apps. A model that no section names stays under its app."""
     unplaced = {label_of(model): model for app in apps for model in app["models"]}
-    groups = [_group(section, unplaced, request) for section in SECTIONS]
+    sections = RECEIVING_SECTIONS if settings.RECEIVE_ONLY else SECTIONS
+    groups = [_group(section, unplaced, request) for section in sections]
     groups += [
         app | {"models": [model for model in app["models"] if label_of(model) in unplaced]}
-        for app in apps
+        for app in ([] if settings.RECEIVE_ONLY else apps)
         # With a remote receiver, the built-in one's tables say nothing about the screens.
         if not (app["app_label"] == "receiver" and settings.SIGNAGE_URL)
     ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.contrib.admin import AdminSite
 from django.contrib.admin.utils import display_for_field, label_for_field, lookup_field
 from django.db.models import Model
@@ -71,7 +72,7 @@ COLUMNS = {
     "receiver.site": "ads_shown screens_in_use",
     "receiver.screen": "status last_heard",
     "receiver.advertiserrecord": "state industry",
-    "receiver.contractrecord": "advertiser started_at ended_at monthly_fee",
+    "receiver.contractrecord": "advertiser starts ends fee",
     "receiver.placementrecord": "advertiser received",
     "receiver.ad": "school advertiser starts_at ends_at",
 }
@@ -145,7 +146,7 @@ def _search(admin: Any, entry: Entry, request: HttpRequest, term: str) -> Found:
 
 def _first_matches(admin: Any, request: HttpRequest, term: str) -> list[Any]:
     """Only ids, so that a list's totals and states are worked out for just the rows shown."""
-    if admin.opts.label_lower not in _BY_ID_ONLY:
+    if settings.RECEIVE_ONLY or admin.opts.label_lower not in _BY_ID_ONLY:
         rows, _repeats = admin.get_search_results(request, admin.get_queryset(request), term)
     elif pasted := id_in(term):
         rows = admin.get_queryset(request).filter(admin.with_id(request, pasted))

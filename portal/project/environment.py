@@ -131,6 +131,13 @@ def origin(text: str) -> str:
     return address.lower()
 
 
+def https_origins(text: str) -> list[str]:
+    origins = [origin(each.strip()) for each in text.split(",") if each.strip()]
+    if not all(re.fullmatch(r"https://[a-z0-9.:\[\]-]+", each) for each in origins):
+        raise ValueError("each must be like https://files.example.com, in ASCII and with no *")
+    return origins
+
+
 def secret_key(text: str) -> str:
     if len(text) < SHORTEST_SECRET_KEY:
         raise ValueError(f"must have at least {SHORTEST_SECRET_KEY} characters, or be left unset")

@@ -11,6 +11,7 @@ import django_stubs_ext
 from platformdirs import user_data_path
 
 from portal.project import environment as parse
+from portal.project import receive_only
 from portal.project.home import keep_first, last_address
 from portal.project.logs import SecretHidingFormatter
 from portal.project.postgres import cluster
@@ -61,6 +62,10 @@ if SIGNAGE_PROTOCOL == "kimiterrace":
             "since that platform fetches files over https only"
         )
 PARTNER_API_KEYS: list[str] = _env.read("PARTNER_API_KEYS", parse.api_keys, [])
+PARTNER_ASSET_ORIGINS: list[str] = _env.read("PARTNER_ASSET_ORIGINS", parse.https_origins, [])
+RECEIVE_ONLY = _env.read("RECEIVE_ONLY", parse.flag, False)
+if RECEIVE_ONLY and SIGNAGE_URL:
+    _env.problems.append("RECEIVE_ONLY: cannot be set when SIGNAGE_URL is")
 
 # Ten waits, which add up to just under three days.
 OUTBOX_RETRY_SECONDS: list[float] = _env.read(
@@ -99,6 +104,7 @@ RECONCILERS: list[str] = [
     "delivery.reconciliation.ads.reconciler.AdReconciler",
     "billing.reconciliation.reconciler.PaymentReconciler",
     "billing.plays.underdelivery.reconciler.PlayReconciler",
+    "delivery.reconciliation.received.ReceivedReconciler",
 ]
 
 DAILY_STEPS = {
@@ -113,6 +119,7 @@ DAILY_STEPS = {
     "send_again": "delivery.operations.daily_steps.send_again",
     "reconcile_payments": "billing.operations.reconcile_payments",
     "reconcile_plays": "billing.operations.reconcile_plays",
+    "reconcile_received": "delivery.operations.receiving.reconcile_received",
     "ask_outside": "delivery.operations.daily_steps.ask_outside",
     "reminders": "billing.operations.remind",
     "digests": "delivery.operations.daily_steps.digests",
@@ -164,6 +171,7 @@ BOOKING_STANDING = "delivery.publishing.standing.with_standing"
 CONNECT_SCHOOLS = "delivery.publishing.connect.connect_schools"
 SCHOOL_IS_REFUSED = "delivery.publishing.connect.refused_as_unknown"
 CREATIVES_REVIEWED = "delivery.advertisers.mail.tell_verdicts"
+RECEIVED_CHANGED = "delivery.reconciliation.received.follow"
 HOME_PARTS = [
     "delivery.operations.status_checks.home_tasks",
     "portal.console.sales.tasks",
@@ -176,6 +184,11 @@ HOME_PARTS = [
     "portal.console.sales.first_steps",
     "billing.home.first_steps",
 ]
+if RECEIVE_ONLY:
+    DAILY_STEPS = {name: DAILY_STEPS[name] for name in receive_only.DAILY_STEPS}
+    OUTSIDE_QUESTIONS = []
+    STATUS_CHECKS = receive_only.checks_among(STATUS_CHECKS)
+    HOME_PARTS = receive_only.HOME_PARTS
 METRICS_KEYS: list[str] = _env.read("METRICS_KEYS", parse.api_keys, [])
 SLACK_WEBHOOK_URL = _env.read("SLACK_WEBHOOK_URL", parse.web_address, "")
 

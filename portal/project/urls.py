@@ -9,6 +9,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("portal.media.views")),
     path("", include("delivery.publishing.kimiterrace.blank")),
+    path("", include("delivery.receiver.kimiterrace.files")),
     path("", include("delivery.operations.health")),
     path("", include("delivery.schools.consent_page")),
     path("", include("delivery.advertisers.creatives_page")),

@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
-from portal.models.schools import PREFECTURES
+from portal.schools.prefectures import PREFECTURES
 from portal.sheets.remarks import Remarks
 from portal.sheets.table import Entry
 

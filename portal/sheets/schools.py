@@ -11,8 +11,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from portal.models import Booking, Calendar, School, User
-from portal.models.schools import PREFECTURES
 from portal.sales.standing import connect_if_built_in
+from portal.schools.prefectures import PREFECTURES
 from portal.sheets import cells, columns, lost_zeros
 from portal.sheets.kind import Change, ImportResult, SheetKind
 from portal.sheets.records import Index, is_same, named_in, permissions_for, warn_of_erasing
@@ -58,7 +58,7 @@ def _column(field: str, *headings: str, **options: Any) -> Column:
     return Column(field=field, headings=(*headings, field), **options)
 
 
-_PREFECTURES = cells.Choice(
+read_prefecture = cells.Choice(
     {
         number: (str(number), name, re.sub("[都府県]$", "", name))
         for number, name in PREFECTURES.items()
@@ -82,7 +82,7 @@ _COLUMNS = (
         "都道府県",
         "都道府県名",
         "Prefecture number",
-        parse=_PREFECTURES,
+        parse=read_prefecture,
         required=True,
     ),
     _column("kind", "学校種", "Kind of school", "学校種別", "School type", parse=_kinds()),

@@ -103,6 +103,7 @@ ACTIONS = {
     "delivery.finding": {
         "repair": "AO",
         "remove_extra_ads": "O",
+        "restore_ads": "AO",
         "accept": "AO",
         "withdraw_acceptance": "AO",
         "assign": "SAO",
@@ -165,6 +166,8 @@ PAGES = {
     "portal_closedperiod_template": ("SO", "csv"),
     "portal_categoryban_import": ("SO",),
     "portal_categoryban_template": ("SO", "csv"),
+    "receiver_site_import": ("O",),
+    "receiver_site_template": ("O", "csv"),
     "receiver_screen_import": ("O",),
     "receiver_screen_template": ("O", "csv"),
     "portal_loop_import": ("SO",),

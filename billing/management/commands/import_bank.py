@@ -33,7 +33,7 @@ class Command(ReportingCommand):
             ) from error
         except (UnreadableSheetError, IssuerError) as error:
             data = BankImport().counts | {"errors": [str(error)], "warnings": []}
-            return Report(data, f"{error}\n{_('Nothing was imported.')}", failed=True)
+            return Report(data, f"{error}\n" + _("Nothing was imported."), failed=True)
         if others := outcome.others_waiting:
             outcome.warnings.append(
                 _("Deposits of other files that still wait: %(count)d.") % {"count": others}

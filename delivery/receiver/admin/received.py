@@ -1,15 +1,19 @@
-"""What the receiver holds, to look at. Only the partner API writes it."""
+"""What the receiver holds, to look at. Only the partner API writes it, and the sheet of schools."""
 
+from datetime import datetime
 from functools import partial
 
+from django.conf import settings
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from delivery.receiver.admin.preview import preview_link, preview_page
+from delivery.receiver.kimiterrace.schools import SITES, prefecture_of
 from delivery.receiver.models import (
+    UNVERSIONED,
     Ad,
     AdvertiserRecord,
     ContractRecord,
@@ -18,23 +22,45 @@ from delivery.receiver.models import (
     Screen,
     Site,
 )
+from delivery.receiver.models.kimiterrace import terms_of
 from portal.admin.base import ReadOnlyAdmin
-from portal.console.display import link_to, link_to_list, relative_time, status_badge
+from portal.admin.sheets import SheetAdmin
+from portal.console.display import (
+    NOTHING,
+    Tone,
+    badge,
+    link_to,
+    link_to_list,
+    relative_time,
+    status_badge,
+)
 from portal.db.queries import count_of
+from portal.sheets.kind import SheetKind
 
 NOTHING_RECEIVED = _(
     "This receiver holds none yet. They appear once a placement is on air and has been sent. "
     "With SIGNAGE_URL set, they go to that receiver instead."
 )
+_PLACEHOLDER = Q(from_portal__is_placeholder=True)
 
 
 @admin.register(Site)
-class SiteAdmin(ReadOnlyAdmin[Site]):
+class SiteAdmin(SheetAdmin[Site], ReadOnlyAdmin[Site]):
     list_display = ("code", "name", "ads_shown", "screens_in_use", "preview", "id")
-    fields = ("id", "code", "name", "ads_shown", "screens_in_use", "preview")
+    fields = ("id", "code", "name", "prefecture", "ads_shown", "screens_in_use", "preview")
     search_fields = ("code", "name")
     ordering = ("code",)
-    empty_hint = _("No school is registered with this receiver. Connect some from the school list.")
+    empty_hint = _(
+        "No school is registered with this receiver. A Keiji that sends here registers its own. "
+        "For the kimiterrace portal, import them under the ids that it has."
+    )
+
+    @property
+    def sheet_kind(self) -> SheetKind:
+        return SITES
+
+    def has_import_permission(self, request: HttpRequest) -> bool:
+        return not settings.SIGNAGE_URL and super().has_import_permission(request)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
         counts = {
@@ -50,6 +76,10 @@ class SiteAdmin(ReadOnlyAdmin[Site]):
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """A contract links to its schools."""
         return lookup == "contracts" or super().lookup_allowed(lookup, value, request)
+
+    @admin.display(description=_("prefecture"))
+    def prefecture(self, site: Site) -> str:
+        return prefecture_of(site) or NOTHING
 
     @admin.display(description=_("ads"), ordering="ad_count")
     def ads_shown(self, site: Site) -> str:
@@ -67,19 +97,28 @@ class SiteAdmin(ReadOnlyAdmin[Site]):
 @admin.register(AdvertiserRecord)
 class AdvertiserRecordAdmin(ReadOnlyAdmin[AdvertiserRecord]):
     list_display = ("name", "industry", "state", "contracts_held")
-    fields = ("id", "name", "industry", "state", "version", "contracts_held")
+    fields = ("id", "name", "industry", "contact", "state", "version", "contracts_held")
     list_filter = ("status",)
     search_fields = ("name", "industry")
     ordering = ("name", "id")
     empty_hint = NOTHING_RECEIVED
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AdvertiserRecord]:
-        contracts = count_of(ContractRecord.objects.all(), per="advertiser")
-        return super().get_queryset(request).annotate(contract_count=contracts)
+        contracts = count_of(ContractRecord.objects.exclude(_PLACEHOLDER), per="advertiser")
+        advertisers = super().get_queryset(request).select_related("from_portal")
+        return advertisers.annotate(contract_count=contracts)
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, advertiser: AdvertiserRecord) -> str:
+        sent = getattr(advertiser, "from_portal", None)
+        if sent and sent.is_prospect and advertiser.version == UNVERSIONED:
+            return badge(_("Prospect"), Tone.GOOD)
         return status_badge(advertiser)
+
+    @admin.display(description=_("mail address"))
+    def contact(self, advertiser: AdvertiserRecord) -> str:
+        sent = getattr(advertiser, "from_portal", None)
+        return (sent and sent.contact_email) or NOTHING
 
     @admin.display(description=_("contracts"), ordering="contract_count")
     def contracts_held(self, advertiser: AdvertiserRecord) -> str:
@@ -92,14 +131,14 @@ class ContractRecordAdmin(ReadOnlyAdmin[ContractRecord]):
     list_display = (
         "id",
         "advertiser",
-        "monthly_fee",
-        "started_at",
-        "ended_at",
+        "fee",
+        "starts",
+        "ends",
         "schools_ever",
         "placements_held",
     )
     fields = (*list_display, "version")
-    list_select_related = ("advertiser",)
+    list_select_related = ("advertiser", "from_portal")
     search_fields = ("advertiser__name",)
     related_id_fields = ("advertiser",)
     ordering = ("-started_at", "id")
@@ -110,7 +149,19 @@ class ContractRecordAdmin(ReadOnlyAdmin[ContractRecord]):
             "school_count": count_of(ContractSchool.objects.all(), per="contract"),
             "placement_count": count_of(PlacementRecord.objects.all(), per="contract"),
         }
-        return super().get_queryset(request).annotate(**counts)
+        return super().get_queryset(request).exclude(_PLACEHOLDER).annotate(**counts)
+
+    @admin.display(description=_("monthly fee (yen)"), ordering="monthly_fee")
+    def fee(self, contract: ContractRecord) -> int | None:
+        return terms_of(contract).monthly_fee
+
+    @admin.display(description=_("starts"), ordering="started_at")
+    def starts(self, contract: ContractRecord) -> datetime | None:
+        return terms_of(contract).started_at
+
+    @admin.display(description=_("ends"), ordering="ended_at")
+    def ends(self, contract: ContractRecord) -> datetime | None:
+        return terms_of(contract).ended_at
 
     @admin.display(description=_("schools ever delivered to"), ordering="school_count")
     def schools_ever(self, contract: ContractRecord) -> str:
@@ -125,7 +176,7 @@ class ContractRecordAdmin(ReadOnlyAdmin[ContractRecord]):
 @admin.register(PlacementRecord)
 class PlacementRecordAdmin(ReadOnlyAdmin[PlacementRecord]):
     list_display = ("id", "advertiser", "revision", "ads_shown", "received")
-    fields = (*list_display, "contract")
+    fields = (*list_display, "contract_link", "protocol")
     list_select_related = ("contract__advertiser",)
     search_fields = ("contract__advertiser__name",)
     related_id_fields = ("contract", "contract__advertiser")
@@ -146,6 +197,16 @@ class PlacementRecordAdmin(ReadOnlyAdmin[PlacementRecord]):
     @admin.display(description=_("ads"), ordering="ad_count")
     def ads_shown(self, placement: PlacementRecord) -> str:
         return link_to_list(Ad, vars(placement)["ad_count"], portal_placement=placement.pk)
+
+    @admin.display(description=_("contract"))
+    def contract_link(self, placement: PlacementRecord) -> str:
+        return link_to(
+            ContractRecord.objects.exclude(_PLACEHOLDER).filter(placements=placement).first()
+        )
+
+    @admin.display(description=_("protocol"))
+    def protocol(self, placement: PlacementRecord) -> str:
+        return "kimiterrace" if hasattr(placement, "from_portal") else "Keiji"
 
     @admin.display(description=_("received"), ordering="received_at")
     def received(self, placement: PlacementRecord) -> str:

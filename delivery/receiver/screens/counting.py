@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from delivery.protocol import describe
+from delivery.receiver.kimiterrace.files import as_stored
 from delivery.receiver.models import PlacementSchool, PlayCount, Screen, UnplayableFile
 from delivery.receiver.models.screens import DAY_SECONDS
 from delivery.receiver.screens.reports import Answer, Batch, Failure, Reason, Result, Tally
@@ -134,7 +135,10 @@ def _note_failures(screen: Screen, failures: Sequence[Failure], *, played: set[U
     latest = {failure.placement_id: failure for failure in failures}
     screen.unplayable.filter(placement__in=played).delete()
     UnplayableFile.objects.bulk_create(
-        [UnplayableFile(screen=screen, **failure.model_dump()) for failure in latest.values()],
+        (
+            UnplayableFile(screen=screen, placement_id=pk, url=as_stored(f.url), detail=f.detail)
+            for pk, f in latest.items()
+        ),
         update_conflicts=True,
         unique_fields=["screen", "placement"],
         update_fields=["url", "detail", "reported_at"],

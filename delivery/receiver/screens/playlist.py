@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from pydantic_core import to_json
 
+from delivery.receiver.kimiterrace.files import for_screens
 from delivery.receiver.models import Ad, Screen
 from portal.media.qr import qr_code
 
@@ -58,6 +59,8 @@ def read(screen: Screen, *, now: datetime) -> Entry:
     with connection.cursor() as cursor:
         cursor.execute(_READ, [screen.school_id, now + LOOK_AHEAD, now])
         ads = [dict(zip(_NAMES, row, strict=True)) for row in cursor.fetchall()]
+    for ad in ads:
+        ad["url"] = for_screens(ad["url"])
     return {
         "school": screen.school.name,
         "screen": screen.name,

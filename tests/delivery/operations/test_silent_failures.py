@@ -36,6 +36,8 @@ HEARD_THROUGH = {
     "billing/stripe/webhook.py": ["undelivered_stripe_events"],
     "delivery/advertisers/creatives_page.py": ["failed_uploads"],
     "delivery/outbox/destinations.py": ["paused_destinations"],
+    "delivery/receiver/kimiterrace/files.py": ["open_findings"],
+    "delivery/receiver/kimiterrace/storing.py": ["open_findings"],
     "delivery/receiver/screens/counting.py": ["rejected_counts"],
     "delivery/receiver/verdicts.py": ["dead_items", "dead_items"],
     "delivery/reconciliation/ads/reconciler.py": ["failed_reconciliations"],

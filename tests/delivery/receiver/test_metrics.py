@@ -5,6 +5,7 @@ from uuid import UUID
 import pytest
 
 from delivery.outbox.outcomes import RequestFailedError
+from delivery.protocol import Metrics
 from delivery.publishing.transport import NotMeasuredError, open_transport
 from delivery.publishing.transport.base import UnknownAdvertiserError
 from delivery.receiver import api
@@ -38,7 +39,8 @@ def counted(schools):
 def test_a_months_metrics_outlive_an_ad_that_came_down(client, counted):
     a, b = counted
     deliver(make_item([a], revision=2, removed=[b]))
-    assert get(client, f"advertisers/{COMPANY}/metrics?ym=2027-04").json() == {
+    answer = get(client, f"advertisers/{COMPANY}/metrics?ym=2027-04").content
+    assert Metrics.model_validate_json(answer).model_dump(mode="json") == {
         "period": "2027-04",
         "tz": "Asia/Tokyo",
         "contracts": [{"contract_id": CONTRACT, "target_school_count": 2, "live_school_count": 1}],

@@ -14,7 +14,8 @@ def test_registering_again_keeps_the_id_and_takes_the_new_name(client):
     [first] = send(client, ("S1", "見本高校")).json()["schools"]
     [again] = send(client, ("S1", "見本学園")).json()["schools"]
     assert again == {"id": first["id"], "code": "S1", "name": "見本学園"}
-    assert get(client, "schools").json() == {"schools": [again]}
+    [listed] = get(client, "schools").json()["schools"]
+    assert listed.items() >= again.items()
 
 
 def test_schools_are_told_apart_by_code_and_never_by_name(client):

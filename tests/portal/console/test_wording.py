@@ -1,6 +1,7 @@
 """Names that come from a library or a setting still read as the rest of the console does."""
 
 import re
+from pathlib import Path
 
 import pytest
 from axes.models import AccessAttempt
@@ -61,3 +62,13 @@ def test_the_menu_and_the_page_call_issuing_by_one_name(in_japanese):
     page = in_japanese(reverse("admin:billing_invoice_issue_month"))
     assert "<h1>月次の請求書を発行</h1>" in page
     assert ">月次の請求書を発行</a>" in page
+
+
+def test_no_words_are_translated_inside_an_f_string():
+    """The catalogue is not given those, so they would stay in English."""
+    inside = re.compile(r"""\bf"[^"\n]*\{(_|n?p?gettext\w*)\('""")
+    root = Path(__file__).resolve().parents[3]
+    sources = (
+        path for app in ("portal", "delivery", "billing") for path in (root / app).rglob("*.py")
+    )
+    assert [path.name for path in sources if inside.search(path.read_text())] == []

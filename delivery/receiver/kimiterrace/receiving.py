@@ -1,0 +1,78 @@
+"""`POST delivery`: 200 only for what is stored, and 4xx only for what can never succeed."""
+
+import json
+from typing import Any
+
+from django.db import connection
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from delivery.protocol import describe, read_json
+from delivery.receiver.kimiterrace import refusals, storing, wire
+from delivery.receiver.kimiterrace.files import copy_files
+from delivery.receiver.kimiterrace.wire import Code, NotStoredError
+from delivery.receiver.models import Site
+from portal.db_errors import DATABASE_ERRORS, classify
+
+
+def receive(body: bytes) -> bytes:
+    """The answer to a request that is stored. Any other raises NotStoredError."""
+    try:
+        return _store_or_note(body, arrival=next_arrival())
+    except DATABASE_ERRORS as error:
+        # Not even the refusal could be kept, so the portal must try again.
+        raise NotStoredError(Code.INTERNAL_ERROR, classify(error).message) from error
+
+
+def next_arrival() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT nextval('receiver_arrival')")
+        return int(cursor.fetchone()[0])
+
+
+def _store_or_note(body: bytes, *, arrival: int) -> bytes:
+    document = None
+    try:
+        document = _read(body)
+        return _store(_validated(document), arrival=arrival)
+    except NotStoredError as error:
+        refusals.note(document, error, arrival=arrival)
+        raise
+
+
+def _read(body: bytes) -> Any:
+    try:
+        return read_json(body)
+    except ValueError as error:
+        detail = _("The body is not readable JSON: %(cause)s") % {"cause": error}
+        raise NotStoredError(Code.INVALID_JSON, detail) from error
+
+
+def _validated(document: object) -> wire.Request:
+    try:
+        return wire.Request.model_validate(document)
+    except ValidationError as error:
+        raise NotStoredError(Code.INVALID_PAYLOAD, describe(error)) from error
+
+
+def _store(request: wire.Request, *, arrival: int) -> bytes:
+    try:
+        storing.check(request)
+        ads = storing.store(request, copy_files(request.ads), arrival=arrival)
+    except DATABASE_ERRORS as error:
+        raise wire.refusal_of(classify(error)) from error
+    applied = {"advertisers": 1, "contracts": int(request.contract_id is not None), "ads": ads}
+    advertiser_id = str(request.advertiser.portal_company_id)
+    return json.dumps({"applied": applied, "advertiserId": advertiser_id}).encode()
+
+
+def note_unauthorized(body: bytes) -> None:
+    """The portal drops a request that gets 401. One that names a school of ours may be its."""
+    try:
+        request = _validated(_read(body))
+        if Site.objects.filter(pk=request.ads[0].v2_school_id).exists():
+            refusals.note_wrong_key()
+    except NotStoredError:
+        return  # Not that portal's, and nobody's loss.
+    except DATABASE_ERRORS as error:
+        classify(error)
