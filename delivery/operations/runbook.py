@@ -238,6 +238,7 @@ RESTORE_STEPS = (
         "vetoes again before starting a worker, and have whoever runs it remove the ads that were "
         "sold after that time."
     ),
+    _("If the kimiterrace portal sends to this host, have it send every placement again."),
     _(
         "Enter the bank transfers since that time again from the bank's statement, before any "
         "reminder goes out. No reconciliation can see them."

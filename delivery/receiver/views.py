@@ -62,14 +62,15 @@ def _check_portals_key(request: HttpRequest) -> None:
     try:
         _check_key(request)
     except RefusedError:
-        if not {"X-Partner-Key", "Authorization"} & set(request.headers):
-            raise
-        with suppress(RefusedError):
-            receiving.note_unauthorized(read_body(request, limit=_MAX_UNTRUSTED_BYTES))
-        if any(settings.PARTNER_API_KEYS):
-            raise
         # Not a 401, which that portal never retries: the fault is ours, and can be mended.
-        raise NotStoredError(Code.INTERNAL_ERROR, _("PARTNER_API_KEYS is not set.")) from None
+        unset = NotStoredError(Code.INTERNAL_ERROR, _("PARTNER_API_KEYS is not set."))
+        our_fault = None if any(settings.PARTNER_API_KEYS) else unset
+        with suppress(RefusedError):
+            body = read_body(request, limit=_MAX_UNTRUSTED_BYTES)
+            receiving.note_unauthorized(body, our_fault=our_fault)
+        if our_fault:
+            raise our_fault from None
+        raise
 
 
 def _whole_body(request: HttpRequest) -> bytes:

@@ -43,10 +43,16 @@ _SEEN_FIELDS = (
 
 def open_finding(subject: str, observation: Observation) -> Finding:
     """Report something outside a run, in the caller's transaction if there is one."""
+    [pk] = open_findings(subject, [observation])
+    return Finding.objects.get(pk=pk)
+
+
+def open_findings(subject: str, observations: Sequence[Observation]) -> list[int]:
+    """The same for many, in a fixed number of queries. Gives their ids."""
     with changing_findings():
-        [finding] = _see(subject, [observation], at=timezone.now())
-        settle_owners(Finding.objects.filter(pk=finding.pk))
-    return Finding.objects.get(pk=finding.pk)
+        ids = [finding.pk for finding in _see(subject, observations, at=timezone.now())]
+        settle_owners(Finding.objects.filter(pk__in=ids))
+    return ids
 
 
 def record_findings(run: Run, reconciler: Reconciler, found: Comparison, *, at: datetime) -> None:

@@ -37,12 +37,12 @@ from delivery.reconciliation.base import (
     Tally,
     Values,
 )
-from delivery.reconciliation.findings import open_finding
+from delivery.reconciliation.findings import open_findings
 from portal.console.bulk import BulkResult
 from portal.console.display import name_some, record_url
 from portal.db.locks import changing_findings
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.formats.dates import day_text, moment_text
+from portal.formats.dates import moment_text
 from portal.models import User
 
 SUBJECT = "received"
@@ -101,8 +101,8 @@ WRONG_KEY = FindingKind(
         "portal, have it send again all that it sent since this was opened. Then accept this."
     ),
     describe=lambda values: (
-        _("A delivery to one of our schools was turned away on %(day)s.")
-        % {"day": day_text(values["day"])}
+        _("A delivery to one of our schools was last turned away on %(time)s.")
+        % {"time": moment_text(values["at"])}
     ),
 )
 UNPLAYABLE = FindingKind(
@@ -159,7 +159,7 @@ class ReceivedReconciler(Reconciler):
 def follow(placement_ids: Collection[UUID]) -> None:
     """Bring these placements' findings in line with the receiver's tables."""
     with changing_findings():
-        seen = [open_finding(SUBJECT, each).pk for each in _observe(placement_ids)]
+        seen = open_findings(SUBJECT, _observe(placement_ids))
         gone = list(_unresolved(placement_ids).exclude(pk__in=seen))
         _close(gone)
         sent_again = _("The portal has sent the placement again.")
@@ -257,7 +257,7 @@ def _refusals(only: Q) -> Iterator[Observation]:
         key = str(refusal.pk)
         values = {"ad": refusal.about, "detail": refusal.detail}
         if refusal.pk == refusals.WRONG_KEY:
-            yield Observation(WRONG_KEY.name, key, {"day": timezone.localdate(refusal.refused_at)})
+            yield Observation(WRONG_KEY.name, key, {"at": refusal.refused_at})
         elif refusal.outlook == Outlook.NEVER:
             # Each is a new loss, so each reopens a finding that was accepted.
             yield Observation(REFUSED.name, key, values | {"arrival": refusal.arrival})

@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 MAX_BYTES = 50 * MEGABYTE
 MAX_SECONDS = 15.0
+MAX_SECONDS_IN_ALL = 60.0
 
 _FOLDER = "creatives/"
 _PATH = "/media/received/"
@@ -43,7 +44,8 @@ def copy_files(ads: Sequence[SentAd]) -> list[StoredMedia]:
         firsts.setdefault((ad.portal_placement_id, address.netloc, address.path), address)
         for ad, address in zip(ads, addresses, strict=True)
     ]
-    copies = {address: _copy(address) for address in dict.fromkeys(wanted)}
+    with deadline(MAX_SECONDS_IN_ALL):  # Each copy ends with it, and says so itself.
+        copies = {address: _copy(address) for address in dict.fromkeys(wanted)}
     return [copies[address] for address in wanted]
 
 

@@ -72,7 +72,14 @@ def take_down_the_rest(sent: Ads, held: Ads, *, arrival: int, now: datetime) -> 
     back = [each for each in kept.all() if each.school_id in sent[each.placement_id]]
     kept.filter(pk__in=[each.pk for each in back]).delete()
     gone = LeftOutAd.objects.bulk_create(
-        LeftOutAd(placement_id=pk, school_id=school, arrival=arrival, removed_at=now, ad=asdict(ad))
+        LeftOutAd(
+            placement_id=pk,
+            school_id=school,
+            arrival=arrival,
+            removed_at=now,
+            ad=asdict(ad),
+            was_its_own=len({each.creative for each in by_school.values()}) > 1,
+        )
         for pk, by_school in held.items()
         for school, ad in by_school.items()
         if school not in sent[pk]
@@ -82,6 +89,14 @@ def take_down_the_rest(sent: Ads, held: Ads, *, arrival: int, now: datetime) -> 
     edited = [pk for pk in sent if _is_edited(sent[pk], held[pk])]
     kept.filter(placement__in=edited).update(is_outdated=True)
     return {each.placement_id for each in (*back, *gone)}
+
+
+def shown_or_kept(shown: Ads) -> dict[UUID, set[UUID]]:
+    schools = {pk: set(by_school) for pk, by_school in shown.items()}
+    kept = LeftOutAd.objects.filter(placement__in=shown)
+    for pk, school in kept.values_list("placement", "school"):
+        schools[pk].add(school)
+    return schools
 
 
 def _is_edited(sent: dict[UUID, Shown], held: dict[UUID, Shown]) -> bool:
@@ -130,7 +145,7 @@ def _to_show(kept: LeftOutAd, current: set[Shown]) -> Shown:
     own = Shown(**kept.ad)
     if not kept.is_outdated:
         return own
-    if len(current) != 1:
+    if kept.was_its_own or len(current) != 1:
         raise NotRestoredError(
             _(
                 "The ad has changed since, and differs from school to school. "

@@ -11,7 +11,7 @@ from delivery.protocol import describe, read_json
 from delivery.receiver.kimiterrace import refusals, storing, wire
 from delivery.receiver.kimiterrace.files import copy_files
 from delivery.receiver.kimiterrace.wire import Code, NotStoredError
-from delivery.receiver.models import Site
+from delivery.receiver.models import Ad, Site
 from portal.db_errors import DATABASE_ERRORS, classify
 
 
@@ -31,13 +31,29 @@ def next_arrival() -> int:
 
 
 def _store_or_note(body: bytes, *, arrival: int) -> bytes:
-    document = None
+    document = request = None
     try:
         document = _read(body)
-        return _store(_validated(document), arrival=arrival)
+        request = _validated(document)
+        return _store(request, arrival=arrival)
     except NotStoredError as error:
-        refusals.note(document, error, arrival=arrival)
+        is_urgent = request is not None and _takes_down_what_plays(request)
+        refusals.note(document, _as_urgent(error) if is_urgent else error, arrival=arrival)
         raise
+
+
+def _takes_down_what_plays(request: wire.Request) -> bool:
+    playing = Ad.objects.filter(
+        portal_placement__in=request.placement_ids,
+        portal_placement__contract__advertiser__status="active",
+    )
+    return request.advertiser.status == "paused" and playing.exists()
+
+
+def _as_urgent(error: NotStoredError) -> NotStoredError:
+    """Staff hear of it at once, and do not wait for a second failure."""
+    still = _("It would have taken the ad down, so the ad is still on screens.")
+    return NotStoredError(error.code, f"{still} {error}", needs_mending=True)
 
 
 def _read(body: bytes) -> Any:
@@ -66,11 +82,15 @@ def _store(request: wire.Request, *, arrival: int) -> bytes:
     return json.dumps({"applied": applied, "advertiserId": advertiser_id}).encode()
 
 
-def note_unauthorized(body: bytes) -> None:
+def note_unauthorized(body: bytes, *, our_fault: NotStoredError | None) -> None:
     """The portal drops a request that gets 401. One that names a school of ours may be its."""
     try:
         request = _validated(_read(body))
-        if Site.objects.filter(pk=request.ads[0].v2_school_id).exists():
+        if not Site.objects.filter(pk=request.ads[0].v2_school_id).exists():
+            return
+        if our_fault:  # Under no placement, since nothing in the request is to be believed.
+            refusals.note_no_keys(our_fault)
+        else:
             refusals.note_wrong_key()
     except NotStoredError:
         return  # Not that portal's, and nobody's loss.

@@ -91,7 +91,8 @@ def store(request: wire.Request, copies: Sequence[StoredMedia], *, arrival: int)
     _store_placements(request, contract_id=contract_id, arrival=arrival)
     left_out.put_up(sent, now=timezone.now())
     changed = left_out.take_down_the_rest(sent, held, arrival=arrival, now=timezone.now())
-    refusals.tell_staff(changed | refusals.forget(sent, before=arrival))
+    answered_for = left_out.shown_or_kept(sent)
+    refusals.tell_staff(changed | refusals.forget(answered_for, before=arrival))
     return sum(map(len, sent.values()))
 
 
@@ -190,7 +191,7 @@ def _write_contract(terms: PortalContract, *, advertiser_id: UUID) -> None:
         "ended_at": terms.ended_at if terms.ended_at and terms.ended_at > started_at else None,
     }
     upserts.execute(upserts.UPSERT_CONTRACTS, [row])
-    if not ContractRecord.objects.filter(pk=terms.record_id, advertiser=advertiser_id).exists():
+    if not ContractRecord.objects.filter(pk=terms.record_id, version=UNVERSIONED).exists():
         raise _not_the_portals([terms.record_id])
     terms.save()
 

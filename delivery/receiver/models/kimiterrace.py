@@ -3,6 +3,7 @@
 That protocol has no revisions, so each request is numbered as it arrives: its `arrival`.
 """
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
@@ -158,6 +159,8 @@ class LeftOutAd(models.Model):
     ad = models.JSONField()
     # The placement has had another file or other words since, so `ad` must not be shown again.
     is_outdated = models.BooleanField(default=False)
+    # The placement's ads differed by school, so another school's cannot stand in for this one.
+    was_its_own = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = _("ad")
@@ -175,7 +178,7 @@ class LeftOutAd(models.Model):
 
 
 class Refusal(models.Model):
-    """The latest request for a placement that was not stored. The next that is stored ends it."""
+    """A placement's latest request that was not stored. One stored with its schools ends it."""
 
     # No foreign key: the placement may never have been stored.
     placement_id = models.UUIDField(primary_key=True)
@@ -186,6 +189,9 @@ class Refusal(models.Model):
     about = models.TextField(blank=True)
     detail = models.TextField()
     is_repeat = models.BooleanField(default=False)
+    schools = ArrayField(models.UUIDField(), default=list)
+    # A later request was stored, but without some of these schools.
+    is_outlived = models.BooleanField(default=False)
     refused_at = models.DateTimeField()
 
     class Meta:

@@ -68,6 +68,9 @@ def test_each_school_gets_its_own_words_back_unless_they_cannot_be_known(
 
     send("東 2", "西 2")
     assert "differs from school" in restore_button(admin_client, Finding.objects.open().get())()
+    send("東 2", "西 2", "南 2")
+    send("東 3")  # Its words are not the others', though no others are left to show that.
+    assert "differs from school" in restore_button(admin_client, Finding.objects.open().get())()
     assert len(shown_at(placement.id)) == 2
 
 
