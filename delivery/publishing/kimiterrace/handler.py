@@ -31,7 +31,7 @@ from delivery.publishing.payload import (
     build_payload,
     read_snapshot,
 )
-from delivery.publishing.results import WRONG_AD_COUNT, confirmed
+from delivery.publishing.results import WRONG_AD_COUNT, Confirmed, confirmed
 from delivery.publishing.standing import with_standing
 from delivery.publishing.transport import open_platform
 from portal.models import Booking
@@ -50,6 +50,7 @@ def for_the_protocol() -> AdHandler:
 
 class PlatformAdHandler(AdHandler):
     batch_size = 1
+    _unrecorded: Turn | None = None
 
     @cached_property
     def transport(self) -> "PlatformTransport":
@@ -60,10 +61,19 @@ class PlatformAdHandler(AdHandler):
             try:
                 with taking_turn(str(UUID(item.key))) as turn:
                     outcome = self._in_turn(item, turn)
+                    if isinstance(outcome, Confirmed):
+                        # Or a later turn could take the ad down, and this then confirm it as up.
+                        turn.is_kept, self._unrecorded = True, turn
             except BusyError:
                 busy = _("It waits for the answer to an earlier request of this placement's.")
                 outcome = outcomes.postpone("", busy, wait=BUSY_WAIT_SECONDS)
             yield item, outcome
+
+    def recorded(self, settled: Sequence[Settled]) -> None:
+        super().recorded(settled)
+        if turn := self._unrecorded:
+            self._unrecorded = None
+            turn.end()
 
     def _in_turn(self, item: OutboxItem, turn: Turn) -> Outcome:
         placement, today = turn.placement_id, timezone.localdate()

@@ -53,6 +53,8 @@ class Turn:
     schools: list[str]
     may_play: bool
     has_stored: bool = False
+    # Its holder ends it, in the commit that records what it stored.
+    is_kept: bool = False
     # Of its own requests, those that got no answer.
     unanswered: int = 0
 
@@ -116,4 +118,5 @@ def taking_turn(placement_id: str) -> Iterator[Turn]:
         try:
             yield turn
         finally:
-            turn.end()
+            if not turn.is_kept:
+                turn.end()

@@ -1,10 +1,14 @@
 """What is sent to the kimiterrace platform, and what its answers are taken to mean."""
 
+from contextlib import closing
+
 import pytest
 from django.utils import timezone
 
-from delivery.models import Destination, OutboxItem
+from delivery.models import Destination, OutboxItem, PlatformAd
+from delivery.outbox import leases
 from delivery.outbox.replay import replay
+from delivery.publishing.kimiterrace.handler import PlatformAdHandler
 from delivery.publishing.kimiterrace.requests import TAKEN_DOWN
 from delivery.publishing.standing import late_removals
 from portal import review
@@ -145,6 +149,22 @@ def test_another_placements_unknown_school_does_not_stop_this_one(platform, scho
     placement = PlacementFactory(contract=contract, primary_school=schools[1])
     assert drain().sent == 1
     assert platform.schools_playing(placement.pk) == ids(schools[1])
+
+
+def test_a_veto_that_is_stored_but_not_yet_recorded_is_no_reason_for_a_takedown(
+    platform, schools, placement
+):
+    veto(placement, schools[2])
+    edit(placement, seconds=9)
+    with closing(PlatformAdHandler()) as slow:
+        settled = list(slow.send(leases.claim(slow, worker="slow")))
+        refusing_to_put_up(platform, 400, "asset_rejected")
+        drain()
+        leases.record(slow, settled)
+    catch_up()
+
+    assert platform.schools_playing(placement.pk) == ids(*schools[:2])
+    assert PlatformAd.objects.get().busy_until is None
 
 
 def test_a_veto_is_honoured_when_the_rest_is_refused_and_a_replay_brings_the_rest_back(
