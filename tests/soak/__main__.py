@@ -9,27 +9,38 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.soak.run import Soak
+from tests.soak.against_keiji import AgainstKeiji
+from tests.soak.against_platform import AgainstPlatform
+from tests.soak.against_portal import AgainstPortal
 from tests.soak.stage import Stage
 
+SOAKS = {"keiji": AgainstKeiji, "platform": AgainstPlatform, "portal": AgainstPortal}
 SIZES = {
     "seed": (1, "decides the edits and the order of the faults"),
-    "changes": (35_000, "rows to change, at least"),
+    "changes": (None, "rows to change, at least"),
     "faults": (170, "faults to cause, at least"),
-    "placements": (200, "placements to edit"),
-    "workers": (3, "outbox workers"),
+    "placements": (None, "placements to edit"),
+    "workers": (3, "outbox workers, or people at the portal"),
     "seconds": (300, "the longest that the faults may go on"),
     "settle": (60, "the longest that the workers get to catch up"),
 }
-GUARDS = ("results", "revisions", "leases", "mail", "removals")
 
 
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
+    parser.add_argument("--against", choices=SOAKS, default="keiji", help="the other end (keiji)")
     for name, (default, meaning) in SIZES.items():
-        parser.add_argument(f"--{name}", type=whole, default=default, help=f"{meaning} ({default})")
-    parser.add_argument("--without", choices=GUARDS, help="take this guard out; the run must fail")
-    return parser.parse_args()
+        shown = default or "depends on --against"
+        parser.add_argument(f"--{name}", type=whole, default=default, help=f"{meaning} ({shown})")
+    guards = [guard for soak in SOAKS.values() for guard in soak.guards]
+    parser.add_argument("--without", choices=guards, help="take this guard out; the run must fail")
+    parser.add_argument("--tables-from", metavar="URL", help="copy this newly migrated database")
+    soak = SOAKS[parser.parse_args().against]
+    parser.set_defaults(**soak.sizes)
+    options = parser.parse_args()
+    if options.without not in {None, *soak.guards}:
+        parser.error(f"against {options.against}, --without takes {', '.join(soak.guards)}")
+    return options
 
 
 def whole(text):
@@ -52,24 +63,15 @@ def soak_in(folder, options):
     started = time.monotonic()
     with ExitStack() as stack:
         stage = Stage(stack, folder=folder, options=options)
-        soak = Soak(stage, options)
+        soak = SOAKS[options.against](stage)
         verdict = soak.run()
         changes, faults = soak.changes(), stage.faults.total()
+        totals = {"Seed": options.seed, "Changes": changes, "Faults": faults, **soak.totals()}
     table(("Fault", "Times"), *sorted(stage.faults.items()))
     claims = ((claim, f"{seen:,}", len(wrong)) for claim, (seen, wrong) in verdict.items())
     table(("Claim", "Examined", "Wrong"), *claims)
-    seconds = round(time.monotonic() - started)
-    table(
-        ("Seed", "Changes", "Faults", "Payments", "Mails", "Seconds"),
-        (
-            options.seed,
-            f"{changes:,}",
-            faults,
-            len(stage.paid()),
-            len(stage.smtp.messages),
-            seconds,
-        ),
-    )
+    totals["Seconds"] = round(time.monotonic() - started)
+    table(tuple(totals), [f"{each:,}" for each in totals.values()])
     problems = [f"{claim}: {each}" for claim, (_, wrong) in verdict.items() for each in wrong[:3]]
     problems += [f"{claim}: nothing to examine" for claim, (seen, _) in verdict.items() if not seen]
     if changes < options.changes or faults < options.faults:

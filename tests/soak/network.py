@@ -1,6 +1,8 @@
 """A proxy before the receiver, which spoils the next deliveries in the ways that it is told."""
 
 import json
+import random
+import re
 import socket
 import time
 from collections import deque
@@ -9,12 +11,14 @@ from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread, Timer
 
+NAMES_A_PLACEMENT = re.compile(rb'"(placement_id|portalPlacementId)"')
+
 
 class Network(ThreadingHTTPServer):
-    def __init__(self, *, receiver_port, delay, on_fault, kill_workers):
+    def __init__(self, *, receiver_port, faults, delay, on_fault, kill):
         super().__init__(("127.0.0.1", 0), Exchange)
         self.receiver_port, self.delay = receiver_port, delay
-        self.on_fault, self.kill_workers = on_fault, kill_workers
+        self.faults, self.on_fault, self.kill = faults, on_fault, kill
         self.armed = deque()
         self.down = False
         self.kept, self.hollow_until = (200, b'{"results": []}'), 0
@@ -36,9 +40,9 @@ class Exchange(BaseHTTPRequestHandler):
             answer = None
         elif self.body and time.monotonic() < self.server.hollow_until:
             answer = self.hollow_answer()
-        elif b'"placement_id"' in self.body and (fault := self.server.next_fault()):
+        elif NAMES_A_PLACEMENT.search(self.body) and (fault := self.server.next_fault()):
             self.server.on_fault(fault)
-            answer = FAULTS[fault](self)
+            answer = self.server.faults[fault](self)
         else:
             answer = self.forward()
         if answer is None:
@@ -57,10 +61,12 @@ class Exchange(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # The worker was killed.
             super().handle()
 
-    def forward(self):
+    def forward(self, *, cut_at=None):
         receiver = HTTPConnection("127.0.0.1", self.server.receiver_port, timeout=30)
         try:
-            receiver.request(self.command, self.path, self.body, dict(self.headers))
+            receiver.request(self.command, self.path, self.body[:cut_at], dict(self.headers))
+            if cut_at:
+                receiver.sock.shutdown(socket.SHUT_WR)
             answer = receiver.getresponse()
             return answer.status, answer.read()
         except (OSError, HTTPException):
@@ -116,7 +122,14 @@ class Exchange(BaseHTTPRequestHandler):
 
     def kill_sender(self):
         self.forward()
-        self.server.kill_workers()
+        self.server.kill()
+
+    def kill_receiver(self):
+        Timer(random.uniform(0, 0.05), self.server.kill).start()
+        return self.forward()
+
+    def cut_request(self):
+        return self.forward(cut_at=len(self.body) // 2)
 
     def log_message(self, *arguments):
         pass

@@ -3,11 +3,13 @@
 import gc
 import json
 import os
+from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
+from django.test import override_settings
 from django.utils import timezone
 
 from billing.demo import add_sample_issuer
@@ -19,7 +21,7 @@ from portal.models import School
 from portal.project import schema
 from portal.project.child import WebServer
 from portal.project.wsgi import application
-from tests.soak import checker
+from tests.soak import checker, platform_checker, platform_staff
 from tests.soak.staff import EDITED, REMOVALS, Cashier, Editor, Remover
 
 FOLDER = Path(os.environ["SOAK_FOLDER"])
@@ -40,16 +42,31 @@ def migrate():
     schema.migrate()
 
 
-def seed():
-    first_day = timezone.localdate().replace(day=1)
+def sell(*, first_day):
     add_placements(int(os.environ["SOAK_PLACEMENTS"]), starts_on=first_day)
     edited = {model.__name__: model.objects.values_list("pk", flat=True) for model in EDITED}
     (FOLDER / "edited").write_text(json.dumps({k: list(v) for k, v in edited.items()}, default=str))
     add_placements(REMOVALS, starts_on=first_day)
-    add_sample_issuer()
-    with rebooking(), connection.cursor() as cursor:
+    with rebooking():
         School.objects.update(rotation_seconds=ROTATION_SECONDS)
+
+
+def seed():
+    sell(first_day=timezone.localdate().replace(day=1))
+    add_sample_issuer()
+    with connection.cursor() as cursor:
         cursor.execute(checker.NOTE_ORDERS, ["{}"])
+        cursor.execute("ANALYZE")
+
+
+def seed_for_platform():
+    """From last month, so that a period can be over. The platform then takes the schools' ids."""
+    last_month = timezone.localdate().replace(day=1) - timedelta(days=1)
+    with override_settings(SIGNAGE_PROTOCOL="keiji", SIGNAGE_URL=""):
+        sell(first_day=last_month.replace(day=1))
+    platform_staff.add_second_creatives()
+    with connection.cursor() as cursor:
+        cursor.execute(platform_checker.NOTE_WISHES)
         cursor.execute("ANALYZE")
 
 
@@ -64,7 +81,12 @@ def worker():
 
 
 def editor():
-    Editor(seed=os.environ["SOAK_SEED"], folder=FOLDER).work()
+    kind = platform_staff.Editor if os.environ["SOAK_AGAINST"] == "platform" else Editor
+    kind(seed=os.environ["SOAK_SEED"], folder=FOLDER).work()
+
+
+def overtaker():
+    platform_staff.Overtaker(seed=os.environ["SOAK_SEED"], folder=FOLDER).work()
 
 
 def cashier():

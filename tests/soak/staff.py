@@ -5,6 +5,7 @@ import os
 import random
 import time
 import uuid
+from contextlib import contextmanager
 
 import psycopg
 from django.db import connection, transaction
@@ -29,8 +30,6 @@ from tests.soak import checker
 EDITED = (Advertiser, Contract, Fee, Loop, Placement, School)
 # Placements that the editor leaves alone, for the remover to take down.
 REMOVALS = 20
-ROWS_PER_EDIT = 40
-ROWS_PER_MOVE = 4
 SECONDS_BETWEEN_INVOICES = 1.5
 SECONDS_BETWEEN_REMOVALS = 0.2
 
@@ -68,6 +67,15 @@ class Staff:
         while not (self.folder / "closing-time").exists():
             self.step()
 
+    @contextmanager
+    def witnessed(self):
+        """An edit's transaction, which ends by noting for the checker what is now wanted."""
+        with rebooking(), connection.cursor() as cursor:
+            cursor.execute(checker.REVISIONS)
+            (before,) = cursor.fetchone()
+            yield cursor
+            cursor.execute(checker.NOTE_ORDERS, [before])
+
     def ids(self, model, order="code"):
         rows = model.objects.filter(pk__in=self.edited[model.__name__]).order_by(order)
         return patiently(lambda: list(rows.values_list("pk", flat=True)))
@@ -75,6 +83,8 @@ class Staff:
 
 class Editor(Staff):
     """Each transaction rewords many rows, and moves a few ads on or off screens."""
+
+    rows_per_edit, rows_per_move = 40, 4
 
     def __init__(self, **options):
         super().__init__(**options)
@@ -87,22 +97,22 @@ class Editor(Staff):
         patiently(self.edit)
 
     def edit(self):
-        with rebooking(), connection.cursor() as cursor:
+        with self.witnessed() as cursor:
             # Seeded by the count of commits, so that no kill alters the series of edits.
             cursor.execute("SELECT edits FROM soak_progress")
             (self.number,) = cursor.fetchone()
             self.random = random.Random(f"{self.seed}:edit:{self.number}")
-            cursor.execute(checker.REVISIONS)
-            (before,) = cursor.fetchone()
-            reword = self.random.choice([self.reorder, self.reprice, self.rename])
-            move = self.random.choice(
-                [self.cancel, self.redraft, self.reloop, self.join, self.veto]
-            )
+            reword, move = map(self.random.choice, [self.rewordings(), self.moves()])
             rows = reword() + move()
-            cursor.execute(checker.NOTE_ORDERS, [before])
             cursor.execute(
                 "UPDATE soak_progress SET edits = edits + 1, changes = changes + %s", [rows]
             )
+
+    def rewordings(self):
+        return [self.reorder, self.reprice, self.rename]
+
+    def moves(self):
+        return [self.cancel, self.redraft, self.reloop, self.join, self.veto]
 
     def some(self, model, count):
         pks = self.pks[model]
@@ -113,13 +123,13 @@ class Editor(Staff):
 
     def reorder(self):
         order = (F("display_order") + self.random.randint(1, 49)) % 50
-        return self.some(Placement, ROWS_PER_EDIT).update(display_order=order)
+        return self.some(Placement, self.rows_per_edit).update(display_order=order)
 
     def reprice(self):
-        return self.some(Fee, ROWS_PER_EDIT).update(monthly_yen=100_000 + self.number)
+        return self.some(Fee, self.rows_per_edit).update(monthly_yen=100_000 + self.number)
 
     def rename(self):
-        return self.some(Advertiser, ROWS_PER_EDIT).update(name=f"見本商事 {self.number}")
+        return self.some(Advertiser, self.rows_per_edit).update(name=f"見本商事 {self.number}")
 
     def cancel(self):
         return self.switch(Placement, on="confirmed", off="cancelled")
@@ -129,12 +139,12 @@ class Editor(Staff):
 
     def switch(self, model, *, on, off):
         """Take a few off the air, and put back those that the last such edit took off."""
-        rows = self.some(model, ROWS_PER_MOVE) | model.objects.filter(status=off)
+        rows = self.some(model, self.rows_per_move) | model.objects.filter(status=off)
         return rows.update(status=Case(When(status=on, then=Value(off)), default=Value(on)))
 
     def reloop(self):
         loop = self.one(Loop)
-        return self.some(Placement, ROWS_PER_MOVE).exclude(loop=loop).update(loop=loop)
+        return self.some(Placement, self.rows_per_move).exclude(loop=loop).update(loop=loop)
 
     def join(self):
         loop = self.one(Loop)
@@ -145,7 +155,7 @@ class Editor(Staff):
         return int(LoopSchool.objects.get_or_create(loop_id=loop, school_id=self.one(School))[1])
 
     def veto(self):
-        lifted, _ = Veto.objects.all().delete()
+        lifted, _ = Veto.objects.filter(placement__in=self.pks[Placement]).delete()
         placement = Placement.objects.get(pk=self.one(Placement))
         Veto.objects.create(placement=placement, school=placement.primary_school, reason="見本")
         return lifted + 1
@@ -225,15 +235,12 @@ class Remover(Staff):
         time.sleep(0.1)
 
     def take_down(self, placement, *, wholly):
-        with rebooking(), connection.cursor() as cursor:
-            cursor.execute(checker.REVISIONS)
-            (before,) = cursor.fetchone()
+        with self.witnessed() as cursor:
             cursor.execute(checker.NOTE_REMOVAL, [placement.pk, bool(wholly)])
             if wholly:
                 review.revoke([placement.creative], by=None, reason="見本")
             else:
                 Placement.objects.filter(pk=placement.pk).update(loop=None)
-            cursor.execute(checker.NOTE_ORDERS, [before])
 
     def mend(self):
         """What an operator does about the rest of those items, which stopped for a person."""

@@ -1,8 +1,7 @@
-"""A back office and a separate receiver, with all that they talk to, on loopback."""
+"""What every soak stands on: installations, one PostgreSQL and their neighbours, on loopback."""
 
 import json
 import os
-import secrets
 import socket
 import subprocess
 import sys
@@ -15,12 +14,10 @@ from urllib.parse import quote
 import psycopg
 
 from portal.project.postgres.cluster import NAME, PORT, Cluster
-from portal.project.postgres.programs import find_programs, run_as_server
+from portal.project.postgres.programs import find_client, find_programs, run_as_server
 from tests.helpers.slack import slack_webhook
 from tests.helpers.smtp import SmtpServer
 from tests.helpers.stripe_stand_in import StripeStandIn
-from tests.soak import checker
-from tests.soak.network import Network
 
 LEASE_SECONDS = 2
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -39,7 +36,7 @@ class Host:
     def open(self, stack, **settings):
         stack.enter_context(self.listener)
         # Nothing is inherited, so that no setting can lead to a real system.
-        environment = settings | {
+        environment = {
             "PATH": os.environ["PATH"],
             "PYTHONPATH": str(CHECKOUT),
             "DJANGO_SETTINGS_MODULE": "portal.project.settings",
@@ -51,7 +48,7 @@ class Host:
         }
         nursery = subprocess.Popen(
             [sys.executable, "-m", "tests.soak.nursery"],
-            env=environment,
+            env=environment | settings,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stack.enter_context(self.folder.with_suffix(".log").open("a")),
@@ -85,84 +82,63 @@ class Host:
 
 class Stage:
     def __init__(self, stack, *, folder, options):
-        self.folder = folder
+        self.stack, self.folder, self.options = stack, folder, options
         self.faults = Counter()
-        self.workers = [f"worker{n}" for n in range(options.workers)]
-        for journal in ("cards", "transfers"):
-            (folder / journal).touch()
+        self.hosts = []
         self.cluster = Cluster(folder)
         stack.callback(self.cluster.destroy)
-        self.office, self.receiver = Host(folder / "office"), Host(folder / "receiver")
         self.stripe = stack.enter_context(StripeStandIn())
         self.smtp = stack.enter_context(SmtpServer())
         self.slack = stack.enter_context(slack_webhook())
-        self.network = Network(
-            receiver_port=self.receiver.port,
-            delay=LEASE_SECONDS + 1,
-            on_fault=self.count,
-            kill_workers=lambda: self.office.restart(*self.workers),
-        )
-        stack.callback(self.network.shutdown)
-        self._open_hosts(stack, options)
-        self._make_databases()
-        self.receiver.ask("start web")
-        self.office.run("seed")
-        self.office.restart("web", "editor", "cashier", *self.workers)
 
-    def count(self, fault):
-        self.faults[fault] += 1
-
-    def connect(self, name):
-        return psycopg.connect(self._url(name), autocommit=True)
-
-    def restart_database(self, mode):
-        stop = [self.pg_ctl, "stop", "--mode", mode]
-        run_as_server(stop, data=self.cluster.data.resolve()).check_returncode()
-        self.cluster.ensure_running()
-
-    def paid(self):
-        transfers = map(str.split, (self.folder / "transfers").read_text().splitlines())
-        cards = {each["payment_intent"]: each["amount"] for each in self.stripe.charges.values()}
-        return cards | {payment_id: int(yen) for payment_id, yen in transfers}
-
-    def _url(self, name):
-        return f"postgres://{NAME}@{quote(str(self.cluster.socket_folder), safe='')}:{PORT}/{name}"
-
-    def _open_hosts(self, stack, options):
-        key = secrets.token_hex(24)
+    def open(self, host, *, database=NAME, **settings):
         shared = {
             "SOAK_FOLDER": str(self.folder),
-            "SOAK_SEED": str(options.seed),
-            "SOAK_PLACEMENTS": str(options.placements),
-            "SOAK_WITHOUT": options.without or "",
+            "SOAK_AGAINST": self.options.against,
+            "SOAK_SEED": str(self.options.seed),
+            "SOAK_PLACEMENTS": str(self.options.placements),
+            "SOAK_WITHOUT": self.options.without or "",
+            "DATABASE_URL": self.url_of(database),
             "STRIPE_API_BASE": self.stripe.url,
             "EMAIL_URL": self.smtp.url,
+            "OUTBOX_LEASE_SECONDS": str(LEASE_SECONDS),
+            "OUTBOX_RETRY_SECONDS": ",".join(["0.3"] * 30),
         }
-        self.receiver.open(
-            stack, **shared, DATABASE_URL=self._url("receiver"), PARTNER_API_KEYS=key
-        )
-        self.office.open(
-            stack,
-            **shared | self.stripe.env,
-            DATABASE_URL=self._url(NAME),
-            SIGNAGE_URL=f"http://127.0.0.1:{self.network.server_port}",
-            SIGNAGE_KEY=key,
-            SLACK_WEBHOOK_URL=self.slack.url,
-            SOAK_RECEIVER=self._url("receiver"),
-            OUTBOX_LEASE_SECONDS=str(LEASE_SECONDS),
-            OUTBOX_RETRY_SECONDS=",".join(["0.3"] * 30),
-        )
+        host.open(self.stack, **shared | settings)
+        self.hosts.append(host)
 
-    def _make_databases(self):
+    def make_database(self, host):
         self.cluster.ensure_running()
-        version = int((self.cluster.data / "PG_VERSION").read_text())
-        self.pg_ctl = find_programs(version=version) / "pg_ctl"
+        self.version = int((self.cluster.data / "PG_VERSION").read_text())
         with self.connect("postgres") as server:
             # Only processes die here, and the kernel keeps what they wrote.
             server.execute("ALTER SYSTEM SET fsync = off")
             server.execute("SELECT pg_reload_conf()")
-            self.office.run("migrate")
-            server.execute(f"CREATE DATABASE receiver TEMPLATE {NAME}")
-        with self.connect(NAME) as office, self.connect("receiver") as receiver:
-            office.execute(checker.OFFICE_WITNESS)
-            receiver.execute(checker.RECEIVER_WITNESS)
+        if self.options.tables_from:
+            copy_database(self.options.tables_from, to=self.url_of(NAME), version=self.version)
+        else:
+            host.run("migrate")
+
+    def count(self, fault):
+        self.faults[fault] += 1
+
+    def connect(self, name=NAME):
+        return psycopg.connect(self.url_of(name), autocommit=True)
+
+    def ask(self, query):
+        with self.connect() as database:
+            return database.execute(query).fetchone()[0]
+
+    def restart_database(self, mode):
+        stop = [find_programs(version=self.version) / "pg_ctl", "stop", "--mode", mode]
+        run_as_server(stop, data=self.cluster.data.resolve()).check_returncode()
+        self.cluster.ensure_running()
+
+    def url_of(self, name):
+        return f"postgres://{NAME}@{quote(str(self.cluster.socket_folder), safe='')}:{PORT}/{name}"
+
+
+def copy_database(url, *, to, version):
+    dump = [find_client("pg_dump", version=version), "--format=custom", url]
+    load = [find_client("pg_restore", version=version), "--single-transaction", "--dbname", to]
+    subprocess.run(load, input=subprocess.check_output(dump), check=True)
