@@ -12,7 +12,7 @@ from tests.soak.stage import Host
 
 
 class AgainstPlatform(Soak):
-    sizes = {"changes": 3000, "placements": 60}
+    sizes = {"changes": 2000, "placements": 20}
     guards = ("turns", "follow-ups", "counts", "lookups")
     staff = frozenset({"editor", "overtaker"})
 

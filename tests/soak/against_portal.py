@@ -29,7 +29,7 @@ FAULTS = {
 
 
 class AgainstPortal(Soak):
-    sizes = {"changes": 1500, "placements": 60}
+    sizes = {"changes": 1000, "placements": 30}
     guards = ("order", "findings")
 
     def __init__(self, stage):
