@@ -17,7 +17,7 @@ from portal.booking import rebooking
 from portal.console.bulk import BulkResult
 from portal.db.spellings import fold, in_one_spelling
 from portal.models import Booking, Placement, School, User
-from portal.models.schools import PREFECTURES
+from portal.schools.prefectures import PREFECTURES
 
 
 class Match(TextChoices):
