@@ -25,6 +25,7 @@ from tests.soak import checker, platform_checker, platform_staff
 from tests.soak.staff import EDITED, REMOVALS, Cashier, Editor, Remover
 
 FOLDER = Path(os.environ["SOAK_FOLDER"])
+PLACEMENTS = int(os.environ["SOAK_PLACEMENTS"])
 # Roomy, so that the rule against overselling refuses no edit.
 ROTATION_SECONDS = 3600
 
@@ -42,17 +43,17 @@ def migrate():
     schema.migrate()
 
 
-def sell(*, first_day):
-    add_placements(int(os.environ["SOAK_PLACEMENTS"]), starts_on=first_day)
+def sell(*, first_day, left_alone):
+    add_placements(PLACEMENTS, starts_on=first_day)
     edited = {model.__name__: model.objects.values_list("pk", flat=True) for model in EDITED}
     (FOLDER / "edited").write_text(json.dumps({k: list(v) for k, v in edited.items()}, default=str))
-    add_placements(REMOVALS, starts_on=first_day)
+    add_placements(left_alone, starts_on=first_day)
     with rebooking():
         School.objects.update(rotation_seconds=ROTATION_SECONDS)
 
 
 def seed():
-    sell(first_day=timezone.localdate().replace(day=1))
+    sell(first_day=timezone.localdate().replace(day=1), left_alone=REMOVALS)
     add_sample_issuer()
     with connection.cursor() as cursor:
         cursor.execute(checker.NOTE_ORDERS, ["{}"])
@@ -63,7 +64,7 @@ def seed_for_platform():
     """From last month, so that a period can be over. The platform then takes the schools' ids."""
     last_month = timezone.localdate().replace(day=1) - timedelta(days=1)
     with override_settings(SIGNAGE_PROTOCOL="keiji", SIGNAGE_URL=""):
-        sell(first_day=last_month.replace(day=1))
+        sell(first_day=last_month.replace(day=1), left_alone=PLACEMENTS)
     platform_staff.add_second_creatives()
     with connection.cursor() as cursor:
         cursor.execute(platform_checker.NOTE_WISHES)

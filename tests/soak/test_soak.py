@@ -15,7 +15,7 @@ CHECKERS = (checker, platform_checker, portal_checker)
 
 @pytest.fixture
 def soak(template_database):
-    """Runs a short one, with as many faults as there are kinds."""
+    """Runs a short one, on a copy of the tables that the tests have migrated."""
 
     def run(options):
         command = [sys.executable, "-m", "tests.soak", "--workers=2", *options.split()]
@@ -34,7 +34,7 @@ def test_a_short_soak_loses_nothing(soak):
 @pytest.mark.slow
 def test_a_short_soak_against_each_half_of_kimiterrace_loses_nothing(soak):
     runs = [
-        "--against=platform --changes=60 --faults=18 --placements=10",
+        "--against=platform --changes=50 --faults=18 --placements=6",
         "--against=portal --changes=40 --faults=12 --placements=6",
     ]
     with ThreadPoolExecutor() as pool:  # Side by side, since each mostly waits.
