@@ -34,6 +34,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     """The slow ones use a browser, a real process or real commits, or are marked."""
+    # The marked ones take a minute or more. Begun last, one would leave the other cores idle.
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
     if config.getoption("quick"):
         slow = {item for item in items if _is_slow(item)}
         config.hook.pytest_deselected(items=list(slow))

@@ -210,6 +210,7 @@ def lets_in(client, url, posted):
     return not (posted and "cl" in (getattr(response, "context_data", None) or {}))
 
 
+@pytest.mark.slow
 def test_each_role_gets_in_exactly_where_the_table_says(records, role_client, caplog, monkeypatch):
     # Django's bare 403 page: ours has its own tests, and would be drawn here over 2,000 times.
     monkeypatch.delattr("portal.project.urls.handler403")

@@ -1,5 +1,6 @@
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from portal.project.postgres.cluster import Cluster
@@ -48,6 +49,7 @@ def replay_the_dead_item(page, server):
     assert "SQLSTATE" not in server.output
 
 
+@pytest.mark.slow
 def test_the_demo_goes_from_an_empty_home_to_a_replay_and_ctrl_c_stops_it_all(
     home, bare_env, browser
 ):
