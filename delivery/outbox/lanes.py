@@ -85,6 +85,12 @@ class Lane:
     def ready(self) -> list[Handler]:
         return [handler for handler in self.handlers if not handler.missing_setting()]
 
+    def is_idle(self) -> bool:
+        """Nothing to send and nothing to probe, so not worth a thread and a connection."""
+        destination, _created = Destination.objects.get_or_create(name=self.destination)
+        due = self._waiting([handler.kind for handler in self.ready()]).due()
+        return not (self.is_down or destination.paused_at or due.exists())
+
     def drain(
         self,
         on_batch: OnBatch = lambda size: None,

@@ -104,9 +104,9 @@ class Worker:
 
     def _round(self, lanes: list[Lane], on_batch: OnBatch) -> bool:
         """The first lane, that of ads, goes on in this thread for as long as any other is busy."""
+        first, others = lanes[0], [lane for lane in lanes[1:] if not lane.is_idle()]
         if connection.in_atomic_block:  # No other connection can see the caller's items.
-            return any([lane.drain(on_batch) for lane in lanes])  # noqa: C419 (all must run)
-        first, *others = lanes
+            return any([lane.drain(on_batch) for lane in (first, *others)])  # noqa: C419 (all run)
         sizes = SimpleQueue[int]()
         running = [in_thread(partial(lane.drain, sizes.put)) for lane in others]
         with self._finishing(running):
