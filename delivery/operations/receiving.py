@@ -64,7 +64,22 @@ def silent_screens() -> Reading:
         tone=Tone.WARNING,
         alerts=SCHOOL_ENDS - SCHOOL_BEGINS in missed.values(),
     )
-    return Reading.of([concern])
+    return Reading.of([concern, _without_screens(now)])
+
+
+def _without_screens(now: datetime) -> Concern:
+    watched = Screen.objects.filter(revoked_at=None).values("school")
+    sites = Site.objects.filter(pk__in=_playing(now).values("school")).exclude(pk__in=watched)
+    names = sorted(sites.values_list("name", flat=True))
+    cause = Cause(
+        _("Schools that have ads and no screen: %(schools)s") % {"schools": name_some(names)},
+        _(
+            "Add their screens. If a school was imported twice, under two ids, add them again to "
+            "the one that has the ads, and revoke the other's."
+        ),
+    )
+    url = list_url("receiver_site")
+    return Concern(key="no_screen", cause=cause, count=len(names), url=url, tone=Tone.WARNING)
 
 
 @status_check(VIEW_SCREENS)
@@ -78,14 +93,17 @@ def old_browsers() -> Reading:
     return Reading.of([Concern(cause=cause, count=len(too_old), url=url, tone=Tone.WARNING)])
 
 
-def _with_ads(now: datetime) -> QuerySet[Screen]:
-    """The screens in use that have something to play."""
-    playing = Ad.objects.filter(
+def _playing(now: datetime) -> QuerySet[Ad]:
+    return Ad.objects.filter(
         Q(ends_at=None) | Q(ends_at__gt=now),
         starts_at__lte=now,
         portal_placement__contract__advertiser__status=AdvertiserRecord.Status.ACTIVE,
     )
-    screens = Screen.objects.filter(revoked_at=None, school__in=playing.values("school"))
+
+
+def _with_ads(now: datetime) -> QuerySet[Screen]:
+    """The screens in use that have something to play."""
+    screens = Screen.objects.filter(revoked_at=None, school__in=_playing(now).values("school"))
     return screens.select_related("school")
 
 

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from django.conf import settings
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Count, Max, Min, Q
+from django.db.models.functions import TruncHour
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -205,25 +206,43 @@ def _is_briefly_throttled(destination: Destination) -> bool:
 
 @status_check("delivery.view_finding")
 def open_findings() -> Reading:
-    """One concern a subject. The causes within it are in each owner's digest."""
-    titles = {subject: each.title for subject, each in load_reconcilers().items()}
-    counts = Finding.objects.needing_someone().values_list("subject").annotate(count=Count("*"))
-    return Reading.of(
+    """One concern a subject, as a rule. The causes within it are in each owner's digest."""
+    reconcilers = load_reconcilers()
+    apart = [subject for subject, each in reconcilers.items() if each.alerts_by_cause]
+    findings = Finding.objects.needing_someone()
+    counts = findings.exclude(subject__in=apart).values_list("subject").annotate(count=Count("*"))
+    concerns = [
         Concern(
             key=subject,
             cause=Cause(
-                _("%(subject)s: open findings") % {"subject": titles.get(subject, subject)},
+                _("%(subject)s: open findings")
+                % {"subject": reconcilers[subject].title if subject in reconcilers else subject},
                 _("Follow the next step on each finding."),
                 _("Their owners"),
             ),
             count=count,
-            url=reverse(
-                "admin:delivery_finding_changelist", query={"state": "open", "subject": subject}
-            ),
+            url=list_url("delivery_finding", state="open", subject=subject),
             tone=Tone.WARNING,
         )
         for subject, count in counts.order_by("subject")
-    )
+    ]
+    by_hour = findings.filter(subject__in=apart).annotate(hour=TruncHour("opened_at"))
+    for subject, name, hour, count, since in (
+        by_hour.values_list("subject", "kind", "hour")
+        .annotate(Count("pk"), Min("opened_at"))
+        .order_by("hour", "kind")
+    ):
+        kind = reconcilers[subject].kind(name)
+        concerns.append(
+            Concern(
+                key=f"{subject}:{name}:{hour:%Y%m%d%H}",
+                cause=Cause(kind.title, kind.next_step, _("Their owners")),
+                count=count,
+                since=since,
+                url=list_url("delivery_finding", state="open", subject=subject),
+            )
+        )
+    return Reading.of(concerns)
 
 
 # One that fails under cron is alerted as a failed daily step.

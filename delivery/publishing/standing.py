@@ -63,7 +63,7 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     over = Q(placement__ends_on__lt=today)
     behind = Q(placement__publication__revision__gt=F("confirmed_revision"))
     held = Q(_IsAmong("signage_id", "placement__confirmation__schools"))
-    on_its_way = behind & Exists(_items_of("placement").in_flight())
+    on_its_way = behind & Q(Exists(_items_of("placement").in_flight()))
     missing = ~held
     if is_kimiterrace():
         held, on_its_way, missing = _at_the_platform(held, on_its_way, behind=behind, today=today)

@@ -120,6 +120,8 @@ class Reconciler(ABC):
     kinds: ClassVar[Sequence[FindingKind]]
     # Only those who have this can own its findings.
     permission: ClassVar[str] = ""
+    # Its findings open as things happen, so each hour's are alerted apart, and by their cause.
+    alerts_by_cause: ClassVar[bool] = False
 
     @abstractmethod
     def compare(self, progress: Progress) -> Comparison:

@@ -124,6 +124,7 @@ class ReceivedReconciler(Reconciler):
     title = gettext_lazy("Received ads")
     kinds = (LEFT_OUT, REFUSED, HELD_UP, WRONG_KEY, UNPLAYABLE)
     permission = "delivery.repair_finding"
+    alerts_by_cause = True
 
     def is_in_use(self) -> bool:
         return settings.RECEIVE_ONLY or PortalPlacement.objects.exists() or Refusal.objects.exists()

@@ -132,6 +132,7 @@ class SheetAdmin(BaseAdmin[M]):
             "title": _("Import %(records)s") % {"records": self.opts.verbose_name_plural},
             "opts": self.opts,
             "columns": self.sheet_kind.table.columns,
+            "joins_workbooks": self.sheet_kind in KINDS.values(),
             "shown": LINES_SHOWN,
             "max_megabytes": files.MAX_BYTES // files.MEGABYTE,
             "max_rows": f"{files.MAX_ROWS:,}",

@@ -52,14 +52,11 @@ def test_1_no_failed_lookup_takes_a_school_down(platform, schools, fault):
 
 def test_2_a_contract_keeps_both_schools_even_where_the_last_request_wins(platform, schools):
     contract = ContractFactory()
-    placements = []
     for school in schools[:2]:
-        placements.append(PlacementFactory(contract=contract, primary_school=school))
-        drain()
-    for placement in placements:
-        edit(placement, seconds=9)
-        drain()
-        assert set(platform.requests[-1]["contract"]["targetV2SchoolIds"]) == ids(*schools[:2])
+        PlacementFactory(contract=contract, primary_school=school)
+    drain()
+    targets = [set(request["contract"]["targetV2SchoolIds"]) for request in platform.requests]
+    assert targets == [ids(*schools[:2])] * 2
     assert platform.contracts[str(contract.pk)]["schools"] == ids(*schools[:2])
 
 
@@ -87,7 +84,8 @@ def test_5_a_200_counts_only_with_the_number_that_was_sent(platform, schools, sp
     platform.around = lambda body, store: spoil(store().body)
     drain()
     item = items_of(placement).get()
-    assert (item.state, item.reason, Confirmation.objects.count()) == ("failed", reason, 0)
+    assert (item.state, item.reason) == ("failed", reason)
+    assert not Confirmation.objects.filter(revision__gt=0).exists()
 
 
 def test_5_the_drill(platform, schools, settings):

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from delivery.models import Confirmation, OutboxItem, PlatformContract
-from delivery.models.outbox import AttemptResult
+from delivery.models.outbox import AttemptResult, Priority
 from delivery.outbox import outcomes
 from delivery.outbox.dispatch import blame
 from delivery.outbox.handlers import Settled
@@ -34,7 +34,8 @@ from delivery.publishing.payload import (
 from delivery.publishing.results import WRONG_AD_COUNT, Confirmed, confirmed
 from delivery.publishing.standing import with_standing
 from delivery.publishing.transport import open_platform
-from portal.models import Booking
+from portal.models import Booking, Placement
+from portal.models.consents import may_show
 from portal.project.signage import MOST_SCHOOLS, is_kimiterrace
 from portal.sales.standing import Standing
 
@@ -77,18 +78,21 @@ class PlatformAdHandler(AdHandler):
 
     def _in_turn(self, item: OutboxItem, turn: Turn) -> Outcome:
         placement, today = turn.placement_id, timezone.localdate()
+        if turn.is_first:  # What was confirmed before was another receiver's.
+            _confirmation(placement).update(schools=[], ads=0, seconds=0)
         try:
             snapshot = read_snapshot([placement])
         except LookupFailedError as error:
             return held_back_by(error)
         payload = build_payload(placement, item_id=str(item.pk), snapshot=snapshot, today=today)
+        has_begun = timers.has_begun(placement, payload, today=today)
         # Before the ad goes up, so that it is never up with nothing to end it.
         timers.set_midnight(placement, payload, today=today)
         sending = Sending(self.transport, turn, payload, today)
         if requests.should_play(payload, today):
             outcome = sending.put_up(snapshot.on_air[placement], is_retry=item.attempts_used > 0)
         else:
-            outcome = sending.take_down()
+            outcome = sending.take_down(is_asked_for=has_begun and _is_urgent(item))
         # An item that is tried again is its own follow-up.
         if turn.has_stored and turn.follow_up_at and outcome.result is not AttemptResult.FAILED:
             timers.set_follow_up(placement, turn.follow_up_at)
@@ -105,6 +109,18 @@ class Sending:
     today: date
 
     def put_up(self, placement: OnAir, *, is_retry: bool) -> Outcome:
+        try:
+            outcome = self._put_up_or_remove(placement, is_retry=is_retry)
+        except RequestFailedError as failure:
+            failure.detail = self._with_where_it_stands(failure.detail)
+            if self.turn.unanswered:
+                self._note_that_it_may_be_up()
+            raise
+        if isinstance(outcome, Confirmed):
+            return outcome
+        return replace(outcome, detail=self._with_where_it_stands(outcome.detail))
+
+    def _put_up_or_remove(self, placement: OnAir, *, is_retry: bool) -> Outcome:
         must_remove = self._holds_what_must_go()
         if faults := requests.beyond_limits(self.payload):
             stopped = outcomes.dead(OVER_LIMIT, " ".join(faults))
@@ -121,12 +137,13 @@ class Sending:
             return self._take_down_meanwhile(outcome)
         return outcome
 
-    def take_down(self) -> Outcome:
+    def take_down(self, *, is_asked_for: bool) -> Outcome:
         payload, turn = self.payload, self.turn
         nowhere = payload._replace(ads=0, seconds=0, shown=(), starts_on=None, ends_on=None)
         may_yet_play = payload.starts_on and (payload.ends_on or self.today) >= self.today
-        # One that is over goes even with no record of it going up: a restore may have lost that.
-        schools = turn.schools or ([] if may_yet_play else self._every_school()[:1])
+        # It may go with no record of the ad going up, since a restore may have lost that.
+        only_waits = may_yet_play and not is_asked_for
+        schools = turn.schools or ([] if only_waits else self._every_school()[:1])
         if not schools:
             unsent = _("No school is to show it today, so nothing was sent.")
             done = confirmed(nowhere, detail=unsent)
@@ -136,7 +153,7 @@ class Sending:
 
     def _put_up(self, placement: OnAir, *, must_remove: bool) -> Outcome:
         shown = set(self.payload.shown)
-        targets = shown | _schools_of_contract(placement)
+        targets = shown | _schools_of_contract(placement, today=self.today)
         try:
             return self._store(placement, schools=shown, targets=targets)
         except RequestFailedError as failure:
@@ -144,10 +161,7 @@ class Sending:
                 raise
         if shown <= known:  # The unknown school is another placement's trouble.
             return self._store(placement, schools=shown, targets=targets & known)
-        detail = _("The receiver's list of schools lacks %(ids)s.")
-        stopped = outcomes.dead(
-            Reason.UNKNOWN_SCHOOL, detail % {"ids": ", ".join(sorted(shown - known))}
-        )
+        stopped = outcomes.dead(Reason.UNKNOWN_SCHOOL, _lacks(shown - known))
         if not (must_remove and (rest := shown & known)):
             return stopped
         self._store(placement, schools=rest, targets=targets & known)
@@ -179,8 +193,7 @@ class Sending:
         for some in (schools, self._every_school(), sorted(known)[:1]):
             if usable := [school for school in some if school in known]:
                 return self._blank_out(usable)
-        detail = _("The receiver's list of schools lacks %(ids)s.") % {"ids": ", ".join(schools)}
-        return "", outcomes.retry(Reason.UNKNOWN_SCHOOL, detail)
+        return "", outcomes.retry(Reason.UNKNOWN_SCHOOL, _lacks(schools))
 
     def _blank_out(self, schools: Sequence[str]) -> tuple[str, Outcome | None]:
         schools = schools[:MOST_SCHOOLS]
@@ -194,8 +207,18 @@ class Sending:
         if unsure:
             return replace(stopped, result=AttemptResult.FAILED)  # Or no one would try again.
         self._confirmation().update(schools=[])
+        return stopped
+
+    def _with_where_it_stands(self, detail: str) -> str:
+        is_down = self.turn.schools and self._confirmation().filter(schools=[], ads__gt=0).exists()
         note = _("It had to come down somewhere, so it is down at all its schools for now.")
-        return replace(stopped, detail=f"{stopped.detail} {note}".strip())
+        return f"{detail} {note}".strip() if is_down else detail
+
+    def _note_that_it_may_be_up(self) -> None:
+        """With no answer. If it is taken down next, staff must hear that it may still be shown."""
+        nothing = {"revision": 0, "ads": 0, "seconds": 0}
+        Confirmation.objects.get_or_create(pk=self.turn.placement_id, defaults=nothing)
+        self._confirmation().filter(schools=[], ads=0).update(schools=self.turn.schools)
 
     def _holds_what_must_go(self) -> bool:
         if not self.turn.may_play:
@@ -211,7 +234,25 @@ class Sending:
         return {str(school.id) for school in self.transport.read_schools()}
 
     def _confirmation(self) -> QuerySet[Confirmation]:
-        return Confirmation.objects.filter(pk=UUID(self.turn.placement_id))
+        return _confirmation(self.turn.placement_id)
+
+
+def _confirmation(placement_id: str) -> QuerySet[Confirmation]:
+    return Confirmation.objects.filter(pk=UUID(placement_id))
+
+
+def _is_urgent(item: OutboxItem) -> bool:
+    """Or another of the placement's is, which this one would close."""
+    waiting = OutboxItem.objects.unfinished().filter(kind=item.kind, key=item.key)
+    return waiting.filter(priority=Priority.URGENT).exists()
+
+
+def _lacks(ids: Collection[str]) -> str:
+    detail = _(
+        "The receiver's list of schools lacks %(ids)s. Have it added there, or clear that "
+        "school's ID at the receiver so that the others get the ad."
+    )
+    return detail % {"ids": ", ".join(sorted(ids))}
 
 
 def _miscount(stored: Stored, schools: Collection[str], request: str) -> Outcome | None:
@@ -222,11 +263,15 @@ def _miscount(stored: Stored, schools: Collection[str], request: str) -> Outcome
     return outcomes.retry(WRONG_AD_COUNT, detail % counts, request=request)
 
 
-def _schools_of_contract(placement: OnAir) -> set[str]:
-    """Where its other placements are known to be."""
-    others = Confirmation.objects.filter(placement__contract=UUID(placement.contract_id))
-    held = others.exclude(pk=UUID(placement.id)).values_list("schools", flat=True)
-    return {str(school) for schools in held for school in schools}
+def _schools_of_contract(placement: OnAir, *, today: date) -> set[str]:
+    """Where its placements are to play, since two of them may be on their way at once."""
+    running = Placement.objects.on_air().filter(
+        contract=UUID(placement.contract_id), starts_on__lte=today
+    )
+    booked = Booking.objects.live().filter(
+        may_show(creative="placement__creative"), placement__in=running, signage_id__isnull=False
+    )
+    return set(map(str, booked.values_list("signage_id", flat=True)))
 
 
 def _note_contract(placement: OnAir, stored: Stored, *, school_count: int) -> None:

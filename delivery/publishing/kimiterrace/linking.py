@@ -22,7 +22,7 @@ from portal.schools.prefectures import PREFECTURES
 
 class Match(TextChoices):
     CODE = "code", _("Same school code")
-    REFUSED = "refused", _("Linked, and known to the receiver again")
+    REFUSED = "refused", _("Connected, and known to the receiver again")
     NAME = "name", _("Same name only: check it")
     NONE = "none", _("No suggestion")
 
@@ -127,14 +127,14 @@ def link_schools(
             obstacles = (
                 (id_ not in listed, _("The receiver no longer lists the school chosen for it.")),
                 (times[school.pk] > 1, _("It was chosen for more than one of the receiver's.")),
-                (now.signage_id == id_ and not now.refused, _("It is linked already.")),
+                (now.signage_id == id_ and not now.refused, _("It is connected already.")),
                 (
                     now.signage_id != id_ and id_ in taken,
                     _("Another school is already connected under this ID."),
                 ),
                 (
                     now.signage_id != id_ and now.signage_id in listed,
-                    _("It is linked to another of the receiver's. Clear its ID first."),
+                    _("It is connected to another of the receiver's. Clear its ID first."),
                 ),
             )
             obstacle = next((str(why) for applies, why in obstacles if applies), "")

@@ -9,8 +9,8 @@ from datetime import date, datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, Max, OuterRef, Q
-from django.db.models.functions import Now
+from django.db.models import Exists, F, Max, OuterRef, Q, TextField
+from django.db.models.functions import Cast, Now
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -25,7 +25,6 @@ from delivery.publishing.payload import Payload
 from delivery.publishing.revisions import republish
 from portal.db.locks import selling
 from portal.models import Placement
-from portal.project.signage import is_kimiterrace
 
 MIDNIGHT, FOLLOW_UP = "ad_midnight", "ad_follow_up"
 # A takedown is repeated for this long, in case the platform goes back to a backup.
@@ -43,6 +42,14 @@ def set_midnight(placement_id: str, payload: Payload, *, today: date) -> None:
         _set(MIDNIGHT, placement_id, start_of(day), day=day.isoformat(), takes_down=True)
     else:
         _clear(MIDNIGHT, placement_id)
+
+
+def has_begun(placement_id: str, payload: Payload, *, today: date) -> bool:
+    """Or had, before its first day was put off."""
+    starts = OutboxItem.objects.filter(
+        kind=MIDNIGHT, key=placement_id, payload__day__lte=today.isoformat()
+    )
+    return (payload.starts_on or today) <= today or starts.exists()
 
 
 def set_follow_up(placement_id: str, at: datetime) -> None:
@@ -72,10 +79,7 @@ class TimerHandler(Handler):
     batch_size = 500
 
     def send(self, items: Sequence[OutboxItem]) -> Iterator[Settled]:
-        if not is_kimiterrace():
-            needless = outcomes.needless(gettext("The receiver now keeps ads to their periods."))
-            yield from ((item, needless) for item in items)
-            return
+        # Even after a move to another receiver, which has never had an ad that was kept back.
         # What is sent goes by this host's date, and its clock may be behind the database's.
         today = timezone.localdate().isoformat()
         due = [item for item in items if item.payload.get("day", today) <= today]
@@ -120,8 +124,14 @@ def send_everything_again(*, today: date) -> int:
         pk=OuterRef("pk"), put_up_on__gte=today - TAKEDOWNS_REPEATED_FOR
     )
     running = Placement.objects.on_air().filter(starts_on__lte=today).exclude(ends_on__lt=today)
-    # One that has had no turn was confirmed by another receiver, or is still to get its timer.
-    untimed = Placement.objects.on_air().exclude(pk__in=PlatformAd.objects.values("pk"))
+    # One that has had no turn was confirmed by another receiver. A timer may have been discarded.
+    timed = OutboxItem.objects.unfinished().filter(
+        kind=MIDNIGHT, key=Cast(OuterRef("pk"), TextField())
+    )
+    untimed = Placement.objects.on_air().filter(
+        ~Q(pk__in=PlatformAd.objects.values("pk"))
+        | (Q(starts_on__gt=today) | Q(ends_on__gte=today)) & ~Exists(timed)
+    )
     at_rest = Confirmation.objects.filter(revision__gte=F("placement__publication__revision"))
     wanted = at_rest.filter(
         Q(confirmed_at__lt=Now() - _REPEATED_AFTER) & (Q(pk__in=running) | Exists(lately_up))

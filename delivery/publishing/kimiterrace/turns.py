@@ -36,7 +36,7 @@ _TAKE = """
     ON CONFLICT (placement_id) DO UPDATE SET
         busy_until = EXCLUDED.busy_until, unanswered_at = GREATEST(ad.unanswered_at, ad.busy_until)
     WHERE ad.busy_until IS NULL OR ad.busy_until <= now()
-    RETURNING now(), busy_until, unanswered_at, schools::text[], may_play
+    RETURNING now(), busy_until, unanswered_at, schools::text[], may_play, xmax = 0
 """
 
 
@@ -52,6 +52,7 @@ class Turn:
     unanswered_at: datetime | None
     schools: list[str]
     may_play: bool
+    is_first: bool
     has_stored: bool = False
     # Its holder ends it, in the commit that records what it stored.
     is_kept: bool = False

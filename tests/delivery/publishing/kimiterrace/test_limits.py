@@ -9,7 +9,8 @@ from portal.admin.creative_form import CreativeForm
 from portal.booking import rebooking
 from portal.db_errors import classify
 from portal.media.inspection import UnusableMediaError, inspect_upload
-from portal.models import School
+from portal.models import Placement, School
+from portal.sales.swaps import swap_now
 from tests.conftest import run_keiji
 from tests.helpers.factories import CreativeFactory, SchoolFactory, placement_on_loop
 
@@ -47,6 +48,13 @@ def test_the_form_and_the_review_refuse_it(db, field, refused, taken):
     assert not review.approve([draft], by=None).done
     assert list(CreativeForm(typed | {field: refused}, instance=draft).errors) == [field]
     assert CreativeForm(typed | {field: taken}, instance=draft).is_valid()
+
+
+def test_an_older_creative_beyond_the_limits_is_not_swapped_in(db):
+    placement = placement_on_loop(1)
+    old = CreativeFactory(advertiser=placement.contract.advertiser, link_url="http://example.com/")
+    result = swap_now(Placement.objects.all(), creative=old)
+    assert (result.done, "https://" in result.skipped[0][1]) == ([], True)
 
 
 def test_a_file_over_50_mib_is_refused():

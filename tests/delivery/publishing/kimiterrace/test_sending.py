@@ -194,7 +194,10 @@ def test_a_passing_failure_takes_the_whole_ad_down_only_when_it_comes_again(
     assert platform.schools_playing(placement.pk) == ids(*schools)
     catch_up()
     assert platform.schools_playing(placement.pk) == set()
-    assert items_of(placement).last().state == "failed"
+    catch_up()
+    item = items_of(placement).last()
+    assert (item.state, "down at all its schools" in item.detail) == ("failed", True)
+    assert standings(placement) == {"stopped", "withdrawn"}
 
 
 def test_a_refused_edit_that_removes_nothing_leaves_the_ad_up(platform, schools, placement):

@@ -11,11 +11,13 @@ from django.utils import timezone
 from delivery.models import Confirmation, OutboxItem, PlatformAd
 from delivery.operations.daily import Day
 from delivery.operations.daily_steps import send_again
+from delivery.outbox.replay import discard
 from delivery.outbox.worker import Worker
 from delivery.protocol import start_of
 from delivery.publishing.standing import late_removals
+from portal.booking import rebooking
 from tests.helpers.concurrency import in_background
-from tests.helpers.delivering import drain, edit, items_of
+from tests.helpers.delivering import drain, edit, items_of, shown_at
 from tests.helpers.factories import placement_on_loop
 from tests.helpers.kimiterrace import catch_up, ids, linked_schools, standings
 from tests.helpers.stand_in_rules import HANG_UP
@@ -91,12 +93,16 @@ def test_an_end_that_the_platform_is_away_for_is_said_to_be_still_on_screens(pla
         assert [each.placement for each in late_removals(today=LAST + DAY)] == [placement]
 
 
-def test_an_ad_that_a_restore_has_forgotten_putting_up_still_comes_down(platform, schools):
+@pytest.mark.parametrize("paused", [False, True])
+def test_an_ad_that_a_restore_has_forgotten_putting_up_still_comes_down(platform, schools, paused):
     placement = placement_on_loop(schools)
     drain()
     PlatformAd.objects.all().delete()
     Confirmation.objects.all().delete()
-    edit(placement, status="cancelled")
+    if paused:
+        edit(placement.contract.advertiser, status="paused")
+    else:
+        edit(placement, status="cancelled")
     drain()
     assert platform.schools_playing(placement.pk) == set()
 
@@ -169,3 +175,44 @@ def test_everything_is_sent_again_daily_which_mends_what_the_platform_lost(platf
 
     assert set(platform.playing(schools[0].signage_id)) == {str(kept.pk)}
     assert send_again(today).count == 0
+
+
+def test_a_start_that_was_discarded_is_set_again_by_the_daily_run(platform, schools):
+    placement_on_loop(schools, starts_on=FIRST)
+    drain()
+    discard(OutboxItem.objects.in_flight().values_list("pk", flat=True), by=None, reason="整理")
+    assert send_again(Day(today=timezone.localdate())).count == 1
+    drain()
+    assert timers() == [start_of(FIRST)]
+
+
+def test_an_ad_whose_first_answer_was_lost_is_said_to_be_still_on_screens(platform, schools):
+    placement = placement_on_loop(schools)
+    platform.around = lambda body, store: (body["contract"] and store(), HANG_UP)[1]
+    drain()
+    edit(placement, status="cancelled")
+    drain()
+    assert platform.schools_playing(placement.pk) == ids(*schools)
+    assert [each.placement for each in late_removals(today=timezone.localdate())] == [placement]
+
+
+def test_what_the_last_receiver_confirmed_counts_for_nothing(platform, settings):
+    settings.SIGNAGE_PROTOCOL, settings.SIGNAGE_URL = "keiji", ""
+    placement = placement_on_loop(2)
+    drain()
+    settings.SIGNAGE_PROTOCOL, settings.SIGNAGE_URL = "kimiterrace", platform.url
+    assert standings(placement) == {"missing"}
+
+    with rebooking():
+        edit(placement.primary_school, signage_id=platform.add_school("見本高校"))
+    assert drain().dead == 1
+    assert late_removals(today=timezone.localdate()) == []
+
+
+def test_an_ad_that_was_kept_back_reaches_the_next_receiver_on_its_first_day(platform, settings):
+    placement = placement_on_loop(2, starts_on=FIRST)
+    drain()
+    settings.SIGNAGE_PROTOCOL, settings.SIGNAGE_URL = "keiji", ""
+    with at(start_of(FIRST)):
+        catch_up()
+    assert len(shown_at(placement)) == 2

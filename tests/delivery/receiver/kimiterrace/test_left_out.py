@@ -1,9 +1,17 @@
 """Schools that the portal leaves out: restoring them, and accepting that they went."""
 
-import pytest
+from dataclasses import replace
+from datetime import timedelta
+from uuid import UUID
 
-from delivery.models import Finding
-from delivery.receiver.models import Ad
+import pytest
+import time_machine
+from django.utils import timezone
+
+from delivery.models import Alert, Finding
+from delivery.operations import receiving
+from delivery.operations.alerts import review_alerts
+from delivery.receiver.models import Ad, Screen
 from delivery.reconciliation.runs import reconcile
 from tests.helpers.from_portal import file_played, open_findings, playing, restore_button
 from tests.helpers.pages import messages_of, run_action
@@ -68,10 +76,12 @@ def test_each_school_gets_its_own_words_back_unless_they_cannot_be_known(
 
     send("東 2", "西 2")
     assert "differs from school" in restore_button(admin_client, Finding.objects.open().get())()
+    assert len(shown_at(placement.id)) == 2
+
     send("東 2", "西 2", "南 2")
     send("東 3")  # Its words are not the others', though no others are left to show that.
     assert "differs from school" in restore_button(admin_client, Finding.objects.open().get())()
-    assert len(shown_at(placement.id)) == 2
+    assert len(shown_at(placement.id)) == 1
 
 
 def test_an_ad_that_was_taken_down_meanwhile_is_not_restored(
@@ -108,3 +118,23 @@ def test_a_removal_that_was_meant_stays_and_is_not_asked_about_again(
         False,
     ]
     assert reconcile("received").status == "partial"
+
+
+def test_a_later_loss_is_alerted_by_its_cause_while_the_first_is_open(
+    their_portal, finding, placement
+):
+    review_alerts()
+    with time_machine.travel(timezone.now() + timedelta(hours=1)):
+        for fails in (False, True):
+            their_portal.loop_lookup_fails = fails
+            their_portal.deliver(replace(placement, id=str(UUID(int=7))))
+        review_alerts()
+    raised = Alert.objects.filter(check_name="open_findings", cleared_at=None)
+    assert [alert.summary for alert in raised] == ["The portal left schools out of an ad"] * 2
+
+
+def test_ads_at_a_school_with_no_screen_are_shown(their_portal, placement):
+    their_portal.deliver(placement)
+    Screen.objects.filter(school=placement.schools[1]).delete()
+    [concern] = receiving.silent_screens.read().concerns
+    assert concern.cause.summary.endswith("no screen: 西高校")
