@@ -37,7 +37,7 @@ def test_1_a_failed_lookup_takes_two_schools_down_but_never_silently(
     finding = Finding.objects.get(owner=admin_user)
     review_alerts()
     drain()
-    assert any("Received ads: open findings" in text for text in slack.texts)
+    assert any("The portal left schools out of an ad" in text for text in slack.texts)
 
     their_portal.expire_links()
     assert restore_button(admin_client, finding)().startswith("Done: 1. Skipped: 0.")
