@@ -16,6 +16,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.bank_import import import_page
+from billing.admin.money_pages import warn_if_uneven
 from billing.bank import booking
 from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
@@ -150,12 +151,6 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
                         request, gettext("Nothing is booked yet. Check the options below.")
                     )
                     return deposit, customer
-                if len(Names().owners(deposit.payer)) > 1:
-                    shared = gettext(
-                        "“%(name)s” is also another customer's name, so its deposits will "
-                        "wait for you."
-                    )
-                    messages.warning(request, shared % {"name": deposit.payer})
                 done = format_html("{} {}", match.customer, ", ".join(map(str, match.invoices)))
         except (*booking.REFUSALS, IssuerError) as refusal:
             messages.error(request, str(refusal))
@@ -166,6 +161,7 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         else:
             undo = link_to(deposit, _("Undo the match"))
             messages.success(request, format_html("{} → {} ({})", deposit, done, undo))
+            _warn_about_booking(request, deposit)
         return None
 
     @admin.display(description=_("amount"), ordering="yen")
@@ -179,6 +175,17 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
     @admin.display(description=_("advertiser"), ordering="payment__advertiser__name")
     def customer(self, deposit: Deposit) -> str:
         return link_to(deposit.payment.advertiser) if deposit.payment else NOTHING
+
+
+def _warn_about_booking(request: HttpRequest, deposit: Deposit) -> None:
+    if not deposit.payment:
+        return
+    warn_if_uneven(request, deposit.payment)
+    if len(Names().owners(deposit.payer)) > 1:
+        shared = gettext(
+            "“%(name)s” is also another customer's name, so its deposits will wait for you."
+        )
+        messages.warning(request, shared % {"name": deposit.payer})
 
 
 def _customer_in(asked: Any) -> Advertiser:

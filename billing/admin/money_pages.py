@@ -23,6 +23,7 @@ from billing.admin.money_forms import (
 from billing.documents.issuing import IssuerError, current_issuer
 from billing.documents.wording import yen
 from billing.invoicing.credit_notes import CreditRefusedError
+from billing.ledger.balances import unallocated, with_balance
 from billing.ledger.payments import MoneyRefusedError, allocate, shares_of
 from billing.ledger.transfers import (
     PossibleRepeatError,
@@ -106,7 +107,19 @@ def _enter(request: HttpRequest, form: TransferForm, *, advertiser: Any) -> Http
     )
     response = _done(request, payment, queued if payment.needs_receipt else booked)
     _report_write_offs(request, form.to_write_off(), since=payment.created_at)
+    warn_if_uneven(request, payment)
     return response
+
+
+def warn_if_uneven(request: HttpRequest, payment: Payment) -> None:
+    """A missing digit or the wrong customer shows as money that is short or over."""
+    paid_towards = Invoice.objects.filter(pk__in=[each.pk for each in shares_of(payment)])
+    for invoice in with_balance(paid_towards).filter(outstanding__gt=0):
+        short = _("%(amount)s of %(invoice)s is still owed. Check the amount and the customer.")
+        messages.warning(request, short % {"amount": yen(invoice.outstanding), "invoice": invoice})
+    if rest := unallocated(payment):
+        over = _("%(amount)s of it is unallocated. Check the amount and the customer.")
+        messages.warning(request, over % {"amount": yen(rest)})
 
 
 def _report_write_offs(request: HttpRequest, invoices: list[Invoice], *, since: datetime) -> None:

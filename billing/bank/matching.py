@@ -153,6 +153,11 @@ class Matcher:
         by_amount = self._by_amount(deposit, but=set())
         return {*self._by_name(deposit), *(match.customer.pk for match in by_amount)}
 
+    def might_have_paid(self, deposit: Deposit) -> set[Invoice]:
+        """Anyone's invoices that had been sent by its day, and that its amount fits."""
+        fitting = (each for match in self._by_amount(deposit, but=set()) for each in match.invoices)
+        return {each for each in fitting if _sent_on(each) <= deposit.received_on}
+
     def options(self, deposit: Deposit, customer: Advertiser) -> list[Match]:
         """All that it could be for this customer. The last takes it whatever is owed."""
         typed = [

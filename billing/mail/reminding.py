@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import TextChoices, prefetch_related_objects
+from django.db.models import F, TextChoices, prefetch_related_objects
 from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
@@ -23,8 +23,10 @@ DAYS_OVERDUE = (3, 14, 30, 60)
 class Hold(TextChoices):
     BANK = "bank", _("the bank is not known up to the day after they were due")
     GAP = "gap", _("some days of the bank's statements are missing")
+    STALE = "stale", _("the bank has not been looked at since the last business day")
     UNALLOCATED = "unallocated", _("the customer has money that is not allocated")
     DEPOSIT = "deposit", _("a deposit that may be theirs waits to be matched")
+    STRAY = "stray", _("a deposit that fits them is booked to a customer who did not owe it")
     UNPOSTED = "unposted", _("an earlier letter has not been posted")
     APPROVAL = "approval", _("they wait for approval")
 
@@ -68,19 +70,26 @@ def due_reminders(*, today: date) -> list[Reminder]:
     bank = Coverage()
     holding = with_unallocated(Payment.objects.all()).filter(unallocated__gt=0)
     with_money = set(holding.values_list("advertiser", flat=True))
-    likely = set()
-    if waiting := list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0)):
-        likely = set().union(*map(Matcher().may_be_from, waiting))
+    waiting = list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0))
+    strays = list(Deposit.objects.filter(payment__in=holding.filter(unallocated=F("yen"))))
+    likely, fitting = set(), set()
+    if waiting or strays:
+        matcher = Matcher()
+        likely = set().union(*map(matcher.may_be_from, waiting))
+        fitting = set().union(*map(matcher.might_have_paid, strays))
     unposted = set(
         Letter.objects.filter(status=Letter.Status.WAITING).values_list("document", flat=True)
     )
+    is_recent = bank.is_recent(today)
 
     def hold_on(invoice: Invoice) -> Hold | None:
         holds = {
             Hold.BANK: not bank.knows_of(invoice.due_on),
             Hold.GAP: any(gap.before > invoice.issued_on for gap in bank.gaps),
+            Hold.STALE: not is_recent,
             Hold.UNALLOCATED: invoice.advertiser_id in with_money,
             Hold.DEPOSIT: invoice.advertiser_id in likely,
+            Hold.STRAY: invoice in fitting,
             Hold.UNPOSTED: invoice.pk in unposted,
             Hold.APPROVAL: (invoice.advertiser.reminders or usual) == Reminding.APPROVED,
         }

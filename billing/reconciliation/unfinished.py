@@ -26,6 +26,8 @@ from portal.models.contracts import BillingTiming
 TIME_TO_MAIL = timedelta(days=1)
 # Longer than Golden Week.
 TIME_TO_POST = timedelta(days=14)
+# From the first of a month. An office is back from Golden Week or the New Year by then.
+TIME_TO_BILL = timedelta(days=10)
 
 
 def unsent_receipts() -> tuple[list[Observation], set[str]]:
@@ -51,8 +53,8 @@ def unsent_receipts() -> tuple[list[Observation], set[str]]:
 
 
 def unbilled_months(today: date) -> Iterator[Observation]:
-    """A month in advance is due from its first day, and one in arrears once it is over."""
-    month = today.replace(day=1)
+    """A month in advance is billed as it begins, and one in arrears once it is over."""
+    month = (today - TIME_TO_BILL).replace(day=1)
     runs = {BillingTiming.ADVANCE: month, BillingTiming.ARREARS: add_months(month, -1)}
     for timing, run in runs.items():
         for due in due_months(run, contracts=Contract.objects.filter(billing_timing=timing)):

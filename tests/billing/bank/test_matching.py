@@ -213,13 +213,46 @@ def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_cli
     assert (send_reminders(today=LATE), holds()) == (1, [])
 
 
+def test_a_reminder_goes_only_on_fresh_news_of_the_bank_even_if_the_account_is_quiet(time_machine):
+    owing()
+    quiet = as_csv([*paid(-1, on=DUE), *paid(-1, on=date(2026, 6, 1))])
+    time_machine.move_to(noon(LATE))
+    load(quiet)
+    on = [[each.hold for each in due_reminders(today=LATE + timedelta(n))] for n in (1, 2)]
+    assert on == [[None], ["stale"]]
+    time_machine.move_to(noon(LATE + timedelta(7)))
+    load(quiet)  # Last week's file is no news.
+    assert send_reminders(today=LATE + timedelta(8)) == 0
+
+
+def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_reminder(
+    role_client, time_machine
+):
+    owing(), owing("ホカ", yen=90_000)
+    time_machine.move_to(noon(LATE))
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(33_000, name="ﾀﾞｲﾋﾖｳ", on=LATE)))
+    chosen = {"deposit": Deposit.objects.get().pk, "customer": BillableAdvertiserFactory().code}
+    said = messages_of(role_client("accounting").post(WAITING, chosen, follow=True))
+    assert said[1] == "¥33,000 of it is unallocated. Check the amount and the customer."
+    assert holds() == ["stray", None]
+
+
+def test_a_transfer_typed_with_a_digit_missing_says_what_is_still_owed(role_client):
+    invoice, accounting = owing(), role_client("accounting")
+    url = f"{reverse('admin:billing_payment_add')}?advertiser={invoice.advertiser.pk}"
+    typed_in = form_values(accounting.get(url)) | {"yen": 3_300}
+    said = messages_of(accounting.post(url, typed_in, follow=True))
+    assert said[1].startswith(f"¥29,700 of {invoice} is still owed.")
+
+
 def test_reminders_can_be_off_or_wait_for_approval(role_client, time_machine):
     time_machine.move_to(noon(LATE))
     edit(owing().advertiser, reminders="off")
     asked, accounting = owing(), role_client("accounting")
     Issuer.objects.update(reminders="approved")
     url = reverse("admin:billing_invoice_reminders")
-    accounting.post(url, {"day": "2026/6/1"})
+    accounting.post(url, {"day": "2026/6/5"})
     assert (holds(), send_reminders(today=LATE)) == (["approval"], 0)
     accounting.post(url, {"reminder": form_values(accounting.get(url))["reminder"]})
     assert OutboxItem.objects.get(kind="reminder_mail").key == f"{asked.pk}.3"

@@ -73,7 +73,7 @@ def test_a_charge_after_the_closing_day_waits_for_the_next_invoice():
 def test_an_invoice_that_went_out_after_its_due_date_is_not_reminded_of_at_once():
     billable_contract(advertiser=customer(), billing_timing="arrears")
     issue(APRIL, date(2026, 6, 10))
-    Issuer.objects.update(bank_known_through=date(2026, 6, 10))
+    Issuer.objects.update(bank_known_through=date(2026, 6, 23))
     assert [send_reminders(today=date(2026, 6, day)) for day in (11, 24)] == [0, 1]
 
 

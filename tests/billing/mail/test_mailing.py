@@ -19,8 +19,9 @@ pytestmark = pytest.mark.django_db
 
 
 def remind(invoice, *, days_late):
-    Issuer.objects.update(bank_known_through=invoice.due_on + timedelta(days=1))
-    return send_reminders(today=invoice.due_on + timedelta(days=days_late))
+    today = invoice.due_on + timedelta(days=days_late)
+    Issuer.objects.update(bank_known_through=today)
+    return send_reminders(today=today)
 
 
 def test_each_document_is_mailed_once_named_and_with_its_pdf(smtp):

@@ -251,9 +251,11 @@ def test_a_remainder_is_found_until_it_is_allocated(invoice):
 
 
 @pytest.mark.parametrize(("timing", "months"), [("advance", 2), ("arrears", 1)])
-def test_a_month_that_is_due_is_found_until_it_is_billed(timing, months):
+def test_a_month_is_found_after_ten_days_for_billing_it_and_until_it_is_billed(timing, months):
     billable_contract(billing_timing=timing)
     with time_machine.travel(date(2026, 5, 10)):
+        assert found() == ["not_billed"] * (months - 1)
+    with time_machine.travel(date(2026, 5, 11)):
         assert found() == ["not_billed"] * months
         command("issue_invoices", "--month", "2026-05")
         assert found() == []
