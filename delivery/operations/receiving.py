@@ -17,7 +17,7 @@ from delivery.outbox.causes import Cause
 from delivery.protocol import start_of
 from delivery.receiver.models import Ad, AdvertiserRecord, PlacementRecord, Screen, Site
 from delivery.reconciliation.received import SUBJECT, ReceivedReconciler
-from delivery.schools.screens import SCHOOL_BEGINS, SCHOOL_ENDS, SILENT_AFTER
+from delivery.schools.screens import SCHOOL_BEGINS, SCHOOL_ENDS, SILENT_AFTER, days_lost_in_restores
 from portal.console.display import Tone, list_url, name_some
 from portal.console.home import FirstStep
 from portal.models import Calendar, Placement, User
@@ -45,8 +45,8 @@ def silent_screens() -> Reading:
     """Shown after some hours of a school day. It alerts once a screen has missed a whole one."""
     now = timezone.now()
     unheard = _with_ads(now).filter(too_old_at=None).exclude(last_seen_at__gt=now - SILENT_AFTER)
-    days = _standard_days()
-    missed = {screen: _most_missed_in_a_day(screen, days, now=now) for screen in unheard}
+    days, lost = _standard_days(), days_lost_in_restores()
+    missed = {screen: _most_missed_in_a_day(screen, days, lost, now=now) for screen in unheard}
     silent = [screen for screen in missed if missed[screen] > SILENT_AFTER]
     cause = Cause(
         _("Screens that are silent during school hours, at %(schools)s") % _schools_of(silent),
@@ -116,12 +116,14 @@ def _standard_days() -> Timetable:
     return timetable_of(standard) if standard else Timetable(Calendar(), Exceptions())
 
 
-def _most_missed_in_a_day(screen: Screen, days: Timetable, *, now: datetime) -> timedelta:
+def _most_missed_in_a_day(
+    screen: Screen, days: Timetable, lost: set[date], *, now: datetime
+) -> timedelta:
     since = screen.last_seen_at or screen.created_at
     missed = (
         min(now, start_of(day) + SCHOOL_ENDS) - max(since, start_of(day) + SCHOOL_BEGINS)
         for day in each_day(timezone.localdate(since), timezone.localdate(now))
-        if days.is_open(day)
+        if days.is_open(day) and day not in lost
     )
     return max(missed, default=timedelta())
 

@@ -240,6 +240,11 @@ RESTORE_STEPS = (
     ),
     _("If the kimiterrace portal sends to this host, have it send every placement again."),
     _(
+        "Play counts that reached this host since that time are lost. Its own reconciliation "
+        "proposes no credit for those days, and that month's reports are short by them. A back "
+        "office elsewhere takes them for dark: decline its credits."
+    ),
+    _(
         "Enter the bank transfers since that time again from the bank's statement, before any "
         "reminder goes out. No reconciliation can see them."
     ),

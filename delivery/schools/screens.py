@@ -17,7 +17,7 @@ from delivery.models import RemoteScreen
 from delivery.protocol import ScreenContact, start_of
 from delivery.publishing.transport import NotMeasuredError, open_platform, open_transport
 from delivery.receiver.models import Screen
-from portal.models import School
+from portal.models import Restore, School
 from portal.project.signage import is_kimiterrace
 from portal.schools.days import Timetable, each_day, timetables
 
@@ -35,6 +35,7 @@ class SchoolScreen:
     school: School
     known_at: datetime
     days: Timetable
+    lost: set[date]
 
     @property
     def is_online(self) -> bool:
@@ -50,8 +51,21 @@ class SchoolScreen:
             - max(since, start_of(day) + SCHOOL_BEGINS)
             > SILENT_AFTER
             and self.days.is_open(day)
+            and day not in self.lost
             for day in each_day(timezone.localdate(since), timezone.localdate(self.known_at))
         )
+
+
+def days_lost_in_restores() -> set[date]:
+    """Those whose contacts and counts went with the database. No screen sends a count twice."""
+    if settings.SIGNAGE_URL:
+        return set()
+    return {
+        day
+        for since, until in Restore.objects.values_list("backup_made_at", "made_at")
+        for day in each_day(timezone.localdate(since), timezone.localdate(until))
+        if since < start_of(day) + SCHOOL_ENDS and start_of(day) + SCHOOL_BEGINS < until
+    }
 
 
 def _in_use() -> QuerySet[Any]:
@@ -61,10 +75,12 @@ def _in_use() -> QuerySet[Any]:
 def screens_of(schools: QuerySet[School], *, now: datetime) -> Iterator[SchoolScreen]:
     connected = {each.signage_id: each for each in schools.filter(signage_id__isnull=False)}
     records = list(_in_use().filter(school_id__in=connected).order_by("name"))
-    days = timetables(connected.values()) if records else {}
+    if not records:
+        return
+    days, lost = timetables(connected.values()), days_lost_in_restores()
     for record in records:
         school = connected[record.school_id]
-        yield SchoolScreen(record, school, getattr(record, "read_at", now), days[school.pk])
+        yield SchoolScreen(record, school, getattr(record, "read_at", now), days[school.pk], lost)
 
 
 def _where_ads_run(records: QuerySet[Any], *, now: datetime) -> list[SchoolScreen]:

@@ -26,7 +26,7 @@ from portal.access.codes import with_unreadable_seeds
 from portal.backups import database, files
 from portal.db_errors import DATABASE_ERRORS, classify
 from portal.media.storage import save_whole
-from portal.models import Backup
+from portal.models import Backup, Restore
 from portal.project.schema import migrate
 
 MANIFEST = "manifest.json"
@@ -101,6 +101,7 @@ def restore(path: Path) -> Copied:
             database.load(dump)
     migrate()
     Backup.objects.get_or_create(made_at=manifest.made_at)  # It was noted after its own dump.
+    Restore.objects.create(backup_made_at=manifest.made_at, made_at=timezone.now())
     without_codes = [user.username for user in with_unreadable_seeds()]
     return Copied(manifest, count, _damaged_in_storage(), without_codes)
 

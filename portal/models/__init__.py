@@ -8,7 +8,7 @@ from portal.models.placements import Booking, Placement, PlacementSchool, Swap
 from portal.models.school_wishes import CategoryBan, ClosedPeriod, Veto
 from portal.models.schools import Loop, LoopSchool, School
 from portal.models.sent_forms import SentForm
-from portal.models.upkeep import Backup, Trouble
+from portal.models.upkeep import Backup, Restore, Trouble
 from portal.models.users import Authenticator, RecoveryCode, User
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "Placement",
     "PlacementSchool",
     "RecoveryCode",
+    "Restore",
     "School",
     "SentForm",
     "Swap",

@@ -39,3 +39,17 @@ class Backup(models.Model):
 
     def __str__(self) -> str:
         return moment_text(self.made_at)
+
+
+class Restore(models.Model):
+    """A backup was restored, so whatever arrived between these two moments is lost."""
+
+    backup_made_at = models.DateTimeField(_("backup"))
+    made_at = models.DateTimeField(_("made at"), primary_key=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("restore")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return moment_text(self.made_at)

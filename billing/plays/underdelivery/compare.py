@@ -19,6 +19,7 @@ from delivery.outbox.outcomes import RequestFailedError
 from delivery.protocol import MAX_LEDGER_PLACEMENTS, ScreenContact
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.base import Progress, UnreadableError
+from delivery.schools.screens import days_lost_in_restores
 
 # With fewer, "most schools" says nothing of a holiday.
 FEWEST_FOR_A_HOLIDAY = 3
@@ -41,6 +42,7 @@ class PlayedMonth:
     sold: list[Sold] = field(default_factory=list)
     played: set[SchoolDay] = field(default_factory=set)
     missed: set[SchoolDay] = field(default_factory=set)
+    # Or whose counts were lost in a restore.
     without_screen: int = 0
     # Each school and day with any play at all, judged or not.
     lit: set[tuple[int, date]] = field(default_factory=set)
@@ -151,7 +153,7 @@ def compare_part(
     transport: Transport, month: date, sold: list[Sold], *, watched: Watched, today: date
 ) -> PlayedMonth:
     counted = _days_counted(transport, month, sorted({s.booking.placement_id for s in sold}))
-    compared = PlayedMonth(month, sold)
+    compared, lost = PlayedMonth(month, sold), days_lost_in_restores()
     for each in sold:
         booking = each.booking
         days = counted.get((booking.placement_id, booking.signage_id), set())
@@ -160,7 +162,9 @@ def compare_part(
             school_day = SchoolDay(booking.placement_id, booking.school_id, day)
             if day in days:
                 compared.played.add(school_day)
-            elif any(made < day < revoked for made, revoked in watched[booking.signage_id]):
+            elif day not in lost and any(
+                made < day < revoked for made, revoked in watched[booking.signage_id]
+            ):
                 compared.missed.add(school_day)
             else:
                 compared.without_screen += 1

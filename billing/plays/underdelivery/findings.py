@@ -18,6 +18,7 @@ from billing.plays.underdelivery.proposing import decided_days, owed_by_contract
 from delivery.models import Finding
 from delivery.protocol import ScreenContact
 from delivery.reconciliation.base import FindingKind, Observation, Values
+from delivery.schools.screens import days_lost_in_restores
 from portal.console.display import list_url, name_some, record_url, with_weekday
 from portal.formats.dates import moment_text, month_text
 from portal.models import Placement, School
@@ -256,15 +257,15 @@ def observe_screens(
     in_use = [screen for screen in screens if screen.revoked_at is None]
     ours = School.objects.filter(signage_id__in={screen.school_id for screen in in_use})
     schools = {school.signage_id: school for school in ours if school.takes_ads(on=today)}
-    days = timetables(schools.values())
+    days, lost = timetables(schools.values()), days_lost_in_restores()
     silent, faulty = defaultdict(list), defaultdict(list)
     for screen in in_use:
         if (school := schools.get(screen.school_id)) is None:
             continue
         since = timezone.localdate(screen.last_heard_at or screen.created_at)
         # For a whole school day: nights and holidays do not count.
-        missed = days[school.pk].open_days(since + _DAY, today - _DAY)
-        if missed and (told_until or {}).get(school.pk, date.min) < missed[-1]:
+        missed = set(days[school.pk].open_days(since + _DAY, today - _DAY)) - lost
+        if missed and (told_until or {}).get(school.pk, date.min) < max(missed):
             silent[school, OLD_BROWSER if screen.too_old_at else SILENT_SCREEN].append(screen)
         for fault in screen.faults:
             faulty[fault.placement_id].append((screen.name, school.name, fault.detail))

@@ -81,7 +81,7 @@ class PlayReconciler(Reconciler):
             return _("Not measured: the receiver does not report what was played.")
         message = _(
             "School-days since %(since)s: %(played)s played, %(missed)s missed, "
-            "%(without_screen)s not measured for want of a screen; %(to_fix)s to fix"
+            "%(without_screen)s not measured; %(to_fix)s to fix"
         )
         counts = {name: run.figures[name] for name in ("played", "missed", "without_screen")}
         words = {name: f"{n:,}" for name, n in (counts | {"to_fix": run.open_count}).items()}

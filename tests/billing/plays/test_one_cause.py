@@ -1,6 +1,6 @@
 """One cause gives one finding, on a twentieth of the usual company: 6 schools and 10 ads."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from django.utils import timezone
@@ -13,7 +13,8 @@ from delivery.receiver.models import Ad, PlayCount, Screen, UnplayableFile
 from delivery.reconciliation.base import describe
 from delivery.reconciliation.resolving import accept
 from delivery.reconciliation.runs import reconcile
-from portal.models import Break, ClosedPeriod, OpenDay
+from delivery.schools.screens import silent_screens
+from portal.models import Break, ClosedPeriod, OpenDay, Restore
 from tests.helpers.april import APRIL, april, noon, open_kinds
 from tests.helpers.factories import UserFactory
 from tests.helpers.pages import messages_of, run_action, url_of
@@ -231,3 +232,16 @@ def test_only_the_ticked_days_had_no_school(company, look_on, role_client):
     answer(role_client("sales"), "There was no school", [april(10)])()
     assert open_kinds() == ["dark_school"]
     assert set(MissedDay.objects.values_list("day", flat=True)) == {april(13)}
+
+
+def test_days_whose_counts_a_restore_lost_are_neither_dark_nor_silent(company, look_on):
+    company.play(APRIL, april(14), dark=dark(company.schools[:1], [april(14)]))
+    Screen.objects.update(last_seen_at=noon(april(14)) + timedelta(hours=3))
+    evening = timedelta(hours=8)
+    Restore.objects.create(
+        backup_made_at=noon(april(14)) + evening, made_at=noon(april(16)) + evening
+    )
+    assert look_on(april(17)) == ["dark_school"]
+    assert set(MissedDay.objects.values_list("day", flat=True)) == {april(14)}
+    assert silent_screens(now=noon(april(17)) - timedelta(hours=2)) == []
+    assert len(silent_screens(now=noon(april(17)) + evening)) == 12
