@@ -28,18 +28,19 @@ class Shot:
     path: str
     height: int = 760
     clicks: tuple[str, ...] = ()
+    tick: str = ""
 
 
 SHOTS = (
-    Shot("home", "", height=1000),
+    Shot("home", "", height=1100),
     Shot("import", "portal/advertiser/import/"),
     Shot("availability", "portal/loop/availability/"),
     Shot("review", "portal/creative/queue/"),
-    Shot("sale", "billing/quote/sale/", height=1000),
-    Shot("renew", "billing/quote/renewals/?first=2000-01-01&last=2099-12-31"),
+    Shot("sale", "billing/quote/sale/", height=1080, tick="[name=places]"),
+    Shot("renew", "billing/quote/renewals/"),
     Shot("report", "delivery/run/", 1100, clicks=("#latest-ads a[href*='/change/']",)),
-    Shot("outbox", "delivery/outboxitem/"),
-    Shot("month", "billing/invoice/", clicks=("#content .object-tools a[href*='issue']",)),
+    Shot("outbox", "delivery/outboxitem/", clicks=("#causes a",)),
+    Shot("month", "", clicks=("#tour a[href*='/issue/']",)),
 )
 
 
@@ -100,6 +101,9 @@ def take(page: Page, shot: Shot, *, admin: str) -> Image.Image:
             page.locator(selector).first.click()
         if not navigation.value.ok:
             raise SystemExit(f"{shot.name}: {page.url} did not open.")
+    if shot.tick:
+        page.locator(shot.tick).first.check()
+    page.evaluate("document.getElementById('tour')?.remove()")  # Staff's home page has none.
     page.mouse.move(0, 0)
     return capture(page)
 

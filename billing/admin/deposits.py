@@ -21,6 +21,7 @@ from billing.bank import booking
 from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
 from billing.bank.names import Names
+from billing.demo.tour import sample_statement
 from billing.display import deposit_badge
 from billing.documents.issuing import IssuerError
 from billing.documents.wording import yen
@@ -65,6 +66,7 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         guarded = self.admin_site.admin_view
         return [
             path("import/", guarded(import_page), name="billing_deposit_import"),
+            path("sample/", guarded(sample_statement), name="demo_statement"),
             path("waiting/", guarded(self.waiting_view), name="billing_deposit_waiting"),
             *super().get_urls(),
         ]

@@ -1,4 +1,4 @@
-"""What the demo opens on: delivered ads, a month of reports, a creative to review and a failure.
+"""Sample placements put to use: delivered, reconciled for a month, and one of them refused.
 
 For the past month the receiver is really damaged, and really reconciled, day by day. Only the runs'
 dates are made up.
@@ -31,11 +31,10 @@ _REPAIRED_DAYS_AGO = 17
 def stage_showcase(placements: list[Placement]) -> None:
     stage_month_of_runs(placements)
     with rebooking():
-        _sell_at_unregistered_school(like=placements[0])
+        (school,) = add_schools(1)
         _submit_creative(like=placements[-1])
-    with _expecting_a_refusal():
-        deliver()
-    _show_unbooked_ad(of=placements[0], beside=placements[-1])
+    stage_refusal(at=school, like=placements[0])
+    stage_unbooked_ad(of=placements[0], beside=placements[-1])
     _hang_screens()
     _meet_schools(asking=placements[-1])
 
@@ -82,7 +81,7 @@ def _meet_schools(*, asking: Placement) -> None:
     plan_swap(Placement.objects.filter(pk=asking.pk), creative=creative, day=day, by=None)
 
 
-def _show_unbooked_ad(*, of: Placement, beside: Placement) -> None:
+def stage_unbooked_ad(*, of: Placement, beside: Placement) -> None:
     """The receiver shows one placement's ad at a school of another's loop."""
     if of.loop == beside.loop:
         return
@@ -92,20 +91,22 @@ def _show_unbooked_ad(*, of: Placement, beside: Placement) -> None:
     ad.save(force_insert=True)
 
 
-def _sell_at_unregistered_school(*, like: Placement) -> None:
-    """The school has an id, as if typed in by hand, but the receiver was never told of it."""
-    (school,) = add_schools(1)
-    school.signage_id = site_id_for(school.code)
-    school.save()
-    Placement.objects.create(
-        code=f"{CODE_PREFIX}NEW-SCHOOL",
-        contract=like.contract,
-        creative=like.creative,
-        primary_school=school,
-        status=Placement.Status.CONFIRMED,
-        starts_on=like.starts_on,
-        ends_on=like.ends_on,
-    )
+def stage_refusal(*, at: School, like: Placement) -> None:
+    """The school gets an id, as if typed in by hand, but the receiver is never told of it."""
+    with rebooking():
+        at.signage_id = site_id_for(at.code)
+        at.save()
+        Placement.objects.create(
+            code=f"{CODE_PREFIX}NEW-SCHOOL",
+            contract=like.contract,
+            creative=like.creative,
+            primary_school=at,
+            status=Placement.Status.CONFIRMED,
+            starts_on=max(like.starts_on, timezone.localdate()),
+            ends_on=like.ends_on,
+        )
+    with _expecting_a_refusal():
+        deliver()
 
 
 def _submit_creative(*, like: Placement) -> None:

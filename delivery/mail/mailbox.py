@@ -1,6 +1,7 @@
 """The demo's mail: kept as one .eml file an item instead of sent, and read on these pages."""
 
 import io
+import re
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 from pathlib import Path
@@ -16,6 +17,8 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
 MAILS_PER_PAGE = 20
+# The demo's own address when a mail was written. It may have been started on another port since.
+_ADDRESS_THEN = re.compile(r"http://[^/\s]+:[0-9]+(?=/)")
 
 
 def keep(number: int, content: bytes) -> None:
@@ -47,11 +50,14 @@ def mailbox_urls(site: admin.AdminSite) -> list[URLPattern]:
 
 def mailbox_view(request: HttpRequest) -> HttpResponse:
     _check_access(request)
-    page = Paginator(numbers(), MAILS_PER_PAGE).get_page(request.GET.get("page"))
+    only = request.GET.get("only")
+    shown = [number for number in numbers() if only in (None, str(number))]
+    page = Paginator(shown, MAILS_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         **admin.site.each_context(request),
         "title": _("The demo's mail"),
         "page": page,
+        "only": only,
         "mails": [_as_shown(number, read(number)) for number in page],
     }
     return TemplateResponse(request, "admin/delivery/mailbox.html", context)
@@ -83,6 +89,6 @@ def _as_shown(number: int, message: EmailMessage) -> dict[str, Any]:
         "sender": message["From"],
         "to": message["To"],
         "sent_at": message["Date"].datetime,
-        "body": body.get_content(),
+        "body": _ADDRESS_THEN.sub(settings.BASE_URL, body.get_content()),
         "attachments": [part.get_filename() for part in message.iter_attachments()],
     }

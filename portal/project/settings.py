@@ -346,6 +346,7 @@ if BASE_URL.startswith("https://"):
 if DEMO:
     # Cookies ignore ports: without this, a demo would sign you out of a real server beside it.
     SESSION_COOKIE_NAME = "demo_sessionid"
+    OUTSIDE_QUESTIONS = [*OUTSIDE_QUESTIONS, "delivery.demo.schools.keep_playing"]
 
 _secrets = [
     SECRET_KEY,

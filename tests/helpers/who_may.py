@@ -194,6 +194,7 @@ PAGES = {
     "receiver_site_preview": ("OV", "receiver.site"),
     "demo_mail": ("",),
     "demo_mail_attachment": ("", 1, 0),
+    "demo_statement": ("A",),
     "billing_account_as_of": (BOOKS,),
     "billing_account_revenue": (BOOKS,),
     "billing_closedmonth_close": (BOOKS,),

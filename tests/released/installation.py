@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,7 +46,7 @@ class Installation:
     database: str
     settings: dict = field(default_factory=dict)
 
-    def python(self, *arguments, stdin=None):
+    def environment(self):
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -59,10 +60,14 @@ class Installation:
             "DATABASE_URL": _address(self.cluster, self.database),
             "BASE_URL": "http://localhost:8000",
             "METRICS_KEYS": METRICS_KEY,
+            "STRIPE_API_BASE": "http://127.0.0.1:9",
         }
+        return inherited | own | self.settings
+
+    def python(self, *arguments, stdin=None):
         return subprocess.run(
             [sys.executable, *map(str, arguments)],
-            env=inherited | own | self.settings,
+            env=self.environment(),
             cwd=self.home,
             input=stdin,
             capture_output=True,
@@ -126,6 +131,19 @@ def new_installation(cluster, code=CHECKOUT, *, template="template0"):
             yield Installation(cluster, code, Path(home), name)
         finally:
             server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def lost_rows(stored, today):
+    lost = {}
+    for table, rows in stored.items():
+        columns = list(rows[0]) if rows else []
+        then, now = (
+            Counter(json.dumps({name: row.get(name, "(gone)") for name in columns}) for row in side)
+            for side in (rows, today.get(table, []))
+        )
+        if missing := then - now:
+            lost[table] = f"{missing.total()} of {len(rows)}, such as {next(iter(missing))}"
+    return lost
 
 
 def _address(cluster, database):

@@ -1,9 +1,7 @@
-"""A release's backup, restored by today's code: its rows, files, outbox, sheets and commands."""
+"""A release's backup, restored today: its rows, files, pages, outbox, sheets and commands."""
 
 import hashlib
 import html
-import json
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +10,8 @@ from django.utils.module_loading import import_string
 
 from portal.project.postgres.cluster import cluster_at
 from tests.released.commands import run_every_command
-from tests.released.installation import new_installation
+from tests.released.installation import lost_rows, new_installation
+from tests.released.pages import broken_pages
 from tests.released.stand_ins import SmtpServer, body_of, pdf_of, slack_webhook, stripe_as_at
 
 
@@ -88,17 +87,11 @@ def test_a_lost_row_column_or_table_and_a_changed_value_are_each_noticed():
     assert list(lost_rows(stored, today)) == ["row", "column", "value", "table"]
 
 
-def lost_rows(stored, today):
-    lost = {}
-    for table, rows in stored.items():
-        columns = list(rows[0]) if rows else []
-        then, now = (
-            Counter(json.dumps({name: row.get(name, "(gone)") for name in columns}) for row in side)
-            for side in (rows, today.get(table, []))
-        )
-        if missing := then - now:
-            lost[table] = f"{missing.total()} of {len(rows)}, such as {next(iter(missing))}"
-    return lost
+def test_every_admin_page_renders_on_it(restored):
+    with restored.copy({}) as keiji:
+        opened, broken = broken_pages(keiji)
+    assert not broken, "\n".join(broken)
+    assert opened > 200
 
 
 def test_the_backup_holds_documents_money_and_findings(release):

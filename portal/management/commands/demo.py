@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser, call_command
 from django.db import connection
 from django.db.models import Count
+from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from portal.management.commands import serve
@@ -53,6 +55,8 @@ class Command(serve.Command):
             self.say(_("Loading sample data. One delivery fails on purpose, for you to replay."))
             loading.touch()
             call_command("seed_demo", showcase=True, verbosity=0)
+        else:
+            import_string("delivery.demo.schools.catch_up")(today=timezone.localdate())
         loading.unlink(missing_ok=True)
         return [
             *screen_lines(),
@@ -71,7 +75,8 @@ def screen_lines() -> list[str]:
 def delete_demo_data() -> None:
     connection.close()
     cluster_at(settings.KEIJI_HOME).destroy()
-    shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
+    for folder in (settings.MEDIA_ROOT, settings.DEMO_MAIL_FOLDER):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_login() -> str:

@@ -57,6 +57,7 @@ def test_the_demo_goes_from_an_empty_home_to_a_replay_and_ctrl_c_stops_it_all(
         page = open_page(browser, base_url=server.url)
         password = server.printed("Password")
         sign_in(page, server)
+        expect(page.locator("#tour li")).to_have_count(4)
         page.goto("/admin/portal/placement/")
         assert page.locator("#result_list tbody tr").count() > 0
         assert page.request.get(server.printed("Screen") + "playlist").json()["ads"]

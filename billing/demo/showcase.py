@@ -1,4 +1,4 @@
-"""The sample issuer, and the books and plays that the demo opens on.
+"""Books and plays for `seed_demo --placements N --showcase`, which a release's backup is made of.
 
 The counts of plays are made up, and the run that finds the days without any is real.
 """
@@ -26,25 +26,8 @@ from portal.models.contracts import BillingTiming
 from portal.schools.days import open_days
 
 _BANK_FEE = 440
-
-
 _DARK_DAYS = 3
 _PLAYS_A_DAY = 280
-
-
-def add_sample_issuer() -> None:
-    """An issuer that is already there is left as it is."""
-    Issuer.objects.get_or_create(
-        defaults={
-            "name": "サンプル掲示株式会社",
-            "registration_number": "T5835678256246",
-            "postal_code": "100-0001",
-            "address": "東京都千代田区見本町1-2-3",
-            "phone": "03-0000-0000",
-            "email": "billing@example.com",
-            "bank_account": "サンプル銀行 見本支店 普通 0000000 サンプルケイジ(カ",
-        }
-    )
 
 
 def stage_books_and_runs() -> None:
