@@ -1,100 +1,215 @@
-"""Time and queries of the admin's pages, on the demo's data and then on a large installation.
+"""Every page on the demo, and at ten times the usual company when that is three years old.
 
-The large one has 60,000 schools, 10,000 placements (each with its own advertiser and contract)
-and a million attempts. Times are the quickest of three requests, as a superuser, without HTTP.
-Exits 1 if a page takes more than three times as long.
+    python benchmarks/pages.py [--sql] [WORD...]
+
+Words choose the pages whose names have one. `--sql` also prints each page's slowest statements.
+A figure is the processor time of Django and PostgreSQL for the quickest of two requests, without
+HTTP. It needs Linux. Exits 1 if a page takes more than three times as long as on the demo, makes
+more queries than for the usual company, or repeats a statement row after row.
 """
 
+import re
 import sys
 import time
-from importlib import import_module
+from collections import Counter
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
-import django
+from aged import DEMO, TEN_TIMES, USUAL, aged_companies, processor_ms, use
 from django.apps import apps
 from django.contrib import admin
-from django.core.management import call_command
 from django.db import connection
+from django.db.models import Model
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
-from throwaway import throwaway_home
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
 
-SCHOOLS, PLACEMENTS, ITEMS, ATTEMPTS_PER_ITEM = 60_000, 10_000, 250_000, 4
-REPEATS = 3
-MOST_RATIO = 3
+sys.path.append(str(Path(__file__).parent.parent))
+from tests.helpers import who_may
 
-ADD_SCHOOLS = """
-    INSERT INTO portal_school (code, name, address, prefecture, kind, postal_code)
-    SELECT 'Y' || lpad(n::text, 12, '0'), '例示市立第' || n || '小学校',
-           '例示県例示市本町１丁目' || n, n %% 47 + 1, 'B1', ''
-    FROM generate_series(1, %s - (SELECT count(*) FROM portal_school)) n
-"""
-ADD_ATTEMPTS = """
-    WITH items AS (
-        INSERT INTO delivery_outboxitem (kind, key, state, finished_at)
-        SELECT 'ad', gen_random_uuid(), 'sent', now() FROM generate_series(1, %s) RETURNING id
+REPEATS, MOST_RATIO, MOST_ALIKE, CHOICES_PER_FILTER = 2, 3, 12, 4
+# Far past any limit, so asking again would only make the run longer.
+ASKED_ONCE_ABOVE_MS = 1500
+# They are no pages, or show nothing of the company.
+LEFT_OUT = {"logout", "view_on_site", "autocomplete", "jsi18n", "delivery_run_start"}
+LEFT_OUT |= {"demo_mail_attachment", "password_reset_confirm", "login"}
+SEARCHED = ("portal_school", "portal_placement", "portal_contract", "billing_invoice")
+# Which of a table's rows is shown, where the last would be an empty one.
+RECORDS = {
+    "portal.school": {"signage_id__isnull": False, "bookings__isnull": False},
+    "portal.advertiser": {"contracts__isnull": False, "payments__isnull": False},
+    "billing.account": {"payments__isnull": False},
+    "billing.openingbalance": {"kind": "opening"},
+    "portal.contract": {"status": "active", "billed_months__isnull": False},
+    "portal.placement": {"status": "confirmed"},
+}
+
+
+class Cost(NamedTuple):
+    ms: float
+    # Each statement, with the milliseconds that it took to answer.
+    queries: list[tuple[float, str]]
+
+    @property
+    def most_alike(self) -> int:
+        return max(Counter(sql for _ms, sql in self.queries).values(), default=0)
+
+
+def signed_in(role: str = "") -> Client:
+    from portal.access.roles import ROLES  # noqa: PLC0415 - after django.setup()
+
+    user, _made = apps.get_model("portal.User").objects.get_or_create(
+        username=f"timer-{role}", is_staff=True, is_superuser=not role
     )
-    INSERT INTO delivery_attempt (item_id, worker, result)
-    SELECT id, 'benchmark', 'sent' FROM items, generate_series(1, %s)
-"""
+    user.groups.set(apps.get_model("auth.Group").objects.filter(name=ROLES.get(role)))
+    client = Client(headers={"host": "localhost"})
+    client.force_login(user)
+    return client
 
 
-def grow() -> None:
-    placements = PLACEMENTS - apps.get_model("portal.Placement").objects.count()
-    call_command("seed_demo", placements=placements, verbosity=0)
-    with connection.cursor() as cursor:
-        cursor.execute(ADD_SCHOOLS, [SCHOOLS])
-        cursor.execute(ADD_ATTEMPTS, [ITEMS, ATTEMPTS_PER_ITEM])
+def record_of(label: str) -> Model | None:
+    rows = apps.get_model(label)._default_manager.filter(**RECORDS.get(label, {}))
+    has_date = any(field.name == "created_at" for field in rows.model._meta.fields)
+    return rows.order_by("-created_at" if has_date else "-pk").first()
 
 
-def addresses() -> list[str]:
-    """Home, searches, every list, and a record's page from each."""
-    urls = [reverse("admin:index")]
-    for name in ("search", "portal_school_changelist", "portal_placement_changelist"):
-        urls += [reverse(f"admin:{name}", query={"q": term}) for term in ("見本", "sample-p0007")]
-    for model in admin.site._registry:
-        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
-        urls.append(reverse(f"{name}_changelist"))
-        if record := model._default_manager.first():
-            urls.append(reverse(f"{name}_change", args=[record.pk]))
-    return urls
+def filters(client: Client) -> Iterator[str]:
+    """The first choices of each list's filters, but for those that name a record."""
+    for model, its_admin in admin.site._registry.items():
+        if not its_admin.list_filter:
+            continue
+        url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        listed = client.get(url, follow=True).context_data["cl"]
+        for spec in listed.filter_specs:
+            if not isinstance(spec, admin.RelatedFieldListFilter):
+                others = [each for each in spec.choices(listed) if not each["selected"]]
+                yield from (url + each["query_string"] for each in others[:CHOICES_PER_FILTER])
 
 
-def measure(client: Client, urls: list[str]) -> dict[str, tuple[float, int]]:
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE")
-    return {url: min(request(client, url) for _ in range(REPEATS)) for url in urls}
+def admin_pages() -> Iterator[tuple[str, str]]:
+    """A name that is the same in every database, and the address in this one."""
+    for name, (_who, *arguments) in who_may.PAGES.items():
+        labels = [each for each in arguments if each in who_may.MODELS or "." in str(each)]
+        records = {label: record_of(label) for label in labels}
+        if name not in LEFT_OUT and all(records.values()):
+            args = [records[each].pk if each in records else each for each in arguments]
+            try:
+                yield name, reverse(f"admin:{name}", args=args)
+            except NoReverseMatch:
+                yield name, reverse(name, args=args)
+    for label, (_view, may_add, *_others) in who_may.MODELS.items():
+        name = label.replace(".", "_")
+        yield f"{name}_changelist", reverse(f"admin:{name}_changelist")
+        if may_add:
+            yield f"{name}_add", reverse(f"admin:{name}_add")
+        if record := record_of(label):
+            yield f"{name}_change", reverse(f"admin:{name}_change", args=[record.pk])
+            if label != "billing.account":
+                yield f"{name}_history", reverse(f"admin:{name}_history", args=[record.pk])
+    for name in SEARCHED:
+        yield f"{name}_changelist?q", reverse(f"admin:{name}_changelist", query={"q": "見本"})
 
 
-def request(client: Client, url: str) -> tuple[float, int]:
-    began = time.perf_counter()
-    with CaptureQueriesContext(connection) as queries:
+def link_pages() -> Iterator[tuple[str, str]]:
+    from portal.access.links import make_link  # noqa: PLC0415 - after django.setup()
+
+    contacts, quote = apps.get_model("portal.Contact").objects, record_of("billing.quote")
+    for name, role, page, whose in (
+        ("school_ads", "gives_consent", "ads/", {"school__asks_first": True}),
+        ("advertiser_creatives", "sends_creatives", "creatives/", {}),
+        *(
+            [("quote", "places_orders", f"quote/{quote.pk}/", {"advertiser": quote.advertiser})]
+            if quote
+            else []
+        ),
+    ):
+        if contact := contacts.filter(**{role: True}, **whose).first():
+            url = make_link(contact, role=role, page=page, now=timezone.now())
+            yield f"link_{name}", urlsplit(url).path
+    yield "link_pay", reverse("billing:pay", args=[record_of("billing.invoice").pay_token])
+
+
+def measure(
+    database: str, filtered: list[str], words: list[str], *, once: Container[str] = ()
+) -> dict[str, Cost]:
+    use(database)
+    everything = signed_in()
+    pages = {name: (everything, url) for name, url in (*admin_pages(), *link_pages())}
+    pages |= {url.removeprefix("/admin/"): (everything, url) for url in filtered}
+    for role in who_may.LETTERS.values():
+        pages[f"index as {role}"] = (signed_in(role), reverse("admin:index"))
+    costs = {}
+    for name, (client, url) in pages.items():
+        if not words or any(word in name for word in words):
+            tries = [request(client, url)]
+            while name not in once and len(tries) < REPEATS and tries[0].ms < ASKED_ONCE_ABOVE_MS:
+                tries.append(request(client, url))
+            costs[name] = Cost(min(each.ms for each in tries), tries[-1].queries)
+    return costs
+
+
+def request(client: Client, url: str) -> Cost:
+    queries = []
+
+    def noting(execute: Any, sql: str, *rest: Any) -> Any:
+        began = time.perf_counter()
+        result = execute(sql, *rest)
+        queries.append(((time.perf_counter() - began) * 1e3, sql))
+        return result
+
+    began = processor_ms()
+    with connection.execute_wrapper(noting):
         response = client.get(url, follow=True)
+        response.getvalue()
     if response.status_code != 200:
         sys.exit(f"{url} answered {response.status_code}")
-    return (time.perf_counter() - began) * 1000, len(queries)
+    return Cost(processor_ms() - began, queries)
 
 
-def main() -> int:
-    call_command("migrate", verbosity=0)
-    demo = import_module("portal.management.commands.demo")
-    demo.make_login()
-    call_command("seed_demo", showcase=True, verbosity=0)
-    client = Client(headers={"host": "localhost"})
-    client.force_login(apps.get_model("portal.User").objects.get(username=demo.USERNAME))
-    urls = addresses()
-    small = measure(client, urls)
-    grow()
-    large = measure(client, urls)
-    ratios = {url: large[url][0] / small[url][0] for url in urls}
-    for url in sorted(urls, key=ratios.__getitem__):
-        (few_ms, few), (many_ms, many) = small[url], large[url]
-        times = f"{few_ms:4.0f} → {many_ms:5.0f} ms"
-        print(f"{ratios[url]:5.1f}x {times} {few:3} → {many:3} queries  {url}")
-    return int(max(ratios.values()) > MOST_RATIO)
+def main(words: list[str], *, with_sql: bool) -> int:
+    use(DEMO)
+    filtered = list(dict.fromkeys(filters(signed_in())))
+    demo = measure(DEMO, filtered, words)
+    usual, large = measure(USUAL, filtered, words, once=demo), measure(TEN_TIMES, filtered, words)
+    # A kind of record that the demo lacks is set against the usual company's.
+    small, missed = usual | demo, 0
+    print("ratio   demo  usual    ten  queries")
+    for name in sorted(large, key=lambda name: large[name].ms / small[name].ms):
+        costs, ratio = (small[name], usual[name], large[name]), large[name].ms / small[name].ms
+        misses = {
+            "SLOW": ratio > MOST_RATIO,
+            "MORE QUERIES": len(large[name].queries) > len(usual[name].queries),
+            "A QUERY A ROW": large[name].most_alike > MOST_ALIKE,
+        }
+        missed += any(misses.values())
+        print(
+            f"{ratio:5.1f}",
+            *(f"{each.ms:6.0f}" for each in costs),
+            *(f"{len(each.queries):3}" for each in costs),
+            name,
+            *(word for word, is_so in misses.items() if is_so),
+        )
+        if with_sql:
+            print_statements(large[name])
+    print(f"{missed} of {len(large)} pages miss. Times are in ms.")
+    if unseen := sorted(demo.keys() - large.keys()):
+        print("Ten times the company has no record for:", *unseen)
+    return int(missed > 0)
+
+
+def print_statements(cost: Cost) -> None:
+    spent: Counter[str] = Counter()
+    for ms, sql in cost.queries:
+        spent[sql] += ms
+    for sql, ms in spent.most_common(5):
+        times = sum(each == sql for _ms, each in cost.queries)
+        short = re.sub(r'"|(?<=, )"\w+"\."\w+", |%s, ', "", sql)
+        print(f"{ms:12.0f} ms {times:3}x {short[:400]}")
 
 
 if __name__ == "__main__":
-    with throwaway_home():
-        django.setup()
-        sys.exit(main())
+    with aged_companies():
+        chosen = [each for each in sys.argv[1:] if each != "--sql"]
+        sys.exit(main(chosen, with_sql="--sql" in sys.argv))

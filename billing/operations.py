@@ -8,11 +8,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.ledger import statements
-from billing.ledger.balances import with_unallocated
+from billing.ledger.unsettled import payments_with_remainder
 from billing.mail.reminding import due_reminders, send_reminders
 from billing.models import (
     Dispute,
-    Payment,
     Refund,
 )
 from billing.models.disputes import DECIDED, UNDER_REVIEW
@@ -97,7 +96,7 @@ def unallocated_payments() -> Reading:
         _("Put each remainder towards an invoice, or return it."),
     )
     url = list_url("billing_payment", remainder="yes")
-    count = with_unallocated(Payment.objects.all()).exclude(unallocated=0).count()
+    count = payments_with_remainder().count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
 
 

@@ -21,7 +21,7 @@ from billing.documents.issuing import IssuerError
 from billing.documents.pdf.statement import render_statement
 from billing.documents.wording import yen
 from billing.ledger.balances import open_invoices
-from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
+from billing.ledger.statements import AGES, Ageing, statement_of, with_ageing
 from billing.models import Account
 from portal.admin.base import Context, ReadOnlyAdmin
 from portal.console.display import NOTHING
@@ -43,6 +43,14 @@ def _amount_column(name: str) -> Callable[[Any], str]:
         return yen(value) if value else NOTHING
 
     return amount
+
+
+def _ageing_of(request: HttpRequest) -> Ageing:
+    """One reading for the request, so that the rows and their totals agree."""
+    if "ageing" not in vars(request):
+        vars(request)["ageing"] = Ageing(today=timezone.localdate())
+    ageing: Ageing = vars(request)["ageing"]
+    return ageing
 
 
 class StandingFilter(admin.SimpleListFilter):
@@ -84,6 +92,9 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
         # Django's own would sort before the amounts are there to sort by.
+        page = request.resolver_match.url_name if request.resolver_match else None
+        if page in {"billing_account_changelist", "billing_account_export_list"}:
+            return _ageing_of(request).onto(Account.objects.all())
         return with_ageing(Account.objects.all(), today=timezone.localdate())
 
     def get_ordering(self, request: HttpRequest) -> tuple[str, ...]:
@@ -97,7 +108,7 @@ class AccountAdmin(ReadOnlyAdmin[Account]):
         response = super().changelist_view(request, {"title": _("Ageing list")})
         context = getattr(response, "context_data", None) or {}
         if listed := context.get("cl"):
-            totals = ageing_totals(listed.queryset, today=timezone.localdate())
+            totals = _ageing_of(request).totals(listed.queryset)
             context["totals"] = [(label, totals[name]) for name, label in _COLUMNS.items()]
         return response
 

@@ -1,4 +1,4 @@
-"""Balances as of any day, and revenue by month and customer. Each page exports what it shows."""
+"""Balances as of any day, and revenue by month and customer. Each exports all its rows."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -23,6 +23,7 @@ from billing.ledger.as_of import ageing_on
 from billing.ledger.statements import AGES
 from billing.models import Account
 from portal.admin.fields import DayField
+from portal.console.paging import page_of
 from portal.sheets.export import CONTENT_TYPES, Sheet, download
 
 MOST_MONTHS = 36
@@ -142,6 +143,7 @@ def _page(
         "form": form,
         "headings": headings,
         "rows": rows,
+        "page": page_of(rows, request),
         "sums": [("", gettext("Total"), sums), *below],
     }
     return TemplateResponse(request, "admin/billing/account/figures.html", context)

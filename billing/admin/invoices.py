@@ -19,6 +19,7 @@ from billing.display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.ledger.mistakes import withdraw_write_off
+from billing.ledger.unsettled import owing_ids
 from billing.models import CreditNote, Invoice, OpeningBalance, Payment
 from billing.stripe.mode import pay_url
 from portal.admin.actions import confirmed_action
@@ -38,8 +39,8 @@ class StatusFilter(admin.SimpleListFilter):
         return [("owed", _("Anything owed")), *InvoiceStatus.choices]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        owed, late = Q(outstanding__gt=0), Q(due_on__lt=timezone.localdate())
-        settled, has_money = Q(outstanding__lte=0, is_void=False), Q(allocated__gt=0)
+        owed, late = Q(pk__in=owing_ids()), Q(due_on__lt=timezone.localdate())
+        settled, has_money = ~owed & Q(is_void=False), Q(allocated__gt=0)
         conditions: dict[str | None, Q] = {
             "owed": owed,
             InvoiceStatus.UNPAID: owed & ~late & ~has_money,

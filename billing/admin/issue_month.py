@@ -129,6 +129,7 @@ def _rows(form: MonthForm, *, issuer: Issuer) -> list[Row]:
         issuer=issuer,
         scope=Scope(contract=contract and contract.pk),
         advertisers=Advertiser.objects.filter(pk=contract.payer_id) if contract else None,
+        at_once=True,
     )
     rows = []
     for bill in (part for whole in bills for part in apart_where_early(whole, today=today)):

@@ -24,6 +24,7 @@ from billing.documents.wording import yen
 from billing.ledger import mistakes
 from billing.ledger.balances import with_unallocated
 from billing.ledger.payments import issue_receipt
+from billing.ledger.unsettled import remainder_ids
 from billing.models import Payment, Refund
 from portal.admin.actions import confirmed_action
 from portal.admin.base import Context, ReadOnlyAdmin
@@ -44,8 +45,8 @@ class RemainderFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() == "yes":
-            return queryset.exclude(unallocated=0)
-        return queryset.filter(unallocated=0) if self.value() == "no" else queryset
+            return queryset.filter(pk__in=remainder_ids())
+        return queryset.exclude(pk__in=remainder_ids()) if self.value() == "no" else queryset
 
 
 @admin.register(Payment)

@@ -25,6 +25,7 @@ from delivery.protocol import MAX_DAYS
 from delivery.publishing.transport import NotMeasuredError
 from portal.admin import actions
 from portal.admin.fields import DayField
+from portal.console.paging import page_of
 from portal.models import Contact, School
 from portal.project.signage import is_kimiterrace
 
@@ -80,8 +81,11 @@ class ReportingSchoolAdmin(ConnectingSchoolAdmin):
         unsent = [school for school in schools if not mails[school.pk]]
         if request.method == "POST":
             return self._mail_term_reports(request, unsent, form, mails_seen=0)
+        schools.sort(key=lambda school: bool(school.readers))  # What needs a person comes first.
+        rows = [(school, mails[school.pk]) for school in schools]
         return page(
-            rows=[(school, mails[school.pk]) for school in schools],
+            rows=rows,
+            page=page_of(rows, request),
             to_mail=sum(bool(school.readers) for school in unsent),
             unreachable=sum(not school.readers for school in unsent),
         )

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from billing.bank.names import Names, read_name
 from billing.documents.wording import yen
-from billing.ledger.balances import with_balance
+from billing.ledger.unsettled import owed_invoices
 from billing.models import CreditNote, Deposit, Invoice, Issuer, Payment
 from portal.models import Advertiser
 
@@ -66,8 +66,7 @@ class Matcher:
         )
         self._open: dict[UUID, list[Any]] = defaultdict(list)
         self._billed: dict[str, set[UUID]] = defaultdict(set)
-        owed = with_balance(Invoice.objects.all()).filter(outstanding__gt=0)
-        for invoice in owed.order_by("due_on", "number"):
+        for invoice in owed_invoices().order_by("due_on", "number"):
             self._open[invoice.advertiser_id].append(invoice)
             if invoice.kind == Invoice.Kind.INVOICE:
                 self._billed[str(invoice.serial)].add(invoice.advertiser_id)
@@ -200,9 +199,10 @@ class Matcher:
 
     def _by_amount(self, deposit: Deposit, *, but: set[UUID]) -> Iterator[Match]:
         typed = {each.advertiser_id for each in self._typed_like(deposit)}
+        fees = range(self._largest_fee + 1)
         for pk in sorted({*self._open, *typed} - but):
-            best = self.options(deposit, self._customers[pk])[0]
-            if best.invoices or best.typed:
+            if pk in typed or self._settling(deposit, self._customers[pk], fees):
+                best = self.options(deposit, self._customers[pk])[0]
                 best.reasons.insert(0, _("Only the amount fits."))
                 yield best
 

@@ -67,7 +67,7 @@ def ties_of(journal: Journal, month: date) -> list[Tie]:
     ]
     return [
         Tie("receivable", rolled(Role.RECEIVABLE, 1), owed_in_all(on=end)),
-        Tie("deferred", rolled(Role.DEFERRED, -1), journal.sales.deferred_on(end)),
+        Tie("deferred", rolled(Role.DEFERRED, -1), journal.deferred_on(end)),
         Tie("bank", [row for row in bank if row[1] or row[0] == "matched"], _sum(deposits)),
     ]
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import date
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from billing.documents.tax import split_inclusive
 from billing.models import DisputeMovement, Payment, Refund, StripeMovement
@@ -82,7 +84,8 @@ class Entry:
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Entry":
         postings = tuple(Posting(*each) for each in stored["postings"])
-        return replace(cls(**stored), on=date.fromisoformat(stored["on"]), postings=postings)
+        typed: dict[str, Any] = {"on": date.fromisoformat(stored["on"]), "postings": postings}
+        return cls(**stored | typed)
 
 
 def merged(postings: Iterable[Posting]) -> tuple[Posting, ...]:
@@ -121,9 +124,9 @@ def _fee(yen: int | None, *, on: date, always_taxed: bool = False) -> list[Posti
     ]
 
 
-def money_entries() -> Iterator[Entry]:
+def money_entries(payments: QuerySet[Payment]) -> Iterator[Entry]:
     """A fee is an entry of its own, since Stripe may report it after the month is closed."""
-    for payment in Payment.objects.filter(withdrawal=None).select_related("advertiser").iterator():
+    for payment in payments.filter(withdrawal=None).select_related("advertiser").iterator():
         payer, on, by_card = payment.advertiser, payment.received_on, bool(payment.payment_intent)
         came = _moved(payment.yen, to=Role.STRIPE if by_card else Role.BANK, out_of=Role.RECEIVABLE)
         yield entry(

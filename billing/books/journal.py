@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
 
 from billing.books.entries import Entry, Role, merged, money_entries
 from billing.books.sales import Sales
+from billing.books.settled import sources_beside
 from billing.invoicing.calendar import add_months, last_day
-from billing.models import AccountNames, ClosedMonth
+from billing.models import AccountNames, ClosedMonth, Invoice
 
 # Within a day, what is billed comes before what pays it.
 _ORDER = (
@@ -31,23 +31,34 @@ class Journal:
     def __init__(self) -> None:
         self.closings = list(ClosedMonth.objects.filter(reopened_at=None).order_by("month"))
         self.first_open = add_months(self.closings[-1].month, 1) if self.closings else date.min
-        self.sales = Sales()
-        self.fixed = [Entry.restored(each) for closing in self.closings for each in closing.entries]
-        now = (each for each in (*self.sales.entries, *money_entries()) if each.postings)
+        # Left as they are stored: a page needs few of all the years' entries.
+        self._fixed = [each for closing in self.closings for each in closing.entries]
+        sources = sources_beside({each["key"] for each in self._fixed}, first_open=self.first_open)
+        self._sales = Sales(sources.invoices)
+        now = (*self._sales.entries, *money_entries(sources.payments))
         self.open = sorted(
-            self._beyond_the_fixed(now),
+            self._beyond_the_fixed((each for each in now if each.postings), sources.settled),
             key=lambda e: (e.on, _ORDER.index(e.event), e.memo, e.code, e.key),
         )
 
-    @cached_property
-    def entries(self) -> list[Entry]:
-        return self.fixed + self.open
+    def between(self, first: date, last: date) -> list[Entry]:
+        since, until = first.isoformat(), last.isoformat()
+        fixed = [Entry.restored(each) for each in self._fixed if since <= each["on"] <= until]
+        return fixed + [each for each in self.open if first <= each.on <= last]
 
     def of_month(self, month: date) -> list[Entry]:
-        return [each for each in self.entries if month <= each.on <= last_day(month)]
+        return self.between(month, last_day(month))
 
     def balance(self, role: Role, *, before: date) -> int:
-        return sum(each.total(role) for each in self.entries if each.on < before)
+        day = before.isoformat()
+        postings = (p for each in self._fixed if each["on"] < day for p in each["postings"])
+        fixed: int = sum(yen for its_role, yen, *_tax in postings if its_role == role)
+        return fixed + sum(each.total(role) for each in self.open if each.on < before)
+
+    def deferred_on(self, day: date) -> int:
+        """By the documents, not the entries. Settled ones matter only within the closed months."""
+        sales = self._sales if day >= self.first_open else Sales(Invoice.objects.all())
+        return sales.deferred_on(day)
 
     def closing_of(self, month: date) -> ClosedMonth | None:
         return next((each for each in self.closings if each.month >= month), None)
@@ -56,11 +67,12 @@ class Journal:
         closing = self.closing_of(month)
         return dict(closing.names) if closing else account_names()
 
-    def _beyond_the_fixed(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def _beyond_the_fixed(self, entries: Iterable[Entry], settled: set[str]) -> Iterator[Entry]:
         """What has changed in a closed month is reversed, and said anew, in the first open one."""
         fixed: dict[str, list[Entry]] = defaultdict(list)
-        for each in self.fixed:
-            fixed[each.key].append(each)
+        for stored in self._fixed:
+            if stored["key"].split(":")[1] not in settled:
+                fixed[stored["key"]].append(Entry.restored(stored))
         for each in entries:
             earlier = fixed.pop(each.key, [])
             if (

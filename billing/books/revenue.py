@@ -6,7 +6,7 @@ from datetime import date
 
 from billing.books.entries import Role
 from billing.books.journal import Journal
-from billing.invoicing.calendar import add_months, months_between
+from billing.invoicing.calendar import add_months, last_day, months_between
 
 _REVENUE = (Role.SALES, Role.RETURNS)
 
@@ -31,9 +31,9 @@ def revenue_between(journal: Journal, first: date, last: date) -> Revenue:
     earned: dict[str, Counter[date]] = defaultdict(Counter)
     commission: Counter[date] = Counter()
     names = {}
-    for entry in journal.entries:
+    for entry in journal.between(first, last_day(last)):
         month = entry.on.replace(day=1)
-        for posting in entry.postings if first <= month <= last else ():
+        for posting in entry.postings:
             if posting.role in _REVENUE:
                 earned[entry.code][month] -= posting.yen - posting.tax
                 names[entry.code] = entry.customer

@@ -10,7 +10,7 @@ from datetime import date
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, QuerySet
 
 from billing.books.entries import Entry, Posting, Role, Tax, entry
 from billing.invoicing.calendar import last_day
@@ -22,6 +22,8 @@ Purpose = CreditNote.Purpose
 
 # Not the issuer's setting: changing that must not restate the past.
 LARGEST_BANK_FEE = 1_100
+# Bounds the memory where no month was ever closed.
+INVOICES_PER_READ = 5000
 
 
 class Piece(NamedTuple):
@@ -52,17 +54,17 @@ class Piece(NamedTuple):
 
 
 class Sales:
-    """Reads every invoice once."""
+    """Reads each of these invoices once."""
 
-    def __init__(self) -> None:
+    def __init__(self, invoices: QuerySet[Invoice]) -> None:
         self.entries: list[Entry] = []
         # Each piece that was billed or credited ahead, with its document's date.
         self._ahead: list[tuple[date, Piece]] = []
         notes = CreditNote.objects.filter(withdrawal=None).order_by("created_at")
-        invoices = Invoice.objects.select_related("advertiser").prefetch_related(
+        invoices = invoices.select_related("advertiser").prefetch_related(
             "lines", "billed_months", Prefetch("credit_notes", notes.prefetch_related("lines"))
         )
-        for invoice in invoices.iterator(chunk_size=1000):
+        for invoice in invoices.iterator(chunk_size=INVOICES_PER_READ):
             self.entries += self._of(invoice)
 
     def deferred_on(self, day: date) -> int:

@@ -153,17 +153,22 @@ def preview_month(
     issuer: Issuer,
     scope: Scope = EVERYTHING,
     advertisers: QuerySet[Advertiser] | None = None,
+    at_once: bool = False,
 ) -> Iterator[Bill]:
-    """A bill for each customer with something to bill or to say, in order of code."""
+    """A bill for each customer with something to bill or to say, in order of code.
+
+    Reading a few at a time saves memory. `at_once` is for a caller that keeps every bill anyway.
+    """
+    size = None if at_once else ADVERTISERS_PER_READ
     chosen = Advertiser.objects.all() if advertisers is None else advertisers
     customers = with_addresses(chosen).order_by("code")
-    batch = list(customers[:ADVERTISERS_PER_READ])
+    batch = list(customers[:size])
     while batch:
         bills = draw_up(
             batch, month=month, issuer=issuer, charges=Charge.objects.all(), scope=scope
         )
         yield from (bill for bill in bills if bill.lines or bill.repriced)
-        batch = list(customers.filter(code__gt=batch[-1].code)[:ADVERTISERS_PER_READ])
+        batch = list(customers.filter(code__gt=batch[-1].code)[:size])
 
 
 def draw_up(

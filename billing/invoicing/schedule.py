@@ -53,9 +53,11 @@ class Schedule:
 
     def due_by(self, run: date) -> Iterator[DueMonth]:
         """Each unbilled month that this run or an earlier one was to bill, except those at ¥0."""
-        left = self._left_of_total()
-        for month in takewhile(lambda month: self._run_for(month) <= run, self._months()):
-            if month not in self.billed and (due := self.price(month)).yen and left > 0:
+        unbilled = (month for month in self._months() if month not in self.billed)
+        left = None  # Most contracts have nothing due, and then need no pricing.
+        for month in takewhile(lambda month: self._run_for(month) <= run, unbilled):
+            left = self._left_of_total() if left is None else left
+            if (due := self.price(month)).yen and left > 0:
                 apart = self.adjusted[month] if self.adjusted[month] < due.yen else 0
                 yield replace(due, yen=(yen := min(due.yen - apart, left)), charged_apart=apart)
                 left -= yen
@@ -134,7 +136,7 @@ class Schedule:
             before, after = total.before(starts_on), total.before(ends_on + _DAY)
         else:
             before, after = 0, self._fees_for(starts_on, ends_on)
-        rate = Fraction(self.contract.commission or 0) / 100
+        rate = Fraction(self.contract.commission) / 100 if self.contract.commission else 0
         if month in self.earlier_rates:
             before, after, rate = 0, after - before, self.earlier_rates[month]
         commission = int(after * rate) - int(before * rate)

@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models import Allocation, CreditNote, DisputeMovement, Invoice, Payment, Refund
 from billing.models.payments import MONEY_HAS_LEFT
-from portal.db.queries import sum_of
+from portal.db.queries import has_one, sum_of
 from portal.models import Advertiser, Contract
 
 
@@ -83,9 +83,9 @@ def with_billing_status(contracts: QuerySet[Contract]) -> QuerySet[Any]:
     paid = with_balance(invoices).filter(allocated__gt=0)
     return contracts.annotate(
         billing_status=Case(
-            When(Exists(owed), then=Value(ContractBilling.BILLED.value)),
-            When(Exists(paid), then=Value(ContractBilling.PAID.value)),
-            When(Exists(invoices), then=Value(ContractBilling.CREDITED.value)),
+            When(has_one(owed), then=Value(ContractBilling.BILLED.value)),
+            When(has_one(paid), then=Value(ContractBilling.PAID.value)),
+            When(has_one(invoices), then=Value(ContractBilling.CREDITED.value)),
             default=Value(ContractBilling.UNBILLED.value),
         )
     )

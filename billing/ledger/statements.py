@@ -1,17 +1,20 @@
 """An advertiser's statement, in order, and what is owed by how long it has been overdue."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import Model, Q, QuerySet, Sum
+from django.db.models import BigIntegerField, CharField, Func, JSONField, Model, Q, QuerySet, Value
+from django.db.models.functions import Cast, Coalesce
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from billing.ledger.balances import with_account_balance, with_balance, with_unallocated
-from billing.models import CreditNote, DisputeMovement, Invoice, Payment, Refund
+from billing.ledger.balances import with_account_balance, with_balance
+from billing.ledger.unsettled import balances_by_customer, owed_invoices
+from billing.models import CreditNote, DisputeMovement, Invoice, Refund
 from billing.models.payments import MONEY_HAS_LEFT
 from portal.db.queries import sum_of
 from portal.models import Advertiser
@@ -100,7 +103,7 @@ AGES = (
 
 
 def overdue_invoices(*, today: date) -> QuerySet[Any]:
-    return with_balance(Invoice.objects.filter(due_on__lt=today)).filter(outstanding__gt=0)
+    return owed_invoices().filter(due_on__lt=today)
 
 
 def with_ageing(advertisers: QuerySet[Any], *, today: date) -> QuerySet[Any]:
@@ -115,12 +118,47 @@ def with_ageing(advertisers: QuerySet[Any], *, today: date) -> QuerySet[Any]:
     return annotated
 
 
+def age_of(due_on: date, *, today: date) -> Age:
+    late = (today - due_on).days
+    return next(age for age in AGES if age.most_days is None or late <= age.most_days)
+
+
+class Ageing:
+    """Every advertiser's amounts, read at once. `with_ageing` is quicker only for a few."""
+
+    def __init__(self, *, today: date) -> None:
+        names = (*(age.name for age in AGES), "overdue", "unallocated", "balance")
+        self._columns: dict[str, Counter[str]] = {name: Counter() for name in names}
+        for pk, amounts in balances_by_customer().items():
+            customer = str(pk)
+            for due_on, yen in amounts.items():
+                name = age_of(due_on, today=today).name if due_on else "unallocated"
+                self._columns[name][customer] += yen
+                self._columns["balance"][customer] += yen if due_on else -yen
+                if due_on and due_on < today:
+                    self._columns["overdue"][customer] += yen
+
+    def onto(self, advertisers: QuerySet[Any]) -> QuerySet[Any]:
+        """Adds what `with_ageing` does, so that the database can sort and filter by it."""
+        amounts = {name: _looked_up(column) for name, column in self._columns.items()}
+        annotated: QuerySet[Any] = advertisers.annotate(**amounts)
+        return annotated
+
+    def totals(self, advertisers: QuerySet[Any]) -> dict[str, int]:
+        ids = set(advertisers.order_by().values_list(Cast("pk", CharField()), flat=True))
+        return {
+            name: sum(yen for customer, yen in column.items() if customer in ids)
+            for name, column in self._columns.items()
+            if name != "overdue"
+        }
+
+
+def _looked_up(by_id: dict[str, int]) -> Coalesce:
+    pair = (Value(by_id, JSONField()), Cast("pk", CharField()))
+    found = Func(*pair, function="jsonb_extract_path", output_field=JSONField())
+    return Coalesce(Cast(found, BigIntegerField()), 0, output_field=BigIntegerField())
+
+
 def ageing_totals(advertisers: QuerySet[Any], *, today: date) -> dict[str, int]:
     """Each of `AGES`, `unallocated` and `balance`, over all these advertisers."""
-    theirs = Q(advertiser__in=advertisers.values("pk"))
-    totals = with_balance(Invoice.objects.filter(theirs)).aggregate(
-        **{age.name: Sum("outstanding", filter=age.matches(today=today), default=0) for age in AGES}
-    )
-    payments = with_unallocated(Payment.objects.filter(theirs))
-    held = payments.aggregate(held=Sum("unallocated", default=0))["held"]
-    return totals | {"unallocated": held, "balance": sum(totals.values()) - held}
+    return Ageing(today=today).totals(advertisers)

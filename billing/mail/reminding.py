@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
-from billing.ledger.balances import with_balance, with_unallocated
+from billing.ledger.balances import with_balance
+from billing.ledger.unsettled import owed_invoices, payments_with_remainder
 from billing.mail.queueing import REMINDER_MAIL, queue_mails
-from billing.models import Deposit, Invoice, Issuer, Letter, Payment
+from billing.models import Deposit, Invoice, Issuer, Letter
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
 from portal.models.advertisers import Reminding
@@ -45,7 +46,7 @@ class Reminder:
 def due_reminders(*, today: date) -> list[Reminder]:
     """After days without one, an invoice gets only the latest of the reminders that it missed."""
     usual = Issuer.objects.values_list("reminders", flat=True).first() or Reminding.AUTOMATIC
-    late = Invoice.objects.filter(
+    late = owed_invoices().filter(
         kind=Invoice.Kind.INVOICE, due_on__lte=today - timedelta(DAYS_OVERDUE[0])
     )
     late = (
@@ -53,11 +54,7 @@ def due_reminders(*, today: date) -> list[Reminder]:
         .select_related("advertiser")
         .order_by("due_on", "number")
     )
-    owed = [
-        each
-        for each in with_balance(late).filter(outstanding__gt=0)
-        if (each.advertiser.reminders or usual) != Reminding.OFF
-    ]
+    owed = [each for each in late if (each.advertiser.reminders or usual) != Reminding.OFF]
     days = {each: max(n for n in DAYS_OVERDUE if n <= (today - each.due_on).days) for each in owed}
     sent = _sent_for(owed)
     due = [
@@ -68,7 +65,7 @@ def due_reminders(*, today: date) -> list[Reminder]:
     if not due:
         return []
     bank = Coverage()
-    holding = with_unallocated(Payment.objects.all()).filter(unallocated__gt=0)
+    holding = payments_with_remainder().filter(unallocated__gt=0)
     with_money = set(holding.values_list("advertiser", flat=True))
     waiting = list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0))
     strays = list(Deposit.objects.filter(payment__in=holding.filter(unallocated=F("yen"))))

@@ -11,7 +11,7 @@ from billing import findings
 from billing.invoicing.calendar import add_months
 from billing.invoicing.charged import differences
 from billing.invoicing.schedule import due_months, schedules
-from billing.ledger.balances import with_unallocated
+from billing.ledger.unsettled import payments_with_remainder
 from billing.mail import queueing
 from billing.models import Letter, Payment, Receipt
 from billing.stripe.inbox import EVENT_KIND
@@ -74,8 +74,7 @@ def months_billed_differently() -> Iterator[Observation]:
 
 
 def remainders() -> Iterator[Observation]:
-    payments = with_unallocated(Payment.objects.select_related("advertiser"))
-    for payment in payments.exclude(unallocated=0).iterator():
+    for payment in payments_with_remainder().select_related("advertiser").iterator():
         kind = findings.UNALLOCATED if payment.unallocated > 0 else findings.OVER_REFUNDED
         yield findings.about_payment(kind, payment, yen=abs(payment.unallocated))
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Count, F, Func, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 
 
 def count_of(rows: QuerySet[Any], *, per: str) -> Coalesce:
@@ -20,6 +21,11 @@ def sum_of(rows: QuerySet[Any], column: str, *, per: str) -> Coalesce:
     own = rows.filter(**{per: OuterRef("pk")}).order_by()
     total = Func(F(column), function="SUM", output_field=models.BigIntegerField())
     return Coalesce(Subquery(own.values(yen_in_all=total)), 0, output_field=total.output_field)
+
+
+def has_one(rows: QuerySet[Any]) -> IsNull:
+    """Stops at each outer row's first. Given EXISTS, the planner may work out the whole table."""
+    return IsNull(Subquery(rows.order_by().values("pk")[:1]), False)
 
 
 def array_of(keys: Iterable[UUID | int | str]) -> str:

@@ -3,16 +3,27 @@
 from calendar import monthrange
 from datetime import date, timedelta
 from fractions import Fraction
+from functools import lru_cache
+from math import lcm
 from typing import NamedTuple
 
+# A day of any month is a whole number of these. Fractions would cost ten times as much.
+_PARTS_A_MONTH = lcm(28, 29, 30, 31)
 
-def _months_before(day: date) -> Fraction:
+
+@lru_cache(maxsize=1024)
+def _parts_before(day: date) -> int:
     """Whole months weigh the same, and a part month by its days."""
-    return day.year * 12 + day.month + Fraction(day.day - 1, monthrange(day.year, day.month)[1])
+    a_day = _PARTS_A_MONTH // monthrange(day.year, day.month)[1]
+    return (day.year * 12 + day.month) * _PARTS_A_MONTH + (day.day - 1) * a_day
+
+
+def _parts_in(starts_on: date, ends_on: date) -> int:
+    return _parts_before(ends_on + timedelta(days=1)) - _parts_before(starts_on)
 
 
 def months_in(starts_on: date, ends_on: date) -> Fraction:
-    return _months_before(ends_on + timedelta(days=1)) - _months_before(starts_on)
+    return Fraction(_parts_in(starts_on, ends_on), _PARTS_A_MONTH)
 
 
 class TotalPrice(NamedTuple):
@@ -22,10 +33,8 @@ class TotalPrice(NamedTuple):
 
     def before(self, day: date) -> int:
         """For all the days before this one. Running totals are rounded, never the parts."""
-        return self.yen * (_months_before(day) - _months_before(self.starts_on)) // self._months()
+        so_far = _parts_before(day) - _parts_before(self.starts_on)
+        return self.yen * so_far // _parts_in(self.starts_on, self.ends_on)
 
     def monthly(self) -> int:
-        return self.yen // self._months()
-
-    def _months(self) -> Fraction:
-        return months_in(self.starts_on, self.ends_on)
+        return self.yen // months_in(self.starts_on, self.ends_on)

@@ -10,13 +10,14 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Count, QuerySet, TextChoices
+from django.db.models import Count, OuterRef, QuerySet, TextChoices
 from django.utils.html import format_html_join
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from portal.console.display import Tone, badge
+from portal.db.queries import has_one
 from portal.models import Booking, Placement, School
 
 
@@ -82,7 +83,13 @@ def connect_if_built_in(schools: Iterable[School]) -> list[School]:
 
 def placements_that_are(standings: Iterable[Standing], *, today: date) -> QuerySet[Placement]:
     """Those that stand so at one school or more."""
-    bookings = with_standing(Booking.objects.all(), today=today).filter(standing__in=standings)
+    wanted = set(standings)
+    if wanted <= set(ARRIVED):
+        # Most confirmed placements are, so the first of their schools settles it.
+        own = with_standing(Booking.objects.filter(placement=OuterRef("pk")), today=today)
+        confirmed = Placement.objects.filter(status=Placement.Status.CONFIRMED)
+        return confirmed.filter(has_one(own.filter(standing__in=wanted)))
+    bookings = with_standing(Booking.objects.all(), today=today).filter(standing__in=wanted)
     return Placement.objects.filter(pk__in=bookings.values("placement"))
 
 

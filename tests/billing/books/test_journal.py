@@ -15,6 +15,7 @@ from billing.books.closing import ClosingRefusedError, close_month, ties_of
 from billing.books.formats import FORMATS, export_month
 from billing.books.journal import Journal
 from billing.books.revenue import revenue_between
+from billing.books.settled import sources_beside
 from billing.documents.issuing import NewLine
 from billing.invoicing.calendar import add_months, last_day
 from billing.invoicing.credit_notes import credit_invoice, void_invoice, write_off
@@ -25,6 +26,7 @@ from billing.ledger.statements import statement_of
 from billing.ledger.transfers import enter_transfer, refund_transfer
 from billing.models import AccountNames, ClosedMonth
 from delivery.reconciliation.runs import reconcile
+from portal.console.paging import ROWS_PER_PAGE
 from portal.models import Advertiser
 from portal.sales.contracts import end_early
 from tests.billing.invoicing.test_terms import APRIL, customer, issue
@@ -164,6 +166,49 @@ def test_a_closed_month_never_changes_and_a_correction_falls_in_the_first_open_o
     assert (net(MAY), net(JUNE)) == ({"当座預金": 440, "支払手数料": -440}, {})
 
 
+def test_closing_month_after_month_leaves_the_journal_as_it_was(time_machine, request):
+    time_machine.move_to(noon(date(2026, 3, 25)))
+    request.getfixturevalue("year")
+    whole = Journal()
+    for month in MONTHS[2:10:3]:
+        ClosedMonth.objects.update(reopened_at=noon(JUNE), reason="見本")
+        close_month(month, by=None, today=date(2027, 6, 1))
+        journal = Journal()
+        assert journal.between(date.min, date.max) == whole.between(date.min, date.max)
+        for each in (APRIL, add_months(month, 1)):
+            assert ties_of(journal, each) == ties_of(whole, each)
+
+
+def to_read():
+    closing = ClosedMonth.objects.get()
+    keys = {each["key"] for each in closing.entries}
+    sources = sources_beside(keys, first_open=add_months(closing.month, 1))
+    return [*sources.invoices, *sources.payments]
+
+
+def test_only_a_credit_for_several_months_keeps_a_closed_invoice_open_to_change():
+    billable_contract()
+    [one], [two] = issue(APRIL), issue(JUNE)
+    for invoice in (one, two):
+        lines = [NewLine.like(invoice.lines.get(), yen=1000)]
+        credit_invoice(invoice, lines=lines, reason="値引き", by=None, today=date(2026, 7, 10))
+    close_month(date(2026, 7, 1), by=None, today=date(2026, 8, 1))
+    assert to_read() == [two]
+
+
+def test_what_a_closed_month_holds_is_read_again_only_once_it_is_touched():
+    billable_contract()
+    [invoice] = issue(APRIL)
+    payment = pay(invoice, date(2026, 4, 20))
+    close_month(APRIL, by=None, today=MAY)
+
+    assert to_read() == []
+    withdraw_transfer(payment, reason="誤り", by=None)
+    void_invoice(invoice, reason="宛名", by=None, today=MAY)
+    assert to_read() == [invoice, payment]
+    assert net(MAY) == {"売上高": 33_000, "普通預金": -33_000}
+
+
 def test_card_money_is_booked_as_stripe_reports_it(stripe, time_machine):
     time_machine.move_to(noon(date(2026, 5, 20)))
     payment = paid_by_card(stripe, issued_invoice())
@@ -219,6 +264,32 @@ def test_balances_and_revenue_are_shown_and_exported_as_of_a_day(role_client):
 
     assert last_row("as-of", day="2026-06-09") == ["0", "33000", "0", "0", "0", "0", "33000"]
     assert last_row("revenue", first="2026-04", last="2026-05") == ["30000", "30000", "0"]
+
+
+def test_money_that_came_before_one_of_its_invoices_was_unallocated_until_then():
+    contract = billable_contract()
+    [april], [may] = issue(APRIL), issue(MAY)
+    came, shares = may.issued_on - timedelta(days=1), {april: 33_000, may: 30_000}
+    facts = {"advertiser": contract.advertiser, "yen": 63_000, "received_on": came}
+    enter_transfer(payment_id=uuid.uuid4(), shares=shares, by=None, today=JUNE, **facts)
+
+    days = (came - timedelta(days=1), came, may.issued_on)
+    stood = [(sum(row.ages), row.unallocated) for day in days for row in ageing_on(day)]
+    assert stood == [(33_000, 0), (0, 30_000), (3_000, 0)]
+
+
+def test_a_page_of_balances_has_everyones_total_and_so_has_its_export(role_client):
+    for _each in range(ROWS_PER_PAGE + 1):
+        issued_invoice(yen=1000)
+    accounting, url = role_client("accounting"), "/admin/billing/account/as-of/"
+    asked = {"day": "2026-06-09"}
+    assert "?day=2026-06-09&amp;page=2" in accounting.get(url, asked).text
+
+    last = accounting.get(url, asked | {"page": 2}).context
+    sheet = b"".join(accounting.get(url, asked | {"page": 2, "export": "csv"})).decode()
+
+    assert (len(last["page"]), last["sums"][0][2][-1]) == (1, 1100 * (ROWS_PER_PAGE + 1))
+    assert sheet.count(",1100\r\n") == ROWS_PER_PAGE + 1
 
 
 def test_writing_off_a_year_billed_ahead_takes_its_months_to_come_out_of_the_books():

@@ -29,10 +29,13 @@ from billing.invoicing.credit_notes import (
 )
 from billing.invoicing.run import issue_month
 from billing.ledger import balances, mistakes
+from billing.ledger.as_of import ageing_on
 from billing.ledger.payments import MoneyRefusedError
-from billing.ledger.statements import statement_of
+from billing.ledger.statements import AGES, Ageing, statement_of, with_ageing
 from billing.ledger.transfers import enter_transfer, refund_transfer
+from billing.ledger.unsettled import owed_invoices, payments_with_remainder
 from billing.models import CreditNote, Invoice, Line, Payment
+from portal.models import Advertiser
 from tests.helpers.billing_factories import BillableAdvertiserFactory, billable_contract
 
 DAY = date(2026, 6, 30)
@@ -198,6 +201,18 @@ class Books(RuleBasedStateMachine):
             assert balances.advertiser_balance(payer) == statement_of(payer).balance == sold - paid
         assert not Invoice.objects.filter(advertiser__in=self.clients).exists()
         assert not balances.with_balance(Invoice.objects.all()).filter(outstanding__lt=0).exists()
+
+    @invariant()
+    def the_books_added_up_at_once_agree_with_each_row(self):
+        owed = balances.with_balance(Invoice.objects.all()).filter(outstanding__gt=0)
+        held = balances.with_unallocated(Payment.objects.all()).exclude(unallocated=0)
+        assert {*owed_invoices(), *payments_with_remainder()} == {*owed, *held}
+        everyone, columns = Advertiser.objects.all(), ("pk", "overdue", "unallocated", "balance")
+        at_once, by_row = Ageing(today=DAY).onto(everyone), with_ageing(everyone, today=DAY)
+        assert set(at_once.values_list(*columns)) == set(by_row.values_list(*columns))
+        ages = {e.pk: [*(getattr(e, age.name) for age in AGES), e.unallocated] for e in by_row}
+        as_of = {e.advertiser.pk: [*e.ages, e.unallocated] for e in ageing_on(DAY)}
+        assert as_of == {pk: amounts for pk, amounts in ages.items() if any(amounts)}
 
     @invariant()
     def no_line_is_credited_past_its_amount(self):

@@ -9,6 +9,7 @@ from benchmarks.company import build
 from billing.plays.term_reports.figures import last_term
 from delivery.models import OutboxItem
 from delivery.receiver.models import PlayCount
+from portal.console import paging
 from portal.models import Contact
 from tests.helpers.april import APRIL, april, noon
 from tests.helpers.delivering import drain
@@ -52,10 +53,15 @@ def test_it_says_what_ran_on_how_many_days_and_how_the_screens_did(company, role
     assert "4/13 (Mon)" in page.text
 
 
-def test_all_schools_are_mailed_in_one_step_and_once(company, role_client, smtp, time_machine):
+def test_all_schools_are_mailed_in_one_step_and_once(
+    company, role_client, smtp, time_machine, monkeypatch
+):
+    monkeypatch.setattr(paging, "ROWS_PER_PAGE", 2)
     Contact.objects.filter(school=company.schools[5]).update(gets_reports=False)
     client = role_client("sales")
-    assert "to 5 schools" in client.get(reverse(ALL)).text
+    shown = client.get(reverse(ALL))
+    assert ("to 5 schools" in shown.text, "1–2 / 6" in shown.text) == (True, True)
+    assert shown.context["page"][0][0] == company.schools[5]
 
     first, second = (messages_of(client.post(reverse(ALL), follow=True)) for _twice in range(2))
     drain()

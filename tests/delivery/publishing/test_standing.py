@@ -14,7 +14,12 @@ from portal.models import CategoryBan, Placement, School
 from portal.sales.deadlines import showing
 from portal.sales.standing import with_standing
 from tests.helpers.delivering import drain, edit, items_of, let_time_pass, shown_at
-from tests.helpers.factories import CategoryFactory, PlacementFactory, SchoolFactory
+from tests.helpers.factories import (
+    CategoryFactory,
+    PlacementFactory,
+    SchoolFactory,
+    placement_on_loop,
+)
 from tests.helpers.pages import url_of
 from tests.helpers.partner import HANG_UP, Reply
 from tests.helpers.play_counts import played
@@ -46,6 +51,14 @@ def test_an_ad_is_on_its_way_then_at_the_receiver_then_seen_playing(time_machine
 
     time_machine.move_to(timezone.now() + timedelta(days=8))
     assert standings(placement) == ["at_receiver"]
+
+
+def test_a_placement_is_showing_while_any_of_its_schools_shows_it():
+    first, second = SchoolFactory(asks_first=True), SchoolFactory()
+    placement = placement_on_loop([first, second])
+    drain()
+    assert standings(placement) == ["at_receiver", "unanswered"]
+    assert list(showing(today=timezone.localdate())) == [placement]
 
 
 def test_neither_a_stopped_placement_nor_one_that_every_school_bans_is_green(admin_client):

@@ -5,11 +5,19 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from billing.invoicing import drafts
 from billing.invoicing.run import issue_month
 from billing.ledger.balances import open_invoices
 from billing.ledger.transfers import enter_transfer
+from portal.console.display import list_url
 from portal.models import Advertiser
 from tests.helpers.pages import url_of
+
+WHOLE_BOOKS = (
+    *("billing_account_as_of", "billing_account_revenue", "billing_closedmonth_close"),
+    *("billing_deposit_waiting", "billing_invoice_reminders", "portal_school_term_reports"),
+    "billing_invoice_issue_month",
+)
 
 
 def trade(placements):
@@ -34,6 +42,11 @@ def trade(placements):
 
 def queries_by_page(client):
     urls = [reverse("admin:index"), reverse("admin:search", query={"q": "見本"})]
+    urls += [reverse(f"admin:{name}") for name in WHOLE_BOOKS]
+    urls += [
+        list_url("billing_invoice", status="paid"),
+        list_url("billing_payment", remainder="no"),
+    ]
     counts = {}
     for url in [*urls, *map(url_of, admin.site._registry)]:
         with CaptureQueriesContext(connection) as queries:
@@ -42,9 +55,10 @@ def queries_by_page(client):
     return counts
 
 
-def test_home_search_and_every_list_cost_the_same_queries_with_more_rows(
-    admin_client, transactional_db
+def test_home_search_the_books_and_every_list_cost_the_same_queries_with_more_rows(
+    admin_client, transactional_db, monkeypatch
 ):
+    monkeypatch.setattr(drafts, "ADVERTISERS_PER_READ", 1)
     trade(1)
     few = queries_by_page(admin_client)
     trade(3)
