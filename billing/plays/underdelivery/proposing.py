@@ -70,6 +70,8 @@ def decided_days(
 def owed_by_contract(shortfall: Shortfall) -> dict[UUID, Owed]:
     """Each credit that is worth proposing."""
     month, short = shortfall.month, list(shortfall.missed)
+    if not short:
+        return {}
     decided = decided_days(month, Status.APPROVED, Status.DECLINED, contracts=short)
     in_doubt, given = shortfall.maybe_holidays(), given_in(month, short)
     terms = list(schedules(Contract.objects.filter(pk__in=short)))
