@@ -12,9 +12,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from billing.bank.coverage import Coverage
 from billing.bank.importing import BankImport, import_statement, summary
 from billing.bank.layouts import Layout
 from billing.bank.reading import UnknownLayoutError
@@ -23,6 +25,7 @@ from billing.models import Deposit
 from portal.admin.fields import TextField
 from portal.console.display import list_url
 from portal.db_errors import DATABASE_ERRORS, classify
+from portal.formats.dates import day_text
 from portal.sheets import cells, files
 from portal.sheets.reader import Row
 from portal.sheets.remarks import UnreadableSheetError
@@ -118,10 +121,24 @@ def _go_on(request: Any, file: IO[bytes], upload: dict[str, Any]) -> HttpRespons
     messages.success(request, summary(outcome))
     for warning in outcome.warnings[:10]:
         messages.warning(request, warning)
+    _warn_if_old(request)
     waiting = reverse("admin:billing_deposit_waiting")
     return HttpResponseRedirect(
         waiting if outcome.counts["waiting"] else list_url("billing_deposit")
     )
+
+
+def _warn_if_old(request: HttpRequest) -> None:
+    """Last week's download and a quiet account look alike, so a person must say which it is."""
+    bank = Coverage()
+    if bank.is_known and not bank.is_recent(timezone.localdate()):
+        message = gettext(
+            "The bank is known only through {day}, so reminders wait. Import a newer statement, "
+            "or if no money has moved since, set the date under {reminders}."
+        )
+        url = reverse("admin:billing_invoice_reminders")
+        link = format_html('<a href="{}">{}</a>', url, gettext("Reminders"))
+        messages.warning(request, format_html(message, day=day_text(bank.through), reminders=link))
 
 
 def _ask_for_columns(

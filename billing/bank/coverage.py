@@ -65,10 +65,6 @@ class Coverage:
         within = (gap for gap in _gaps_within(statements) if gap.before > vouched)
         self.gaps = sorted({*gaps, *within})
         self._vouched = vouched
-        # A file ends with its last line, which on a quiet account is days before its download.
-        latest = (each for each, end in zip(statements, ends, strict=True) if end == self.through)
-        imported = (timezone.localdate(each.created_at) - _DAY for each in latest)
-        self._looked_through = max(self.through, min(imported, default=date.min))
         self._first = min((each.starts_on for each in statements), default=date.max)
 
     @property
@@ -81,7 +77,7 @@ class Coverage:
 
     def is_recent(self, today: date) -> bool:
         """Only one bank day is unseen, which no statement could have had before this morning."""
-        unseen = each_day(max(self._looked_through + _DAY, today - 31 * _DAY), today - _DAY)
+        unseen = each_day(max(self.through + _DAY, today - 31 * _DAY), today - _DAY)
         return sum(not is_bank_holiday(day) for day in unseen) <= 1
 
     def covers(self, first: date, last: date) -> bool:

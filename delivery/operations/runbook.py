@@ -242,7 +242,8 @@ RESTORE_STEPS = (
     _(
         "Play counts that reached this host since that time are lost. Its own reconciliation "
         "proposes no credit for those days, and that month's reports are short by them. A back "
-        "office elsewhere takes them for dark: decline its credits."
+        "office elsewhere takes them for dark, as this one does any earlier days that an offline "
+        "screen had sent late. Decline those credits."
     ),
     _(
         "Enter the bank transfers since that time again from the bank's statement, before any "

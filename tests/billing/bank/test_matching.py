@@ -213,16 +213,18 @@ def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_cli
     assert (send_reminders(today=LATE), holds()) == (1, [])
 
 
-def test_a_reminder_goes_only_on_fresh_news_of_the_bank_even_if_the_account_is_quiet(time_machine):
+def test_a_reminder_goes_only_on_fresh_news_of_the_bank(role_client, time_machine):
     owing()
-    quiet = as_csv([*paid(-1, on=DUE), *paid(-1, on=date(2026, 6, 1))])
     time_machine.move_to(noon(LATE))
-    load(quiet)
-    on = [[each.hold for each in due_reminders(today=LATE + timedelta(n))] for n in (1, 2)]
-    assert on == [[None], ["stale"]]
-    time_machine.move_to(noon(LATE + timedelta(7)))
-    load(quiet)  # Last week's file is no news.
-    assert send_reminders(today=LATE + timedelta(8)) == 0
+    lines = [*paid(-1, on=DUE), *paid(-1, on=date(2026, 6, 1)), *paid(-1, on=date(2026, 6, 5))]
+    accounting, last_weeks = role_client("accounting"), io.BytesIO(as_csv(lines[:2]))
+    preview = accounting.post(IMPORT, {"file": last_weeks})
+    said = messages_of(accounting.post(IMPORT, form_values(preview), follow=True))
+    assert said[1].startswith("The bank is known only through 2026-06-01, so reminders wait.")
+    assert holds() == ["stale"]
+    load(as_csv(lines))
+    later = [[each.hold for each in due_reminders(today=LATE + timedelta(n))] for n in (1, 2)]
+    assert later == [[None], ["stale"]]
 
 
 def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_reminder(
