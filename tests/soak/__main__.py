@@ -20,6 +20,7 @@ SIZES = {
     "changes": (None, "rows to change, at least"),
     "faults": (170, "faults to cause, at least"),
     "placements": (None, "placements to edit"),
+    "rows": (40, "rows that each edit rewords, against Keiji"),
     "workers": (3, "outbox workers, or people at the portal"),
     "seconds": (300, "the longest that the faults may go on"),
     "settle": (60, "the longest that the workers get to catch up"),
@@ -34,6 +35,7 @@ def read_options():
         parser.add_argument(f"--{name}", type=whole, default=default, help=f"{meaning} ({shown})")
     guards = [guard for soak in SOAKS.values() for guard in soak.guards]
     parser.add_argument("--without", choices=guards, help="take this guard out; the run must fail")
+    parser.add_argument("--fsync", action="store_true", help="have PostgreSQL wait for the disk")
     parser.add_argument("--tables-from", metavar="URL", help="copy this newly migrated database")
     soak = SOAKS[parser.parse_args().against]
     parser.set_defaults(**soak.sizes)
@@ -67,6 +69,7 @@ def soak_in(folder, options):
         verdict = soak.run()
         changes, faults = soak.changes(), stage.faults.total()
         totals = {"Seed": options.seed, "Changes": changes, "Faults": faults, **soak.totals()}
+        say(f"PostgreSQL's fsync was {stage.ask('SHOW fsync')}.", "")
     table(("Fault", "Times"), *sorted(stage.faults.items()))
     claims = ((claim, f"{seen:,}", len(wrong)) for claim, (seen, wrong) in verdict.items())
     table(("Claim", "Examined", "Wrong"), *claims)

@@ -6,38 +6,61 @@ that it wants, and triggers at the receiver note every ad that comes or goes, wi
 
 import hashlib
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, namedtuple
 
-# From what people edit, never from the product's bookings.
-WANTED = """
-    SELECT p.id AS placement, s.signage_id AS school
+# From what people edit and answer, never from the product's bookings.
+SOLD_TO = """
+    SELECT p.id AS placement, s.signage_id AS school, school_id, asks_first, k.id AS creative,
+        k.file, (
+            SELECT agreed FROM portal_consent
+            WHERE asks_first AND school_id = s.id AND creative_id = k.id ORDER BY id DESC LIMIT 1
+        ) AS agreed
     FROM (
         SELECT id, primary_school_id AS school_id FROM portal_placement
         UNION SELECT p.id, school_id FROM portal_placement p JOIN portal_loopschool USING (loop_id)
+        UNION SELECT placement_id, school_id FROM portal_placementschool
         EXCEPT SELECT placement_id, school_id FROM portal_veto
     ) aim
     JOIN portal_placement p USING (id) JOIN portal_school s ON s.id = aim.school_id
     JOIN portal_contract c ON c.id = p.contract_id JOIN portal_creative k ON k.id = p.creative_id
     WHERE (p.status, c.status, k.status) = ('confirmed', 'active', 'approved')
 """
+WANTED = f"SELECT placement, school FROM ({SOLD_TO}) sold WHERE NOT asks_first OR agreed"
 
-OFFICE_WITNESS = """
-    CREATE TABLE soak_progress AS SELECT 0 AS edits, 0 AS changes;
-    CREATE TABLE soak_order (id serial, placement uuid, after_revision bigint, schools uuid[]);
-    CREATE TABLE soak_removal (placement uuid, school uuid, at timestamptz);
-    CREATE INDEX ON soak_order (placement, id)
-"""
 REVISIONS = "SELECT json_object_agg(placement_id, revision)::text FROM delivery_publication"
 # Its parameter is what REVISIONS gave before the edit.
 NOTE_ORDERS = f"""
-    INSERT INTO soak_order (placement, after_revision, schools)
-    SELECT p.id, coalesce((%s::jsonb ->> p.id::text)::bigint, 0), coalesce(schools, '{{}}')
-    FROM portal_placement p LEFT JOIN (
+    INSERT INTO soak_order (placement, after_revision, schools, file)
+    SELECT p.id, coalesce((%s::jsonb ->> p.id::text)::bigint, 0), coalesce(schools, '{{}}'), k.file
+    FROM portal_placement p JOIN portal_creative k ON k.id = p.creative_id LEFT JOIN (
         SELECT placement, array_agg(school ORDER BY school) AS schools FROM ({WANTED}) w GROUP BY 1
     ) wanted ON placement = p.id
-    WHERE coalesce(schools, '{{}}') IS DISTINCT FROM (
-        SELECT schools FROM soak_order WHERE placement = p.id ORDER BY id DESC LIMIT 1
-    )
+    WHERE (
+        SELECT last.schools = coalesce(wanted.schools, '{{}}') AND last.file = k.file
+        FROM soak_order last WHERE last.placement = p.id ORDER BY id DESC LIMIT 1
+    ) IS NOT TRUE
+"""
+# An answer on a link's page is an edit too. Its commit raises a revision by one, if at all.
+OFFICE_WITNESS = f"""
+    CREATE TABLE soak_progress AS SELECT 0 AS edits, 0 AS changes;
+    CREATE TABLE soak_order (
+        id serial, placement uuid, after_revision bigint, schools uuid[], file text
+    );
+    CREATE TABLE soak_removal (placement uuid, school uuid, at timestamptz);
+    CREATE INDEX ON soak_order (placement, id);
+    CREATE FUNCTION soak_answer() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE earlier jsonb := (
+        SELECT jsonb_object_agg(
+            placement_id, revision - (raised_in = pg_current_xact_id()::text::bigint)::int
+        ) FROM delivery_publication
+    );
+    BEGIN
+        {NOTE_ORDERS % "earlier"};
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER soak_answer AFTER INSERT ON portal_consent EXECUTE FUNCTION soak_answer();
+    CREATE CONSTRAINT TRIGGER soak_answer AFTER UPDATE ON billing_quote INITIALLY DEFERRED
+        FOR EACH ROW WHEN (NEW.status = 'accepted') EXECUTE FUNCTION soak_answer()
 """
 
 # The placement, and whether its primary school loses it too. The clock starts before the commit.
@@ -81,8 +104,8 @@ _SOLD = f"""
 _SHOWN = """
     SELECT p.id, school_id, duration_sec, display_order, timezone('Asia/Tokyo', starts_at)::date,
         timezone('Asia/Tokyo', ends_at)::date, media_type,
-        split_part(asset_fetch_url, '/media/', 2), title, caption, link_url, c.id, c.monthly_fee,
-        a.id, a.name
+        split_part(asset_fetch_url, '/media/', 2), title, coalesce(caption, ''),
+        coalesce(link_url, ''), c.id, c.monthly_fee, a.id, a.name
     FROM receiver_ad LEFT JOIN receiver_placementrecord p ON p.id = portal_placement_id
     LEFT JOIN receiver_contractrecord c ON c.id = p.contract_id
     LEFT JOIN receiver_advertiserrecord a ON a.id = c.advertiser_id
@@ -93,6 +116,13 @@ _RECEIPTS = """
     LEFT JOIN billing_receipt r ON r.payment_id = p.id
     LEFT JOIN billing_document d ON d.id = r.document_ptr_id
     LEFT JOIN billing_documentfile f ON f.document_id = d.id
+    WHERE NOT EXISTS (SELECT FROM billing_withdrawal WHERE payment_id = p.id)
+"""
+# Not those that came from a deposit, which have a claim of their own.
+_PAYMENTS = """
+    SELECT coalesce(nullif(payment_intent, ''), id::text), yen FROM billing_payment p
+    WHERE NOT EXISTS (SELECT FROM billing_withdrawal WHERE payment_id = p.id)
+    AND NOT EXISTS (SELECT FROM billing_deposit WHERE payment_id = p.id AND status = 'booked')
 """
 UNFINISHED = """
     SELECT concat_ws(' ', kind, key, state, reason, detail) FROM delivery_outboxitem
@@ -102,6 +132,8 @@ UNFINISHED = """
     FROM delivery_publication p LEFT JOIN delivery_confirmation c USING (placement_id)
     WHERE p.revision IS DISTINCT FROM c.revision
 """
+
+Order = namedtuple("Order", "after_revision schools file")
 
 
 def check(office, receiver, *, paid, mails):
@@ -127,19 +159,28 @@ def _same_ads(office, receiver):
     return len(sold), wrong + [f"shown, not booked: {_words(ad)}" for ad in shown - sold]
 
 
-def _moves(office, receiver, *, gained):
+def read_orders(office):
     orders = defaultdict(list)
     for placement, *order in office.execute(
-        "SELECT placement, after_revision, schools FROM soak_order ORDER BY id"
+        "SELECT placement, after_revision, schools, file FROM soak_order ORDER BY id"
     ):
-        orders[placement].append(order)
+        orders[placement].append(Order(*order))
+    return orders
+
+
+def order_at(orders, revision):
+    return next((each for each in reversed(orders) if each.after_revision < (revision or 0)), None)
+
+
+def _moves(office, receiver, *, gained):
+    orders = read_orders(office)
     moves = receiver.execute(
         "SELECT placement, school, revision FROM soak_move WHERE gained = %s", [gained]
     ).fetchall()
     wrong = []
     for placement, school, revision in moves:
-        earlier = [schools for after, schools in orders[placement] if after < (revision or 0)]
-        if not earlier or (school in earlier[-1]) != gained:
+        order = order_at(orders[placement], revision)
+        if not order or (school in order.schools) != gained:
             wrong.append(f"placement {placement} at school {school}, revision {revision}")
     return len(moves), wrong
 
@@ -176,19 +217,21 @@ def _sent_had_arrived(office, receiver):
 
 
 def _payments(office, paid):
-    query = "SELECT coalesce(nullif(payment_intent, ''), id::text), yen FROM billing_payment"
-    booked, real = Counter(office.execute(query)), Counter(paid.items())
+    booked, real = Counter(office.execute(_PAYMENTS)), Counter(paid.items())
     wrong = [f"paid, not booked: {_words(each)}" for each in real - booked]
     return len(paid), wrong + [f"booked, not paid: {_words(each)}" for each in booked - real]
 
 
-def _receipts(office, mails):
-    received = {
+def received_pdfs(mails):
+    return {
         (mail["To"], hashlib.sha256(pdf.get_content()).hexdigest())
         for mail in mails
         for pdf in mail.iter_attachments()
     }
-    rows = office.execute(_RECEIPTS).fetchall()
+
+
+def _receipts(office, mails):
+    received, rows = received_pdfs(mails), office.execute(_RECEIPTS).fetchall()
     counts = Counter(row[0] for row in rows)
     wrong = [f"payment {payment} has {n} receipts" for payment, n in counts.items() if n > 1]
     for payment, yen, number, total, digest, address in rows:

@@ -15,6 +15,8 @@ class Faults:
         self.random = random.Random(f"{stage.options.seed}:faults")
         self.deck = []
         self.outages = {}
+        # Each of these is counted by whoever sees it take effect.
+        self.traps = {}
         self.kinds = {
             "PostgreSQL restarted": partial(stage.restart_database, "fast"),
             "PostgreSQL crashed": partial(stage.restart_database, "immediate"),
@@ -23,11 +25,13 @@ class Faults:
     def deal(self):
         """A fault of the network is counted only when a delivery meets it."""
         if not self.deck:
-            self.deck = [*self.kinds, *self.network.faults]
+            self.deck = [*self.kinds, *self.network.faults, *self.traps]
             self.random.shuffle(self.deck)
         name = self.deck.pop()
         if name in self.network.faults:
             self.network.armed.append(name)
+        elif name in self.traps:
+            self.traps[name]()
         else:
             self.kinds[name]()
             self.stage.count(name)

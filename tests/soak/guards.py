@@ -1,10 +1,14 @@
 """Takes one guard out of the running processes, to show that the checker notices."""
 
 import random
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
+import pgtrigger
 from django.conf import settings
 
+from billing.bank import booking, importing
+from billing.models import Quote
+from billing.quotes import issuing, offer
 from delivery.mail import smtp
 from delivery.outbox.outcomes import RequestFailedError
 from delivery.publishing import handler, payload
@@ -13,11 +17,24 @@ from delivery.publishing.kimiterrace import turns
 from delivery.publishing.results import confirmed
 from delivery.receiver.kimiterrace import refusals, storing
 from delivery.receiver.verdicts import Holdings
+from portal.sales import placements
+from portal.schools import consent
+
+RULES = {
+    "answers": "billing.Quote:quote_answered_once",
+    "seconds": "portal.RotationCheck:never_oversold",
+}
 
 
 def take_out(name):
     if name:
         globals()[f"_{name.replace('-', '_')}"]()
+
+
+def drop_rule(name):
+    """The part of a guard that is in the database."""
+    if name in RULES:
+        pgtrigger.uninstall(RULES[name])
 
 
 def _results():
@@ -59,6 +76,59 @@ def _mail():
 def _removals():
     """An item's removals stop with the rest of it."""
     handler.send_removals = lambda placement, payload, stopped, **_: stopped
+
+
+def _repeats():
+    """Every line of a statement is taken to be new."""
+    guarded = importing._tell_apart
+    importing._tell_apart = lambda lines, record, stored: guarded(lines, record, [])
+
+
+def _imports():
+    """An import has no lock and no transaction of its own."""
+    importing.bookkeeping = nullcontext
+
+
+def _matches():
+    """A deposit is booked even if it has been already."""
+    booking._require_waiting = lambda deposit: None
+
+
+def _consent():
+    """An ad goes to every school that it is booked at."""
+    payload._SCHOOLS = payload._SCHOOLS.replace(payload._MAY_SHOW, "true")
+
+
+def _old_pages():
+    """An agreement undoes a refusal that its giver has not seen."""
+    guarded = consent.record_answer
+
+    def record_answer(school, seen, **options):
+        latest = dict(school.consents.order_by("pk").values_list("creative", "pk"))
+        return guarded(school, {each: latest.get(each, 0) for each in seen}, **options)
+
+    consent.record_answer = record_answer
+
+
+def _answers():
+    """A quote can be declined whatever has become of it."""
+    issuing.unanswered_quotes = Quote.objects.all
+
+
+def _offers():
+    """A quote stands although its contract's terms have changed."""
+    guarded = offer._state
+    offer._state = lambda quote, fingerprint, today: guarded(quote, quote.fingerprint, today)
+
+
+def _lapses():
+    """A contract is made active although its holds are gone."""
+    placements.lapsed_holds = lambda contract, today: contract.placements.none()
+    placements.is_booked = lambda contract: True
+
+
+def _seconds():
+    """A sale is made whether or not its seconds are free. All of this guard is in `RULES`."""
 
 
 def _turns():

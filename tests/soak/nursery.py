@@ -46,6 +46,7 @@ class Nursery:
 
     def _become(self, name):
         os.setpgid(0, 0)
+        os.environ["SOAK_NAME"] = name
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         try:

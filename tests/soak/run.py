@@ -11,6 +11,7 @@ class Soak:
 
     # The processes that end by themselves, at closing time.
     staff = frozenset()
+    faults_at_once = 1
 
     def __init__(self, stage):
         self.stage, self.options = stage, stage.options
@@ -31,8 +32,9 @@ class Soak:
             done = self.changes() / wanted.changes
             if done >= 1 and self.stage.faults.total() >= wanted.faults:
                 break
-            if self.faults.dealt() < wanted.faults * min(done, 1):
-                self.faults.deal()
+            for _turn in range(self.faults_at_once):
+                if self.faults.dealt() < wanted.faults * min(done, 1):
+                    self.faults.deal()
             time.sleep(SECONDS_BETWEEN_FAULTS)
             self.faults.end_outages(due_by=time.monotonic())
             self.note_deaths()

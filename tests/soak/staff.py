@@ -15,23 +15,38 @@ from django.utils import timezone
 from billing.documents.issuing import NewLine, issue_document
 from billing.ledger.transfers import enter_transfer
 from billing.models import Invoice
+from delivery.demo.sales import CODE_PREFIX
 from delivery.models import Finding
 from delivery.operations.alert_handlers import ALERT_SLACK
 from delivery.outbox.enqueue import enqueue
+from delivery.reconciliation.ads.ours import read_booked
 from delivery.reconciliation.ads.removals import find_extras, remove_extras
 from delivery.reconciliation.resolving import repair_findings
 from delivery.reconciliation.runs import reconcile
 from portal import review
 from portal.booking import rebooking
 from portal.db_errors import DATABASE_ERRORS, classify
-from portal.models import Advertiser, Contract, Fee, Loop, LoopSchool, Placement, School, User, Veto
+from portal.models import (
+    Advertiser,
+    Contract,
+    Creative,
+    Fee,
+    Loop,
+    LoopSchool,
+    Placement,
+    School,
+    User,
+    Veto,
+)
+from portal.sales.swaps import swap_now
 from tests.soak import checker
 
 EDITED = (Advertiser, Contract, Fee, Loop, Placement, School)
 # Placements that the editor leaves alone, for the remover to take down.
 REMOVALS = 20
-SECONDS_BETWEEN_INVOICES = 1.5
+EDITS_BETWEEN_INVOICES = 20
 SECONDS_BETWEEN_REMOVALS = 0.2
+BANK_FEE = 500
 
 STRAY_COPY = """
     INSERT INTO receiver_ad (
@@ -58,13 +73,22 @@ def patiently(action):
             time.sleep(0.1)
 
 
+def add_payer_names():
+    """In letters, since a bank's digits may be an invoice's number."""
+    letters = str.maketrans("0123456789", "ABCDEFGHIJ")
+    advertisers = list(Advertiser.objects.order_by("code"))
+    for n, advertiser in enumerate(advertisers):
+        advertiser.payer_name = f"MIHON {n:05}".translate(letters)
+    Advertiser.objects.bulk_update(advertisers, ["payer_name"])
+
+
 class Staff:
     def __init__(self, *, seed, folder):
         self.seed, self.folder = seed, folder
         self.edited = json.loads((folder / "edited").read_text())
 
     def work(self):
-        while not (self.folder / "closing-time").exists():
+        while not self.is_closing():
             self.step()
 
     @contextmanager
@@ -76,6 +100,28 @@ class Staff:
             yield cursor
             cursor.execute(checker.NOTE_ORDERS, [before])
 
+    def pause_for(self, edits):
+        """In step with the editor, whom a busy machine would otherwise leave no turn.
+
+        All who pause for as many edits go on at the same moment.
+        """
+
+        def beat():
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT edits FROM soak_progress")
+                return cursor.fetchone()[0] // edits
+
+        now = patiently(beat)
+        while patiently(beat) == now and not self.is_closing():
+            time.sleep(0.1)
+
+    def is_closing(self):
+        return (self.folder / "closing-time").exists()
+
+    def note(self, name, line):
+        with (self.folder / name).open("a") as journal:
+            journal.write(f"{line}\n")
+
     def ids(self, model, order="code"):
         rows = model.objects.filter(pk__in=self.edited[model.__name__]).order_by(order)
         return patiently(lambda: list(rows.values_list("pk", flat=True)))
@@ -84,7 +130,7 @@ class Staff:
 class Editor(Staff):
     """Each transaction rewords many rows, and moves a few ads on or off screens."""
 
-    rows_per_edit, rows_per_move = 40, 4
+    rows_per_edit, rows_per_move = int(os.environ["SOAK_ROWS"]), 4
 
     def __init__(self, **options):
         super().__init__(**options)
@@ -139,7 +185,8 @@ class Editor(Staff):
 
     def switch(self, model, *, on, off):
         """Take a few off the air, and put back those that the last such edit took off."""
-        rows = self.some(model, self.rows_per_move) | model.objects.filter(status=off)
+        taken_off = model.objects.filter(pk__in=self.pks[model], status=off)
+        rows = self.some(model, self.rows_per_move) | taken_off
         return rows.update(status=Case(When(status=on, then=Value(off)), default=Value(on)))
 
     def reloop(self):
@@ -161,8 +208,21 @@ class Editor(Staff):
         return lifted + 1
 
 
+class SwappingEditor(Editor):
+    """A swap takes an ad off each school that asks first and has not agreed to the other one."""
+
+    def moves(self):
+        return [*super().moves(), self.swap]
+
+    def swap(self):
+        placement = Placement.objects.filter(pk=self.one(Placement))
+        theirs = Creative.objects.filter(advertiser__contracts__placements__in=placement)
+        other = theirs.exclude(placements__in=placement).get()
+        return len(swap_now(placement, creative=other).done)
+
+
 class Cashier(Staff):
-    """Issues invoices. A third are paid by transfer, and the rest are left for a card."""
+    """Issues invoices, and decides how each is paid. Its journals are the truth, so it lives."""
 
     def __init__(self, **options):
         super().__init__(**options)
@@ -174,15 +234,36 @@ class Cashier(Staff):
         self.count += 1
         pk, yen = self.random.choice(self.advertisers), 10_000 + 10 * self.count
         invoice = patiently(lambda: self.issue(pk, yen))
-        if self.count % 3:
-            self.note("cards", invoice.pay_token)
-        else:
-            payment_id = uuid.uuid4()
-            self.note("transfers", f"{payment_id} {invoice.total}")
-            for _click in range(2):
-                patiently(lambda: self.enter(payment_id, invoice))
+        ways = (self.pay_in, self.type_in, self.pay_twice, self.pay_short)
+        (self.leave_for_card if self.count % 2 else ways[self.count // 2 % len(ways)])(invoice)
         patiently(self.tell_slack)
-        time.sleep(SECONDS_BETWEEN_INVOICES)
+        if self.count > 1:  # So that the shortest run has a card and a transfer.
+            self.pause_for(EDITS_BETWEEN_INVOICES)
+
+    def leave_for_card(self, invoice):
+        self.note("cards", invoice.pay_token)
+
+    def pay_in(self, invoice, *, fee=0, prefix=""):
+        payer = invoice.advertiser
+        line = f"{timezone.localdate()},{invoice.total - fee},{prefix}{payer.payer_name},{payer.pk}"
+        self.note("bank", line)
+
+    def type_in(self, invoice):
+        """The statement then has it too."""
+        payment_id = uuid.uuid4()
+        self.note("transfers", f"{payment_id} {invoice.total}")
+        for _click in range(2):
+            patiently(lambda: self.enter(payment_id, invoice))
+        self.pay_in(invoice)
+
+    def pay_twice(self, invoice):
+        for _time in range(2):
+            self.pay_in(invoice)
+            time.sleep(0.1)
+
+    def pay_short(self, invoice):
+        """And under a name that is not on record."""
+        self.pay_in(invoice, fee=BANK_FEE, prefix="KEIRI ")
 
     @transaction.atomic
     def tell_slack(self):
@@ -209,16 +290,13 @@ class Cashier(Staff):
             today=today,
         )
 
-    def note(self, name, line):
-        with (self.folder / name).open("a") as journal:
-            journal.write(f"{line}\n")
-
 
 class Remover(Staff):
     """Takes ads down while the receiver is up, having first put something in the way of most."""
 
     def work(self):
-        placements = Placement.objects.exclude(pk__in=self.edited["Placement"]).order_by("code")
+        samples = Placement.objects.filter(code__startswith=CODE_PREFIX).order_by("code")
+        placements = samples.exclude(pk__in=self.edited["Placement"])
         obstacles = (None, STRAY_COPY, RAISED_REVISION, STRAY_COPY, RAISED_REVISION)
         with psycopg.connect(os.environ["SOAK_RECEIVER"], autocommit=True) as receiver:
             receiver.execute("SET session_replication_role = replica")  # Unseen by the witness.
@@ -229,7 +307,7 @@ class Remover(Staff):
                 time.sleep(SECONDS_BETWEEN_REMOVALS)
         (self.folder / "removed").touch()
         super().work()
-        self.mend()
+        self.mend(placements)
 
     def step(self):
         time.sleep(0.1)
@@ -242,10 +320,14 @@ class Remover(Staff):
             else:
                 Placement.objects.filter(pk=placement.pk).update(loop=None)
 
-    def mend(self):
+    def mend(self, placements):
         """What an operator does about the rest of those items, which stopped for a person."""
         operator = User.objects.create(username="sample-operator")
-        theirs = Finding.objects.open().exclude(key__in=self.edited["Placement"])
+        others = Placement.objects.exclude(pk__in=placements)
+        theirs = Finding.objects.open().exclude(key__in=[str(each.pk) for each in others])
+        # A reconciliation leaves alone whatever is still being delivered.
+        while any(each.in_flight for each in read_booked([p.pk for p in placements]).values()):
+            time.sleep(0.1)
         reconcile("ads")
         remove_extras(find_extras(list(theirs))[0], by=operator)
         repair_findings(theirs.filter(kind="dead_item"), by=operator)

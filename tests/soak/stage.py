@@ -97,6 +97,7 @@ class Stage:
             "SOAK_AGAINST": self.options.against,
             "SOAK_SEED": str(self.options.seed),
             "SOAK_PLACEMENTS": str(self.options.placements),
+            "SOAK_ROWS": str(self.options.rows),
             "SOAK_WITHOUT": self.options.without or "",
             "DATABASE_URL": self.url_of(database),
             "STRIPE_API_BASE": self.stripe.url,
@@ -112,7 +113,7 @@ class Stage:
         self.version = int((self.cluster.data / "PG_VERSION").read_text())
         with self.connect("postgres") as server:
             # Only processes die here, and the kernel keeps what they wrote.
-            server.execute("ALTER SYSTEM SET fsync = off")
+            server.execute(f"ALTER SYSTEM SET fsync = {self.options.fsync}")
             server.execute("SELECT pg_reload_conf()")
         if self.options.tables_from:
             copy_database(self.options.tables_from, to=self.url_of(NAME), version=self.version)

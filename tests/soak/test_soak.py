@@ -7,10 +7,17 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import database_url
-from tests.soak import checker, platform_checker, portal_checker
+from tests.soak import (
+    bank_checker,
+    checker,
+    consent_checker,
+    platform_checker,
+    portal_checker,
+    quote_checker,
+)
 from tests.soak.stage import CHECKOUT
 
-CHECKERS = (checker, platform_checker, portal_checker)
+CHECKERS = (checker, bank_checker, consent_checker, quote_checker, platform_checker, portal_checker)
 
 
 @pytest.fixture
@@ -28,7 +35,7 @@ def soak(template_database):
 
 @pytest.mark.slow
 def test_a_short_soak_loses_nothing(soak):
-    soak("--changes=1000 --faults=24 --placements=40")
+    soak("--changes=1000 --faults=34 --placements=40")
 
 
 @pytest.mark.slow
