@@ -20,7 +20,7 @@ from billing.stripe.undelivered import UNDELIVERED
 from delivery.operations.checks import Concern, Reading, noted_trouble, status_check
 from delivery.operations.daily import Day, Done
 from delivery.operations.daily_steps import reconcile_subject
-from delivery.outbox.causes import Cause
+from delivery.operations.runbook import ADVICE
 from portal.console.display import Tone, list_url
 
 NEEDS_RESPONSE = ("needs_response", "warning_needs_response", "appeal_needs_response")
@@ -57,10 +57,7 @@ def undelivered_stripe_events() -> Reading:
 
 @status_check("billing.view_dispute")
 def unanswered_disputes() -> Reading:
-    cause = Cause(
-        _("Disputes that wait for our answer at Stripe"),
-        _("Answer each in Stripe's dashboard before its deadline."),
-    )
+    cause = ADVICE["unanswered_disputes"]
     statuses = list(disputes_to_answer().values_list("status", flat=True))
     url = list_url("billing_dispute", status__in=",".join(sorted({*NEEDS_RESPONSE, *statuses})))
     return Reading.of([Concern(cause=cause, count=len(statuses), url=url)])
@@ -68,10 +65,7 @@ def unanswered_disputes() -> Reading:
 
 @status_check("billing.view_refund")
 def failed_refunds() -> Reading:
-    cause = Cause(
-        _("Card refunds that failed, so the advertiser did not get the money"),
-        _("Agree with the advertiser how to return it, and refund again."),
-    )
+    cause = ADVICE["failed_refunds"]
     url = list_url("billing_refund", status__exact="failed")
     count = refunds_to_make_up(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url)])
@@ -79,10 +73,7 @@ def failed_refunds() -> Reading:
 
 @status_check("billing.view_refund")
 def unfunded_refunds() -> Reading:
-    cause = Cause(
-        _("Card refunds that wait because the balance at Stripe is too low"),
-        _("Top up the balance in Stripe's dashboard. After 45 days the refund fails."),
-    )
+    cause = ADVICE["unfunded_refunds"]
     url = list_url("billing_refund", lacks_funds__exact=1)
     return Reading.of(
         [Concern(cause=cause, count=Refund.objects.filter(lacks_funds=True).count(), url=url)]
@@ -91,10 +82,7 @@ def unfunded_refunds() -> Reading:
 
 @status_check("billing.view_payment", alerts=False)
 def unallocated_payments() -> Reading:
-    cause = Cause(
-        _("Payments with a remainder to allocate or refund"),
-        _("Put each remainder towards an invoice, or return it."),
-    )
+    cause = ADVICE["unallocated_payments"]
     url = list_url("billing_payment", remainder="yes")
     count = payments_with_remainder().count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])
@@ -102,7 +90,7 @@ def unallocated_payments() -> Reading:
 
 @status_check("billing.view_invoice", "billing.view_payment", alerts=False)
 def overdue_invoices() -> Reading:
-    cause = Cause(_("Overdue invoices"), _("Enter the transfers that came, and chase the rest."))
+    cause = ADVICE["overdue_invoices"]
     url = list_url("billing_account", standing="overdue")
     count = statements.overdue_invoices(today=timezone.localdate()).count()
     return Reading.of([Concern(cause=cause, count=count, url=url, tone=Tone.WARNING)])

@@ -207,7 +207,7 @@ ADVICE = {
     ),
     "overdue_invoices": Cause(
         _("Overdue invoices"),
-        _("Enter the transfers that came, and chase the rest."),
+        _("Import the bank's statement, and chase what is still unpaid."),
         _ACCOUNTANT,
     ),
 }

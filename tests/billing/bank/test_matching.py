@@ -200,7 +200,9 @@ def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_cli
     time_machine.move_to(noon(LATE))
     invoice, other = owing(), {"name": "ﾀﾆﾝ"}
     assert (holds(), send_reminders(today=LATE)) == (["bank"], 0)
-    assert "Reminders held, because the bank" in role_client("accounting").get("/admin/").text
+    home = role_client("accounting").get("/admin/").text
+    assert "Reminders held, because the bank" in home
+    assert "An accountant: Import the bank" in home
     load(as_csv(paid(-1, on=date(2026, 5, 1), **other), opening=1_000))
     [gap] = load(as_csv(paid(-1, on=LATE, **other), opening=33_559)).warnings
     assert ("between 2026-05-01 and 2026-06-08" in gap, holds()) == (True, ["gap"])
