@@ -19,6 +19,7 @@ from billing.models import (
     CreditNote,
     CreditProposal,
     Deposit,
+    Document,
     Invoice,
     Issuer,
     Letter,
@@ -115,7 +116,9 @@ def figures(user: User, today: date) -> Iterator[Figure]:
     if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
         # Three plain sums, where adding up each invoice's balance costs two subqueries a row.
         paid = _sum(Allocation.objects.all(), "yen")
-        owed = _sum(invoices, "total") - _sum(returns, "total") - paid
+        billed = _sum(Document.objects.filter(kind__in=("invoice", "opening")), "total")
+        returned = _sum(Document.objects.filter(kind="credit_note", withdrawal=None), "total")
+        owed = billed - returned - paid
         yield Figure(_("Still owed on invoices"), yen(owed), list_url("billing_account"))
 
 

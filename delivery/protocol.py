@@ -25,6 +25,7 @@ MAX_BODY_BYTES = 16 * 1024 * 1024
 MAX_SCHOOLS = 1000
 MAX_LEDGER_ROWS = 5000
 MAX_LEDGER_PLACEMENTS = 100
+MAX_QUERY_SCHOOLS = 100
 
 JAPAN = timezone(timedelta(hours=9))
 _EARLIEST = datetime(1900, 1, 1, tzinfo=JAPAN)
@@ -309,7 +310,12 @@ class PageQuery(BaseModel):
     limit: Annotated[int, Field(ge=1, le=MAX_PAGE_ROWS)] = MAX_PAGE_ROWS
 
 
-class PlaysQuery(PageQuery):
+class SchoolPageQuery(PageQuery):
+    # A receiver may ignore it, so whoever asks still picks out the schools' rows.
+    school_id: Annotated[list[UUID], Field(max_length=MAX_QUERY_SCHOOLS)] = []
+
+
+class PlaysQuery(SchoolPageQuery):
     first_day: date
     last_day: date
     advertiser_id: UUID | None = None

@@ -19,7 +19,7 @@ from billing.display import invoice_badge
 from billing.documents.wording import yen
 from billing.ledger.balances import InvoiceStatus, with_balance
 from billing.ledger.mistakes import withdraw_write_off
-from billing.ledger.unsettled import owing_ids
+from billing.ledger.unsettled import owed_invoices
 from billing.models import CreditNote, Invoice, OpeningBalance, Payment
 from billing.stripe.mode import pay_url
 from portal.admin.actions import confirmed_action
@@ -28,6 +28,7 @@ from portal.admin.buttons import ButtonAdmin
 from portal.admin.sheets import SheetAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import link_to, record_url
+from portal.db.queries import ids_now
 from portal.formats.dates import month_text
 
 
@@ -39,7 +40,11 @@ class StatusFilter(admin.SimpleListFilter):
         return [("owed", _("Anything owed")), *InvoiceStatus.choices]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        owed, late = Q(pk__in=owing_ids()), Q(due_on__lt=timezone.localdate())
+        if self.value() not in dict(self.lookup_choices):
+            return queryset
+        if self.value() == InvoiceStatus.VOID:
+            return queryset.filter(is_void=True)
+        owed, late = Q(pk__in=ids_now(owed_invoices())), Q(due_on__lt=timezone.localdate())
         settled, has_money = ~owed & Q(is_void=False), Q(allocated__gt=0)
         conditions: dict[str | None, Q] = {
             "owed": owed,
@@ -48,9 +53,8 @@ class StatusFilter(admin.SimpleListFilter):
             InvoiceStatus.OVERDUE: owed & late,
             InvoiceStatus.PAID: settled & has_money,
             InvoiceStatus.CREDITED: settled & ~has_money,
-            InvoiceStatus.VOID: Q(is_void=True),
         }
-        return queryset.filter(conditions.get(self.value(), Q()))
+        return queryset.filter(conditions[self.value()])
 
 
 @admin.register(Invoice)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
@@ -24,7 +24,7 @@ from billing.documents.wording import yen
 from billing.ledger import mistakes
 from billing.ledger.balances import with_unallocated
 from billing.ledger.payments import issue_receipt
-from billing.ledger.unsettled import remainder_ids
+from billing.ledger.unsettled import payments_with_remainder
 from billing.models import Payment, Refund
 from portal.admin.actions import confirmed_action
 from portal.admin.base import Context, ReadOnlyAdmin
@@ -32,6 +32,7 @@ from portal.admin.buttons import ButtonAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to
 from portal.db.locks import bookkeeping
+from portal.db.queries import ids_now
 
 _REFUND_TONES = {Refund.Status.SUCCEEDED: Tone.GOOD, Refund.Status.FAILED: Tone.BAD}
 
@@ -44,9 +45,10 @@ class RemainderFilter(admin.SimpleListFilter):
         return [("yes", _("Needs allocating or refunding")), ("no", _("Settled"))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        if self.value() == "yes":
-            return queryset.filter(pk__in=remainder_ids())
-        return queryset.exclude(pk__in=remainder_ids()) if self.value() == "no" else queryset
+        if self.value() not in dict(self.lookup_choices):
+            return queryset
+        unsettled = Q(pk__in=ids_now(payments_with_remainder()))
+        return queryset.filter(unsettled if self.value() == "yes" else ~unsettled)
 
 
 @admin.register(Payment)

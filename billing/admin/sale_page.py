@@ -345,6 +345,15 @@ def _say_what_was_made(request: HttpRequest, quote: Quote, *, mail: bool, unmail
         messages.warning(request, doubt)
 
 
+def _choices_among(schools: list[School], field: str) -> list[tuple[Any, str]]:
+    one_of_each = {getattr(school, field): school for school in schools}
+    return sorted(
+        (value, getattr(school, f"get_{field}_display")())
+        for value, school in one_of_each.items()
+        if value
+    )
+
+
 def _page(request: HttpRequest, form: SaleForm, slot: Slot, **page: Any) -> HttpResponse:
     places, revises = _places(slot, form.revises), form.revises
     facts = {place.key: _facts(place, slot) for place in places}
@@ -362,14 +371,8 @@ def _page(request: HttpRequest, form: SaleForm, slot: Slot, **page: Any) -> Http
         "rows": [(place, facts[place.key]) for place in places],
         "facts": facts,
         "ticked": form["places"].value() or (),
-        "prefectures": sorted(
-            {
-                (each.prefecture, each.get_prefecture_display())
-                for each in schools
-                if each.prefecture
-            }
-        ),
-        "kinds": sorted({(each.kind, each.get_kind_display()) for each in schools if each.kind}),
+        "prefectures": _choices_among(schools, "prefecture"),
+        "kinds": _choices_among(schools, "kind"),
     }
     try:
         sound_issuer()

@@ -28,6 +28,7 @@ from billing.ledger.balances import (
     with_balance,
     with_billing_status,
 )
+from billing.ledger.unsettled import contracts_that_are
 from billing.models import Account, Invoice, Quote
 from billing.quotes.offer import QuoteState, states_of, unanswered_quotes
 from billing.quotes.offering import quote_again
@@ -38,6 +39,7 @@ from portal.admin.contracts import ContractAdmin
 from portal.admin.summaries import Button, NextStep, page_button
 from portal.console.bulk import BulkResult
 from portal.console.display import record_url
+from portal.db.queries import ids_now
 from portal.models import Advertiser, Contract, Creative, Placement
 from portal.models.contracts import BillingTiming
 
@@ -56,7 +58,8 @@ class ContractBillingFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() not in ContractBilling.values:
             return queryset
-        return queryset.filter(billing_status=self.value())
+        status = ContractBilling(str(self.value()))
+        return queryset.filter(pk__in=ids_now(contracts_that_are(status)))
 
 
 def _run_to_offer(contract: Contract) -> date | None:

@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Prefetch
+from django.db.models import Exists, OuterRef, Prefetch, prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
@@ -75,19 +75,27 @@ class ReportingSchoolAdmin(ConnectingSchoolAdmin):
             return page(
                 unmeasured_because=_("The receiver counts no plays, so there is no report.")
             )
-        readers = Prefetch("contacts", Contact.objects.filter(gets_reports=True), to_attr="readers")
-        schools: list[Any] = list(schools_with_ads(form.term).prefetch_related(readers))
+        readers = Contact.objects.filter(gets_reports=True)
+        schools: list[Any] = list(
+            schools_with_ads(form.term).annotate(
+                has_readers=Exists(readers.filter(school=OuterRef("pk")))
+            )
+        )
         mails = mail.mails_of(schools, form.term)
         unsent = [school for school in schools if not mails[school.pk]]
         if request.method == "POST":
             return self._mail_term_reports(request, unsent, form, mails_seen=0)
-        schools.sort(key=lambda school: bool(school.readers))  # What needs a person comes first.
+        schools.sort(key=lambda school: school.has_readers)  # What needs a person comes first.
         rows = [(school, mails[school.pk]) for school in schools]
+        shown = page_of(rows, request)
+        prefetch_related_objects(
+            [school for school, _mails in shown], Prefetch("contacts", readers, to_attr="readers")
+        )
         return page(
             rows=rows,
-            page=page_of(rows, request),
-            to_mail=sum(bool(school.readers) for school in unsent),
-            unreachable=sum(not school.readers for school in unsent),
+            page=shown,
+            to_mail=sum(school.has_readers for school in unsent),
+            unreachable=sum(not school.has_readers for school in unsent),
         )
 
     def term_report_view(

@@ -2,13 +2,17 @@
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -56,30 +60,39 @@ class Match:
 
 
 class Matcher:
-    """Reads the books once. `take` keeps it in step with what is about to be booked."""
+    """Reads the books once. `take` keeps it in step with what is about to be booked.
 
-    def __init__(self) -> None:
+    Given `only`, it reads those customers' books, and serves only to ask what may be theirs.
+    """
+
+    def __init__(self, *, only: Collection[UUID] | None = None) -> None:
+        theirs = Q() if only is None else Q(advertiser__in=only)
         self.names = Names()
-        self._customers = Advertiser.objects.in_bulk()
+        self._customers = Advertiser.objects.in_bulk(only)
         self._largest_fee = (
             Issuer.objects.values_list("largest_bank_fee_yen", flat=True).first() or 0
         )
         self._open: dict[UUID, list[Any]] = defaultdict(list)
         self._billed: dict[str, set[UUID]] = defaultdict(set)
-        for invoice in owed_invoices().order_by("due_on", "number"):
+        for invoice in owed_invoices().filter(theirs).order_by("due_on", "number"):
             self._open[invoice.advertiser_id].append(invoice)
             if invoice.kind == Invoice.Kind.INVOICE:
                 self._billed[str(invoice.serial)].add(invoice.advertiser_id)
         self._fees: dict[UUID, set[int]] = defaultdict(set)
         allowed = CreditNote.objects.filter(
-            purpose=CreditNote.Purpose.WRITE_OFF, total__lte=self._largest_fee, withdrawal=None
+            theirs,
+            kind=CreditNote.Kind.CREDIT_NOTE,
+            purpose=CreditNote.Purpose.WRITE_OFF,
+            total__lte=self._largest_fee,
+            withdrawal=None,
         )
         for customer, fee in allowed.values_list("advertiser", "total").order_by().distinct():
             self._fees[customer].add(fee)
         self._typed: dict[int, list[Payment]] = defaultdict(list)
         self._typed_for: dict[UUID, list[Payment]] = defaultdict(list)
-        unlinked = Payment.objects.filter(method=Payment.Method.BANK, deposit=None, withdrawal=None)
-        for payment in unlinked.order_by("received_on", "created_at"):
+        linked = Exists(Deposit.objects.filter(payment=OuterRef("pk")))
+        unlinked = Payment.objects.filter(~linked, method=Payment.Method.BANK, withdrawal=None)
+        for payment in unlinked.filter(theirs).order_by("received_on", "created_at"):
             self._typed[payment.yen].append(payment)
             self._typed_for[payment.advertiser_id].append(payment)
 
@@ -124,6 +137,7 @@ class Matcher:
             self._typed_for[match.customer.pk].remove(match.typed)
         for invoice in match.invoices:
             self._open[match.customer.pk].remove(invoice)
+        vars(self).pop("_sums_owed", None)
 
     def suggestions(self, deposit: Deposit) -> list[Match]:
         """The likeliest first."""
@@ -149,8 +163,7 @@ class Matcher:
         """Everyone whom it would be wrong to remind while it waits."""
         if owners := self.names.owners(deposit.payer):
             return owners
-        by_amount = self._by_amount(deposit, but=set())
-        return {*self._by_name(deposit), *(match.customer.pk for match in by_amount)}
+        return {*self._by_name(deposit), *self._fitting(deposit)}
 
     def might_have_paid(self, deposit: Deposit) -> set[Invoice]:
         """Anyone's invoices that had been sent by its day, and that its amount fits."""
@@ -198,13 +211,32 @@ class Matcher:
         return found
 
     def _by_amount(self, deposit: Deposit, *, but: set[UUID]) -> Iterator[Match]:
-        typed = {each.advertiser_id for each in self._typed_like(deposit)}
-        fees = range(self._largest_fee + 1)
-        for pk in sorted({*self._open, *typed} - but):
-            if pk in typed or self._settling(deposit, self._customers[pk], fees):
-                best = self.options(deposit, self._customers[pk])[0]
-                best.reasons.insert(0, _("Only the amount fits."))
-                yield best
+        for pk in sorted(self._fitting(deposit) - but):
+            best = self.options(deposit, self._customers[pk])[0]
+            best.reasons.insert(0, _("Only the amount fits."))
+            yield best
+
+    def _fitting(self, deposit: Deposit) -> set[UUID]:
+        """Who has a typed transfer of its amount, or invoices that it pays but for a fee."""
+        fees, sums = range(self._largest_fee + 1), self._sums_owed
+        first, last = (bisect_left(sums, (deposit.yen + fee,)) for fee in (fees.start, fees.stop))
+        near = {pk for _yen, pk in sums[first:last]}
+        return {
+            *(each.advertiser_id for each in self._typed_like(deposit)),
+            *(pk for pk in near if self._settling(deposit, self._customers[pk], fees)),
+        }
+
+    @cached_property
+    def _sums_owed(self) -> list[tuple[int, UUID]]:
+        """In order, all that `_settling` could add up to, so that it is not tried on everyone."""
+        found = []
+        for pk, invoices in self._open.items():
+            sums = {0}
+            for invoice in invoices[:MOST_INVOICES]:
+                sums |= {owed + invoice.outstanding for owed in sums}
+            sums.update(each.outstanding for each in invoices[MOST_INVOICES:])
+            found += [(owed, pk) for owed in sums if owed]
+        return sorted(found, key=itemgetter(0))
 
     def _typed_like(self, deposit: Deposit) -> list[Payment]:
         """The nearest first."""

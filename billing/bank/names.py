@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 from uuid import UUID
 
@@ -39,6 +40,7 @@ _KATAKANA = {code: code + 0x60 for code in range(ord("ぁ"), ord("ゖ") + 1)}
 _COMBINING = {0x309B: 0x3099, 0x309C: 0x309A}
 # These say how money came, and not from whom.
 _NOBODY = re.compile(r"ATM|カ[ー\-−]ド|現金|入金|預入|振替|ニユウキン$|ゲンキン$")
+_LIKENESS = 0.7
 
 
 class Name(NamedTuple):
@@ -79,6 +81,7 @@ class Names:
 
     def __init__(self) -> None:
         self._by_key: dict[str, list[Known]] = defaultdict(list)
+        self._with_letter: dict[str, list[str]] = defaultdict(list)
         for pk, *own, payers in Advertiser.objects.values_list(
             "pk", "name", "billing_name", "payer_name"
         ):
@@ -94,6 +97,9 @@ class Names:
 
     def add(self, customer: UUID, text: str, *, is_learnt: bool) -> None:
         if (name := read_name(text)).key:
+            if name.key not in self._by_key:
+                for letter in set(name.key):
+                    self._with_letter[letter].append(name.key)
             self._by_key[name.key].append(Known(customer, name, is_learnt))
 
     def owners(self, payer: str) -> set[UUID]:
@@ -117,7 +123,10 @@ class Names:
         """The likeliest first."""
         if not (key := read_name(payer).key):
             return []
-        close = get_close_matches(key, self._by_key, n=4, cutoff=0.7)
+        # No likeness exceeds the share of letters in common, which rules out most names at once.
+        shared = Counter(chain.from_iterable(self._with_letter[letter] for letter in key))
+        near = [each for each, n in shared.items() if 2 * n / (len(each) + len(key)) >= _LIKENESS]
+        close = get_close_matches(key, near, n=4, cutoff=_LIKENESS)
         within = [each for each in self._by_key if len(each) >= 4 and each in key]
         customers = (known.customer for each in (*close, *within) for known in self._by_key[each])
         return list(dict.fromkeys([*customers, *sorted(self._starting.get(key, ()))[:3]]))

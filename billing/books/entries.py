@@ -1,6 +1,5 @@
 """A journal entry, and the entries of money: payments, refunds, disputes and Stripe's own."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
@@ -90,14 +89,16 @@ class Entry:
 
 def merged(postings: Iterable[Posting]) -> tuple[Posting, ...]:
     """One for each account and tax category, in a fixed order, and none that comes to nothing."""
-    alike = defaultdict(list)
-    for each in postings:
-        alike[str(each.role), str(each.category), each.rate].append(each)
-    sums = (
-        Posting(role, sum(p.yen for p in some), category, sum(p.tax for p in some), rate)
-        for (role, category, rate), some in sorted(alike.items())
+    sums: dict[tuple[str, str, int], tuple[int, int]] = {}
+    for role, yen, category, tax, rate in postings:
+        key = (str(role), str(category), rate)
+        yen_so_far, tax_so_far = sums.get(key, (0, 0))
+        sums[key] = (yen_so_far + yen, tax_so_far + tax)
+    return tuple(
+        Posting(role, yen, category, tax, rate)
+        for (role, category, rate), (yen, tax) in sorted(sums.items())
+        if yen
     )
-    return tuple(each for each in sums if each.yen)
 
 
 def entry(

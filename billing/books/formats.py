@@ -4,8 +4,9 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
+from functools import cache, cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -139,66 +140,70 @@ FORMATS = {
 }
 
 
-@dataclass
 class Export:
-    content: bytes = b""
-    entries: int = 0
-    debit: int = 0
-    credit: int = 0
-    warnings: list[str] = field(default_factory=list)
+    """Its figures and warnings are known at once. The file is written only when it is read."""
+
+    def __init__(self, entries: Sequence[Entry], accounts: dict[str, str], *, to: Format) -> None:
+        self._to, self._entries = to, entries
+        self._writer = _Writer(to, accounts, entries)
+        amounts = [posting.yen for each in entries for posting in each.postings]
+        self.entries = len(entries)
+        self.debit = sum(yen for yen in amounts if yen > 0)
+        self.credit = -sum(yen for yen in amounts if yen < 0)
+        self.warnings = list(self._writer.warnings)
+
+    @cached_property
+    def content(self) -> bytes:
+        out = csv.writer(text := io.StringIO())
+        out.writerows([self._to.headings] if self._to.headings else [])
+        for number, entry in enumerate(self._entries, start=1):
+            out.writerows(map(self._to.cells, self._writer.rows(entry, number=number)))
+        return text.getvalue().encode(self._to.encoding)
 
 
 def export_month(journal: Journal, month: date, *, to: Format) -> Export:
-    entries = [each for each in journal.of_month(month) if each.is_exported]
-    writer = _Writer(to, journal.names_for(month), entries)
-    rows = [row for n, each in enumerate(entries, start=1) for row in writer.rows(each, number=n)]
-    out = csv.writer(text := io.StringIO())
-    out.writerows([to.headings] if to.headings else [])
-    out.writerows(map(to.cells, rows))
-    warnings = list(writer.warnings)
-    if len(entries) < len(journal.of_month(month)):
-        warnings.append(
+    entries = journal.of_month(month)
+    export = Export([each for each in entries if each.is_exported], journal.names_for(month), to=to)
+    if export.entries < len(entries):
+        export.warnings.append(
             _("Balances that were brought in are left out: the books have them already.")
         )
     if not journal.closing_of(month):
-        warnings.append(_("This month is not closed, so its journal may still change."))
-    amounts = [posting.yen for each in entries for posting in each.postings]
-    return Export(
-        content=text.getvalue().encode(to.encoding),
-        entries=len(entries),
-        debit=sum(yen for yen in amounts if yen > 0),
-        credit=-sum(yen for yen in amounts if yen < 0),
-        warnings=warnings,
-    )
+        export.warnings.append(_("This month is not closed, so its journal may still change."))
+    return export
 
 
 class _Writer:
+    """Fits all the text first, so that `warnings` is whole before any row is made."""
+
     def __init__(self, to: Format, accounts: dict[str, str], entries: Sequence[Entry]) -> None:
         self._to = to
         self.warnings: dict[str, None] = {}
+        self._categories = dict(zip(map(str, list(Tax)[1:]), to.categories, strict=True))
         self._accounts = {role: self._fitted(name) for role, name in accounts.items()}
         self._customers = self._customer_names({each.code: each.customer for each in entries})
+        self._memos = {words: self._as_text(words) for words in map(_memo, entries)}
+        rates = {posting.rate for each in entries for posting in each.postings}
+        for rate in sorted(rates - {0, STANDARD_TAX_RATE}):
+            unsure = _("Check the name of the tax category for %(rate)d%%.")
+            self.warnings[unsure % {"rate": rate}] = None
 
     def rows(self, entry: Entry, *, number: int) -> Iterator[Row]:
         left, right = (
             [self._side(each, entry) for each in entry.postings if each.yen * sign > 0]
             for sign in (1, -1)
         )
-        memo = self._as_text(f"{entry.memo} {entry.customer}")[: self._to.longest_memo]
+        memo = self._memos[_memo(entry)][: self._to.longest_memo]
         pairs = list(zip_longest(left, right, fillvalue=Side()))
         for position, (debit, credit) in enumerate(pairs, start=1):
             yield Row(number, f"{entry.on:%Y/%m/%d}", debit, credit, memo, position, len(pairs))
 
     def _side(self, posting: Posting, entry: Entry) -> Side:
-        categories = dict(zip(map(str, list(Tax)[1:]), self._to.categories, strict=True))
-        if posting.rate not in (0, STANDARD_TAX_RATE):
-            unsure = _("Check the name of the tax category for %(rate)d%%.")
-            self.warnings[unsure % {"rate": posting.rate}] = None
         return Side(
             account=self._accounts[posting.role],
             sub_account=self._accounts["bank_sub"] if posting.role == Role.BANK else "",
             customer=self._customers[entry.code] if posting.role in _BY_CUSTOMER else "",
-            category=categories.get(posting.category, "対象外").format(posting.rate),
+            category=self._categories.get(posting.category, "対象外").format(posting.rate),
             yen=abs(posting.yen),
             tax=abs(posting.tax),
         )
@@ -229,11 +234,7 @@ class _Writer:
     def _as_text(self, words: str) -> str:
         """One line, with no quotes and no formula, and 〓 for what cannot be written."""
         text = " ".join(words.replace('"', "”").split())
-        for character in {
-            each
-            for each in text
-            if not each.encode(self._to.encoding.removesuffix("-sig"), "ignore")
-        }:
+        for character in sorted({each for each in text if not _can_hold(self._to.encoding, each)}):
             lacking = _("%(format)s cannot hold %(character)s (%(code)s), so it is written 〓.")
             said = {
                 "format": self._to.title,
@@ -243,3 +244,12 @@ class _Writer:
             self.warnings[lacking % said] = None
             text = text.replace(character, "〓")
         return f"'{text}" if FORMULA_LIKE.match(text) else text
+
+
+def _memo(entry: Entry) -> str:
+    return f"{entry.memo} {entry.customer}"
+
+
+@cache
+def _can_hold(encoding: str, character: str) -> bool:
+    return bool(character.encode(encoding.removesuffix("-sig"), "ignore"))

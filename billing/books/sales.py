@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Prefetch, QuerySet
 
@@ -24,6 +24,7 @@ Purpose = CreditNote.Purpose
 LARGEST_BANK_FEE = 1_100
 # Bounds the memory where no month was ever closed.
 INVOICES_PER_READ = 5000
+_UNREAD = ("issuer", "recipient")
 
 
 class Piece(NamedTuple):
@@ -61,8 +62,13 @@ class Sales:
         # Each piece that was billed or credited ahead, with its document's date.
         self._ahead: list[tuple[date, Piece]] = []
         notes = CreditNote.objects.filter(withdrawal=None).order_by("created_at")
-        invoices = invoices.select_related("advertiser").prefetch_related(
-            "lines", "billed_months", Prefetch("credit_notes", notes.prefetch_related("lines"))
+        # Into lists: a related manager for each invoice would cost more than its entries do.
+        notes = notes.defer(*_UNREAD).prefetch_related(Prefetch("lines", to_attr="own_lines"))
+        invoices = invoices.defer(*_UNREAD).prefetch_related(
+            "advertiser",
+            Prefetch("lines", to_attr="own_lines"),
+            Prefetch("billed_months", to_attr="own_months"),
+            Prefetch("credit_notes", notes, to_attr="notes"),
         )
         for invoice in invoices.iterator(chunk_size=INVOICES_PER_READ):
             self.entries += self._of(invoice)
@@ -73,7 +79,7 @@ class Sales:
             piece.total for billed_on, piece in self._ahead if billed_on <= day < piece.month
         )
 
-    def _of(self, invoice: Invoice) -> Iterator[Entry]:
+    def _of(self, invoice: Any) -> Iterator[Entry]:
         month_ends: dict[date, list[Posting]] = defaultdict(list)
         payer, is_opening = invoice.advertiser, invoice.kind == Document.Kind.OPENING
 
@@ -95,7 +101,7 @@ class Sales:
             f"{invoice.kind}:{invoice.pk}", invoice.issued_on, f"請求 {invoice}", payer, postings
         )
         given_back: list[Posting] = []
-        for note in invoice.credit_notes.all():
+        for note in invoice.notes:
             on = note.issued_on
             key, memo = f"return:{note.pk}", f"{_memo_of(note)} {note}"
             owed_less = [Posting(Role.RECEIVABLE, -note.total)]
@@ -155,16 +161,16 @@ def _given_up(note: CreditNote, standing: Sequence[Piece]) -> list[Piece]:
     return _taxed(pieces, note)
 
 
-def _months_of(line: Line, invoice: Invoice) -> list[BilledMonth]:
+def _months_of(line: Line, invoice: Any) -> list[BilledMonth]:
     first, last = (line.starts_on or date.max).replace(day=1), line.ends_on or date.min
-    months = (each for each in invoice.billed_months.all() if each.contract_id == line.contract_id)
+    months = (each for each in invoice.own_months if each.contract_id == line.contract_id)
     return sorted(
         (each for each in months if first <= each.month <= last), key=lambda each: each.month
     )
 
 
-def _sold(invoice: Invoice) -> Iterator[Piece]:
-    for line in invoice.lines.all():
+def _sold(invoice: Any) -> Iterator[Piece]:
+    for line in invoice.own_lines:
         months = _months_of(line, invoice)
         if months and sum(each.yen for each in months) == line.yen:
             yield from (
@@ -179,8 +185,8 @@ def _sold(invoice: Invoice) -> Iterator[Piece]:
             )
 
 
-def _credited(note: CreditNote, invoice: Invoice) -> Iterator[Piece]:
-    for line in note.lines.all():
+def _credited(note: Any, invoice: Invoice) -> Iterator[Piece]:
+    for line in note.own_lines:
         if not (months := _months_of(line, invoice)):
             yield Piece((line.starts_on or note.issued_on).replace(day=1), line.tax_rate, line.yen)
         for billed, yen in zip(months, _shared_out(line.yen, months), strict=True):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from calendar import SATURDAY
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -22,6 +23,7 @@ MOST_DAYS_BACK, MOST_DAYS_AHEAD = 300, 62
 _NEW_YEAR_CLOSURE = {(12, 31), (1, 1), (1, 2), (1, 3)}
 
 
+@lru_cache(maxsize=4096)
 def add_months(day: date, count: int) -> date:
     year, month = divmod(day.year * 12 + day.month - 1 + count, 12)
     return date(year, month + 1, 1)
@@ -31,6 +33,7 @@ def months_between(earlier: date, later: date) -> int:
     return (later.year - earlier.year) * 12 + later.month - earlier.month
 
 
+@lru_cache(maxsize=4096)
 def last_day(day: date) -> date:
     return add_months(day, 1) - timedelta(days=1)
 

@@ -11,10 +11,11 @@ from itertools import takewhile
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, QuerySet
+from django.db.models import Count, F, Max, OuterRef, QuerySet
+from django.db.models.functions import TruncMonth
 
 from billing.invoicing.calendar import add_months, last_day, months_between
-from billing.models import Adjustment, BilledMonth, CreditNote
+from billing.models import Adjustment, BilledMonth, CreditNote, Document
 from portal.models import Contract, Fee
 from portal.models.contracts import BillingCycle, BillingTiming
 from portal.sales.contracts import shorten, total_price
@@ -156,8 +157,21 @@ class Schedule:
 
 def due_months(month: date, *, contracts: QuerySet[Contract] | None = None) -> Iterator[DueMonth]:
     """Stream the contract-months that are due by this month's run and have not been billed."""
-    for schedule in schedules(Contract.objects.all() if contracts is None else contracts):
+    wanted = Contract.objects.all() if contracts is None else contracts
+    for schedule in schedules(wanted.exclude(pk__in=_billed_in_full())):
         yield from schedule.due_by(month)
+
+
+def _billed_in_full() -> QuerySet[Any]:
+    """The ids of contracts whose every month is billed, as nearly all of earlier years' are."""
+    first, last = "contract__starts_on", "contract__ends_on"
+    within = BilledMonth.objects.filter(
+        voided_by=None, month__range=(TruncMonth(first), F(last))
+    ).order_by()
+    months = (F(f"{last}__year") - F(f"{first}__year")) * 12
+    months += F(f"{last}__month") - F(f"{first}__month") + 1
+    counted = within.values("contract").alias(billed=Count("*"), months=Max(months))
+    return counted.filter(billed=F("months"))
 
 
 def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterator[Schedule]:
@@ -170,6 +184,7 @@ def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterato
         .exclude(credit_note__original__credit_notes__purpose=CreditNote.Purpose.VOID)
         .order_by("pk")
     )
+    its_payer = Document.objects.filter(pk=OuterRef("invoice")).order_by().values("advertiser")
     wanted = contracts if drafts else contracts.exclude(status=Contract.Status.DRAFT)
     rows: QuerySet[Any] = wanted.annotate(
         months_adjusted=ArraySubquery(adjustments.values("month")),
@@ -177,7 +192,7 @@ def schedules(contracts: QuerySet[Contract], *, drafts: bool = False) -> Iterato
         fee_days=ArraySubquery(fees.values("starts_on")),
         fee_yen=ArraySubquery(fees.values("monthly_yen")),
         commissions=ArraySubquery(billed.values("commission")),
-        payers=ArraySubquery(billed.values("invoice__advertiser")),
+        payers=ArraySubquery(billed.values(payer=its_payer)),
         months_billed=ArraySubquery(billed.values("month")),
         yen_billed=ArraySubquery(billed.values("yen")),
     )

@@ -10,12 +10,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
-from billing.ledger.balances import with_balance, with_unallocated
-from billing.models import Invoice, Payment
+from billing.ledger.balances import ContractBilling, with_balance, with_unallocated
+from billing.models import Allocation, BilledMonth, Invoice, Payment
 from billing.models.payments import MONEY_HAS_LEFT
+from portal.models import Contract
 
 _OUTSTANDING = """
     SELECT id, sum(yen)::bigint AS yen FROM (
@@ -45,16 +46,6 @@ _UNALLOCATED = """
 _HAS_LEFT = [[status.value for status in MONEY_HAS_LEFT]]
 
 
-def owing_ids() -> RawSQL:
-    """Of the invoices whose `outstanding` is above zero, for `pk__in`."""
-    return _ids(_OUTSTANDING, [])
-
-
-def remainder_ids() -> RawSQL:
-    """Of the payments whose `unallocated` is not zero, for `pk__in`."""
-    return _ids(_UNALLOCATED, _HAS_LEFT)
-
-
 def _ids(sums: str, params: list[Any]) -> RawSQL:
     """Through an array, or the planner expects half of the table and reads it all again."""
     return RawSQL(f"SELECT unnest(ARRAY(SELECT id FROM ({sums}) sums))", params)  # noqa: S608, S611
@@ -62,12 +53,31 @@ def _ids(sums: str, params: list[Any]) -> RawSQL:
 
 def owed_invoices() -> QuerySet[Any]:
     """As `with_balance` gives them."""
-    return with_balance(Invoice.objects.filter(pk__in=owing_ids()))
+    return with_balance(Invoice.objects.filter(pk__in=_ids(_OUTSTANDING, [])))
 
 
 def payments_with_remainder() -> QuerySet[Any]:
     """As `with_unallocated` gives them."""
-    return with_unallocated(Payment.objects.filter(pk__in=remainder_ids()))
+    return with_unallocated(Payment.objects.filter(pk__in=_ids(_UNALLOCATED, _HAS_LEFT)))
+
+
+def contracts_that_are(status: ContractBilling) -> QuerySet[Contract]:
+    """Those whose `billing_status` it is."""
+
+    def billed(**which: Any) -> Q:
+        months = BilledMonth.objects.filter(contract=OuterRef("pk"), voided_by=None, **which)
+        return Q(Exists(months))
+
+    sums = Allocation.objects.values("invoice").annotate(in_all=Sum("yen"))
+    owes = billed(invoice__in=_ids(_OUTSTANDING, []))
+    has_paid = billed(invoice__in=sums.filter(in_all__gt=0).values("invoice"))
+    conditions = {
+        ContractBilling.UNBILLED: ~billed(),
+        ContractBilling.BILLED: owes,
+        ContractBilling.PAID: ~owes & has_paid,
+        ContractBilling.CREDITED: ~owes & ~has_paid & billed(),
+    }
+    return Contract.objects.filter(conditions[status])
 
 
 def balances_by_customer() -> dict[UUID, Counter[date | None]]:

@@ -1,11 +1,11 @@
 """Reminds only who has not paid. While that cannot be known, a reminder is held."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import F, TextChoices, prefetch_related_objects
+from django.db.models import TextChoices, prefetch_related_objects
 from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
@@ -16,6 +16,7 @@ from billing.mail.queueing import REMINDER_MAIL, queue_mails
 from billing.models import Deposit, Invoice, Issuer, Letter
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
+from portal.db.queries import as_array
 from portal.models.advertisers import Reminding
 
 DAYS_OVERDUE = (3, 14, 30, 60)
@@ -52,6 +53,7 @@ def due_reminders(*, today: date) -> list[Reminder]:
     late = (
         late.exclude(quiet_until__gt=today)
         .select_related("advertiser")
+        .defer("issuer", "recipient", "taxes")
         .order_by("due_on", "number")
     )
     owed = [each for each in late if (each.advertiser.reminders or usual) != Reminding.OFF]
@@ -64,35 +66,45 @@ def due_reminders(*, today: date) -> list[Reminder]:
     ]
     if not due:
         return []
+    holds = _holds_on(due, usual=usual, today=today)
+    return [Reminder(each, days[each], holds.get(each)) for each in due]
+
+
+def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, Hold]:
+    """The first that applies to each. Only those that nothing holds yet are looked into further."""
+    holds: dict[Invoice, Hold] = {}
+
+    def hold(reason: Hold, applies: Callable[[Invoice], bool]) -> None:
+        holds.update({each: reason for each in due if each not in holds and applies(each)})
+
     bank = Coverage()
-    holding = payments_with_remainder().filter(unallocated__gt=0)
-    with_money = set(holding.values_list("advertiser", flat=True))
+    is_stale = not bank.is_recent(today)
+    hold(Hold.BANK, lambda each: not bank.knows_of(each.due_on))
+    hold(Hold.GAP, lambda each: any(gap.before > each.issued_on for gap in bank.gaps))
+    hold(Hold.STALE, lambda _each: is_stale)
+    if len(holds) == len(due):
+        return holds
+
+    holding = list(payments_with_remainder().filter(unallocated__gt=0))
+    with_money = {each.advertiser_id for each in holding}
+    hold(Hold.UNALLOCATED, lambda each: each.advertiser_id in with_money)
+
     waiting = list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0))
-    strays = list(Deposit.objects.filter(payment__in=holding.filter(unallocated=F("yen"))))
-    likely, fitting = set(), set()
-    if waiting or strays:
-        matcher = Matcher()
+    untouched = [each for each in holding if each.unallocated == each.yen]
+    strays = list(Deposit.objects.filter(payment__in=untouched))
+    customers = {each.advertiser_id for each in due if each not in holds}
+    if customers and (waiting or strays):
+        matcher = Matcher(only=customers)
         likely = set().union(*map(matcher.may_be_from, waiting))
         fitting = set().union(*map(matcher.might_have_paid, strays))
-    unposted = set(
-        Letter.objects.filter(status=Letter.Status.WAITING).values_list("document", flat=True)
-    )
-    is_recent = bank.is_recent(today)
+        hold(Hold.DEPOSIT, lambda each: each.advertiser_id in likely)
+        hold(Hold.STRAY, lambda each: each in fitting)
 
-    def hold_on(invoice: Invoice) -> Hold | None:
-        holds = {
-            Hold.BANK: not bank.knows_of(invoice.due_on),
-            Hold.GAP: any(gap.before > invoice.issued_on for gap in bank.gaps),
-            Hold.STALE: not is_recent,
-            Hold.UNALLOCATED: invoice.advertiser_id in with_money,
-            Hold.DEPOSIT: invoice.advertiser_id in likely,
-            Hold.STRAY: invoice in fitting,
-            Hold.UNPOSTED: invoice.pk in unposted,
-            Hold.APPROVAL: (invoice.advertiser.reminders or usual) == Reminding.APPROVED,
-        }
-        return next((hold for hold, applies in holds.items() if applies), None)
-
-    return [Reminder(each, days[each], hold_on(each)) for each in due]
+    letters = Letter.objects.filter(status=Letter.Status.WAITING)
+    unposted = set(letters.values_list("document", flat=True))
+    hold(Hold.UNPOSTED, lambda each: each.pk in unposted)
+    hold(Hold.APPROVAL, lambda each: (each.advertiser.reminders or usual) == Reminding.APPROVED)
+    return holds
 
 
 def send_reminders(*, today: date, approved: Collection[str] | None = None) -> int:
@@ -121,12 +133,15 @@ def send_reminders(*, today: date, approved: Collection[str] | None = None) -> i
 
 
 def _sent_for(invoices: list[Invoice]) -> set[str]:
-    keys = [f"{each.pk}.{days}" for each in invoices for days in DAYS_OVERDUE]
+    if not invoices:
+        return set()
+    ids = [str(each.pk) for each in invoices]
+    keys = as_array((f"{pk}.{days}" for pk in ids for days in DAYS_OVERDUE), of="text")
     mailed = OutboxItem.objects.filter(kind=REMINDER_MAIL, key__in=keys).values_list(
         "key", flat=True
     )
     letters = Letter.objects.filter(
-        document__in=[each.pk for each in invoices], days_overdue__isnull=False
+        document__in=as_array(ids, of="uuid"), days_overdue__isnull=False
     )
     return {
         *mailed,

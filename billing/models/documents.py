@@ -57,7 +57,7 @@ class Document(Record):
     series = models.CharField(_("number series"), max_length=4, blank=True)
     serial = models.IntegerField(_("serial number"))
     number = models.CharField(_("number"), max_length=24)
-    issued_on = models.DateField(_("issued on"), db_index=True)
+    issued_on = models.DateField(_("issued on"))
     advertiser = models.ForeignKey(
         Advertiser, models.PROTECT, verbose_name=_("advertiser"), related_name="documents"
     )
@@ -77,6 +77,16 @@ class Document(Record):
         ordering = ("-issued_on", "-number")
         default_permissions = ("view",)
         permissions = (("send_document", _("Can send documents again")),)
+        indexes = (
+            # Thousands are issued on one day, and a list wants only the first of them.
+            models.Index(name="document_in_order", fields=["issued_on", "number"]),
+            # So that adding up all documents reads none of their wide rows.
+            models.Index(
+                name="document_totals",
+                fields=["kind"],
+                include=["id", "total", "issued_on", "advertiser"],
+            ),
+        )
         constraints = (
             unique("document_number_unique", ["number"], _("This number has been issued.")),
             unique(

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from django.contrib import admin
-from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -24,6 +23,7 @@ from delivery.outbox.explain import explain
 from portal.admin.actions import CappedPaginator, ReasonForm, confirmed_action
 from portal.admin.base import M, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
+from portal.admin.list_rows import QuickList
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, status_badge
 from portal.db.search import fold
@@ -37,7 +37,7 @@ class RecoveryAdmin(ButtonAdmin[M], ReadOnlyAdmin[M]):
         return request.user.has_perm("delivery.replay_outboxitem")
 
 
-class ExplainedList(ChangeList):
+class ExplainedList(QuickList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         assert isinstance(self.model_admin, OutboxAdmin)
@@ -77,7 +77,7 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
         for explained in explain(list(records)):
             vars(explained.item)["explained"] = explained
 
-    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[QuickList]:
         return ExplainedList
 
     def get_search_results(

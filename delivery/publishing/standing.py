@@ -1,7 +1,7 @@
 """The evidence of where an ad is: what the receiver confirmed, and what screens reported."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import reduce
@@ -55,7 +55,9 @@ class _IsAmong(Func):
     output_field = BooleanField()
 
 
-def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
+def with_standing(
+    bookings: QuerySet[Booking], *, today: date, only: Collection[Standing] = ()
+) -> QuerySet[Any]:
     same_ad = {"placement_id": OuterRef("placement"), "signage_id": OuterRef("signage_id")}
     off = {record: ~_has_status(record, status) for record, status in ON_AIR.items()}
     withdrawn = Q(withdrawn_on__isnull=False)
@@ -74,9 +76,12 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
     )
     revoked = Q(placement__confirmation__creative__status="revoked")
     put_off = Q(placement__starts_on__gt=today, placement__confirmation__starts_on__lte=today)
-    unwelcome = Q(may_show=False) | Q(may_show_held=False, placement__confirmation__creative__gt=0)
+    holds_another = Q(placement__confirmation__creative__gt=0) & ~Q(
+        placement__confirmation__creative=F("placement__creative")
+    )
+    unwelcome = Q(may_show=False) | holds_another & Q(may_show_held=False)
     unwanted = reduce(or_, off.values(), withdrawn | paused | over | revoked | put_off | unwelcome)
-    booked_again = withdrawn & Exists(Booking.objects.live().filter(**same_ad))
+    booked_again = withdrawn & held & Exists(Booking.objects.live().filter(**same_ad))
     begun = ~Q(placement__confirmation__starts_on__gt=today)
     on_screens = held & begun & ~Q(placement__confirmation__ends_on__lt=today)
     its_creative = Coalesce("placement__confirmation__creative", "placement__creative")
@@ -102,7 +107,7 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         Standing.PLAYING: Q(last_played_on__gte=today - PLAYS_COUNT_FOR),
     }
     whens = (When(case, Value(standing.value)) for standing, case in cases.items())
-    return bookings.alias(
+    found = bookings.alias(
         confirmed_revision=Coalesce("placement__confirmation__revision", 0),
         answer=latest_answer(creative="placement__creative"),
         may_show=may_show(creative="placement__creative"),
@@ -115,6 +120,12 @@ def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
         ),
         standing=Case(*whens, default=Value(Standing.AT_RECEIVER.value)),
     )
+    if only and cases.keys() >= set(only):
+        # Its own case is true of each, and rules most out before the earlier ones are tried.
+        found = found.filter(reduce(or_, (cases[each] for each in sorted(only))))
+    if only and {Standing.STILL_SHOWN, Standing.WITHDRAWN}.isdisjoint(only):
+        found = found.filter(~withdrawn)
+    return found.filter(standing__in=only) if only else found
 
 
 def _at_the_platform(held: Q, on_its_way: Q, *, behind: Q, today: date) -> tuple[Q, Q, Q]:

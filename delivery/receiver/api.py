@@ -148,12 +148,13 @@ def _get_plays(query_string: bytes) -> bytes:
 
 
 def _get_screens(query_string: bytes) -> bytes:
-    return metrics.screens_page(protocol.PageQuery.model_validate(_parameters(query_string)))
+    return metrics.screens_page(protocol.SchoolPageQuery.model_validate(_parameters(query_string)))
 
 
 def _parameters(query_string: bytes) -> dict[str, object]:
     given = parse_qs(query_string.decode("latin-1"), keep_blank_values=True)
-    return {key: each if key == "placement_id" else each[-1] for key, each in given.items()}
+    repeated = {"placement_id", "school_id"}
+    return {key: each if key in repeated else each[-1] for key, each in given.items()}
 
 
 def _post_schools(body: bytes) -> bytes:

@@ -78,6 +78,8 @@ def plays_page(query: protocol.PlaysQuery) -> bytes:
         counts = counts.filter(placement__in=_played_for(query.advertiser_id))
     if query.placement_id:
         counts = counts.filter(placement__in=query.placement_id)
+    if query.school_id:
+        counts = counts.filter(screen__school__in=query.school_id)
     if query.after:
         with _reading_cursor():
             counts = counts.filter(_plays_after(query.after))
@@ -85,9 +87,11 @@ def plays_page(query: protocol.PlaysQuery) -> bytes:
     return _page(rows, query, shown=dict, cursor="{day}.{placement_id}.{school_id}")
 
 
-def screens_page(query: protocol.PageQuery) -> bytes:
+def screens_page(query: protocol.SchoolPageQuery) -> bytes:
     faults = Prefetch("unplayable", UnplayableFile.objects.current().order_by("placement_id"))
     screens = Screen.objects.prefetch_related(faults).order_by("pk")
+    if query.school_id:
+        screens = screens.filter(school__in=query.school_id)
     if query.after:
         with _reading_cursor():
             screens = screens.filter(pk__gt=UUID(query.after))

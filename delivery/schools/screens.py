@@ -17,6 +17,7 @@ from delivery.models import RemoteScreen
 from delivery.protocol import ScreenContact, start_of
 from delivery.publishing.transport import NotMeasuredError, open_platform, open_transport
 from delivery.receiver.models import Screen
+from portal.db.queries import as_array
 from portal.models import Restore, School
 from portal.project.signage import is_kimiterrace
 from portal.schools.days import Timetable, each_day, timetables
@@ -47,11 +48,11 @@ class SchoolScreen:
         """It stays so through the night, until it is heard from."""
         since = self.record.last_seen_at or self.record.created_at
         return any(
-            min(self.known_at, start_of(day) + SCHOOL_ENDS)
+            self.days.is_open(day)
+            and day not in self.lost
+            and min(self.known_at, start_of(day) + SCHOOL_ENDS)
             - max(since, start_of(day) + SCHOOL_BEGINS)
             > SILENT_AFTER
-            and self.days.is_open(day)
-            and day not in self.lost
             for day in each_day(timezone.localdate(since), timezone.localdate(self.known_at))
         )
 
@@ -74,7 +75,13 @@ def _in_use() -> QuerySet[Any]:
 
 def screens_of(schools: QuerySet[School], *, now: datetime) -> Iterator[SchoolScreen]:
     connected = {each.signage_id: each for each in schools.filter(signage_id__isnull=False)}
-    records = list(_in_use().filter(school_id__in=connected).order_by("name"))
+    if not connected:
+        return
+    records = list(
+        _in_use()
+        .filter(school_id__in=as_array(filter(None, connected), of="uuid"))
+        .order_by("name")
+    )
     if not records:
         return
     days, lost = timetables(connected.values()), days_lost_in_restores()

@@ -12,12 +12,14 @@ from django.db.models import Q
 from django.forms import BaseInlineFormSet, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from portal.admin import stale_edits
 from portal.admin.fields import SheetSpellings
 from portal.admin.history import history_page
 from portal.admin.list_export import ExportingAdmin
+from portal.admin.list_rows import QuickList, tick_for
 from portal.console.display import with_links
 from portal.db.search import Search, id_in, ignoring_width
 from portal.db.spellings import words_in
@@ -48,6 +50,12 @@ class BaseAdmin(SheetSpellings[M], ExportingAdmin[M]):
             name for name in super().get_fields(request, obj) if name not in self.saved_fields
         ]
         return [*fields, *self.saved_fields] if obj else fields
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[QuickList]:
+        return QuickList
+
+    def action_checkbox(self, obj: M) -> SafeString:
+        return tick_for(obj)
 
     def picker_label(self, record: M) -> str:
         """How another record's form offers this one."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpResponse, HttpResponseRedirect, JsonResponse
 from django.template.response import TemplateResponse
@@ -39,8 +40,9 @@ class ChoiceForm(forms.Form):
     advertiser = forms.ModelChoiceField(
         Advertiser.objects.all(),
         label=_("Advertiser of files whose names do not say"),
-        empty_label=_("Choose for each file on the next page"),
         required=False,
+        help_text=_("Leave it empty to choose for each file on the next page."),
+        widget=AutocompleteSelect(Creative._meta.get_field("advertiser"), admin.site),
     )
 
 

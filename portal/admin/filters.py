@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from portal.db.queries import ids_now
 from portal.sales import deadlines
 from portal.schools import consent
 from portal.schools.loops import only_ours
@@ -26,7 +27,7 @@ class _DeadlineFilter(admin.SimpleListFilter):
         if not (option := self.options.get(self.value() or "")):
             return queryset
         _label, rows = option
-        return queryset.filter(pk__in=rows(today=timezone.localdate()))
+        return queryset.filter(pk__in=ids_now(rows(today=timezone.localdate())))
 
 
 class PlacementDeadlineFilter(_DeadlineFilter):

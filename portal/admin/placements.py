@@ -1,11 +1,10 @@
-from itertools import chain
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.admin.widgets import AutocompleteSelectMultiple
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
@@ -25,7 +24,7 @@ from portal.console.display import (
     period,
     status_badge,
 )
-from portal.db.queries import count_of
+from portal.db.queries import count_of, ids_now
 from portal.models import Booking, Placement, School
 from portal.review import too_much_for_receiver
 from portal.sales.cuts import cut_warning, is_cut, is_still_to_play, placements_cut
@@ -59,8 +58,9 @@ class OnAirFilter(admin.SimpleListFilter):
         if not self.value():
             return queryset
         others = {"yes": SHOWING, "stuck": STUCK, "still": (Standing.STILL_SHOWN,)}
-        wanted = others.get(str(self.value())) or chain(*others.values())
-        found = Q(pk__in=placements_that_are(wanted, today=timezone.localdate()))
+        today, found = timezone.localdate(), Q()
+        for choice in [str(self.value())] if self.value() in others else others:
+            found |= Q(pk__in=ids_now(placements_that_are(others[choice], today=today)))
         return queryset.filter(~found if self.value() == "no" else found)
 
 
@@ -265,7 +265,9 @@ class BookingAdmin(ReadOnlyAdmin[Booking]):
     empty_hint = _("No bookings yet. Saving a placement books it at each of its schools.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Booking]:
-        return with_standing(super().get_queryset(request), today=timezone.localdate())
+        # A subquery, so that counting the list leaves out its seven joins.
+        same = with_standing(Booking.objects.filter(pk=OuterRef("pk")), today=timezone.localdate())
+        return super().get_queryset(request).annotate(standing=same.values("standing"))
 
     @admin.display(description=_("placement"), ordering="placement__code")
     def placement_link(self, booking: Booking) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import Count, F, Func, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast, Coalesce
 from django.db.models.lookups import IsNull
 
 
@@ -31,6 +32,17 @@ def has_one(rows: QuerySet[Any]) -> IsNull:
 def array_of(keys: Iterable[UUID | int | str]) -> str:
     """Ids as one array parameter, which costs a tenth of a list. Not for text that needs quotes."""
     return "{" + ",".join(map(str, keys)) + "}"
+
+
+def ids_now(rows: QuerySet[Any]) -> RawSQL:
+    """For `pk__in`, where the rows are few but costly to find, and several queries want them."""
+    ids = rows.order_by().values_list(Cast("pk", models.TextField()), flat=True)
+    return as_array(ids, of=rows.model._meta.pk.rel_db_type(connection))
+
+
+def as_array(keys: Iterable[UUID | int | str], *, of: str | None) -> RawSQL:
+    """`array_of` for an `__in` with thousands of values. `of` is their type in SQL."""
+    return RawSQL(f"SELECT unnest(%s::{of}[])", [array_of(keys)])  # noqa: S611
 
 
 def storable_text(text: str, *, limit: int | None = None) -> str:

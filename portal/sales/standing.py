@@ -4,7 +4,7 @@ The evidence is the receiver's, so the rule is delivery's: settings.BOOKING_STAN
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from typing import Any
 from uuid import UUID
@@ -57,9 +57,15 @@ _TONES = {
 }
 
 
-def with_standing(bookings: QuerySet[Booking], *, today: date) -> QuerySet[Any]:
-    """Adds `standing`, `last_played_on`, and `playing_creative`, which lags behind a swap."""
-    annotated: QuerySet[Any] = import_string(settings.BOOKING_STANDING)(bookings, today=today)
+def with_standing(
+    bookings: QuerySet[Booking], *, today: date, only: Collection[Standing] = ()
+) -> QuerySet[Any]:
+    """Adds `standing`, `last_played_on`, and `playing_creative`, which lags behind a swap.
+
+    `only` keeps those that stand so, and is quicker than a filter on `standing`.
+    """
+    rule = import_string(settings.BOOKING_STANDING)
+    annotated: QuerySet[Any] = rule(bookings, today=today, only=only)
     return annotated
 
 
@@ -89,7 +95,7 @@ def placements_that_are(standings: Iterable[Standing], *, today: date) -> QueryS
         own = with_standing(Booking.objects.filter(placement=OuterRef("pk")), today=today)
         confirmed = Placement.objects.filter(status=Placement.Status.CONFIRMED)
         return confirmed.filter(has_one(own.filter(standing__in=wanted)))
-    bookings = with_standing(Booking.objects.all(), today=today).filter(standing__in=wanted)
+    bookings = with_standing(Booking.objects.all(), today=today, only=wanted)
     return Placement.objects.filter(pk__in=bookings.values("placement"))
 
 

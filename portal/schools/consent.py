@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.apps import apps
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from portal.console.bulk import BulkResult
@@ -78,7 +78,10 @@ def _to_be_shown(*, today: date) -> tuple[QuerySet[Any], QuerySet[Any]]:
     return bookings.alias(answer=answer), swaps.alias(answer=answer)
 
 
-_UNANSWERED = Q(asks_first=True, answer=None)
+# As EXISTS, these are one join. The latest answer is a look-up for every booking.
+_ANSWERS = Consent.objects.filter(school=OuterRef("school"), creative=OuterRef("shown"))
+_UNANSWERED = Q(~Exists(_ANSWERS), asks_first=True)
+_REFUSED = Q(Exists(_ANSWERS.filter(agreed=False)), answer=False)
 
 
 def unanswered(*, today: date) -> dict[int, set[int]]:
@@ -96,7 +99,7 @@ def placements_unanswered(*, today: date, needed_by: date) -> QuerySet[Placement
 
 def placements_refused(*, today: date) -> QuerySet[Placement]:
     """They keep the school's seconds until sales swaps the creative or records a veto."""
-    return _placements_where(Q(answer=False), today=today)
+    return _placements_where(_REFUSED, today=today)
 
 
 def _placements_where(condition: Q, *, today: date) -> QuerySet[Placement]:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from portal.booking import rebooking
 from portal.console.bulk import BulkResult
 from portal.db.locks import selling
+from portal.db.queries import as_array
 from portal.models import Break, Calendar, ClosedPeriod, OpenDay, School, User
 from portal.models.calendars import WEEKDAYS
 
@@ -94,10 +95,11 @@ def timetables(schools: Iterable[School], *, since: date = date.min) -> dict[int
         shared[calendar.pk] = timetable_of(calendar)
         if calendar.is_standard:
             shared[None] = shared[calendar.pk]
+    ids = as_array((school.pk for school in listed), of="bigint")
     extra_days, breaks = defaultdict(list), defaultdict(list)
-    for extra in OpenDay.objects.filter(school__in=listed, day__gte=since):
+    for extra in OpenDay.objects.filter(school__in=ids, day__gte=since):
         extra_days[extra.school_id].append(extra)
-    for period in ClosedPeriod.objects.filter(school__in=listed, ends_on__gte=since):
+    for period in ClosedPeriod.objects.filter(school__in=ids, ends_on__gte=since):
         breaks[period.school_id].append(period)
     return {
         school.pk: Timetable(

@@ -65,6 +65,7 @@ def advance(character: str) -> float:
     return float(whole_font().get_glyph_h_advance(glyph) / whole_font().face.upem) if glyph else 0.0
 
 
+@lru_cache(maxsize=8192)
 def _has_glyph(character: str) -> bool:
     if unicodedata.category(character[0]) == "Cc":
         return character == "\n"

@@ -46,13 +46,15 @@ def read_contract_report(contract: Contract, *, now: datetime) -> ContractReport
     elif not placements:
         report.unmeasured_because = _("No ad of this contract's has been delivered.")
     else:
+        bookings = figures.booked(first, last).filter(placement__contract=contract)
+        schools = {school for _pk, school in figures.places(bookings)}
         with open_transport() as transport:
             try:
                 rows = _read_plays(transport, placements, first=first, last=last)
             except NotMeasuredError as why:
                 report.unmeasured_because = str(why)
                 return report
-            screens = figures.read_screens(transport)
+            screens = figures.read_screens(transport, schools)
         _fill(report, contract, rows, screens)
     return report
 

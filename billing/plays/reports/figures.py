@@ -115,7 +115,7 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
         # Counts may arrive between two requests, so the table and the chart share one.
         played = metrics.by_school if rows is None else by_school(rows)
         unplayed = {school for _pk, school in own} - {each.school_id for each in played}
-        screens = read_screens(transport) if unplayed else []
+        screens = read_screens(transport, unplayed) if unplayed else []
     dark = unplayed & with_screens(screens, month, end)
     unwatched = unplayed - dark
     uncounted = {pk for pk, school in own if rows is None or school in unwatched}
@@ -181,10 +181,10 @@ def places(bookings: QuerySet[Booking]) -> set[tuple[UUID, UUID]]:
     }
 
 
-def read_screens(transport: Transport) -> list[ScreenContact]:
+def read_screens(transport: Transport, schools: Collection[UUID]) -> list[ScreenContact]:
     """A receiver that does not list them leaves every school without plays "not measured"."""
     try:
-        return transport.read_screens()
+        return transport.read_screens(school_ids=schools)
     except NotMeasuredError:
         return []
 

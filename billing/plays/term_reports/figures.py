@@ -1,8 +1,9 @@
 """What ran at a school over a term, and how its screens did."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -13,8 +14,8 @@ from pydantic import BaseModel
 from billing.invoicing.calendar import last_day
 from billing.plays.underdelivery.sold import SoldMonth
 from delivery.protocol import DayPlayed, ScreenContact
-from delivery.publishing.transport import open_transport
-from portal.models import Advertiser, Booking, School
+from delivery.publishing.transport import Transport, open_transport
+from portal.models import Advertiser, Booking, Placement, School
 from portal.schools.days import timetables
 
 _DAY = timedelta(days=1)
@@ -91,13 +92,11 @@ def read_term_reports(
     ads: dict[int, list[AdLine]] = defaultdict(list)
     lit: dict[int, set[date]] = defaultdict(set)
     screens = defaultdict(list)
+    ids = {each for each in school_of if each}
     with open_transport() as transport:
-        for screen in transport.read_screens():
+        for screen in transport.read_screens(school_ids=ids):
             screens[school_of.get(screen.school_id)].append(screen)
-        for advertiser in advertisers:
-            rows = transport.read_plays(
-                first_day=term[0], last_day=term[1], advertiser_id=advertiser.pk
-            )
+        for advertiser, rows in _plays_of(advertisers, transport, term, school_ids=ids):
             for pk, played in _by_school(rows, school_of).items():
                 days = {row.day for row in played}
                 lit[pk] |= days
@@ -144,6 +143,22 @@ def _bookings(term: Term) -> QuerySet[Booking]:
         booked_on__lte=term.ends_on,
         signage_id__isnull=False,
     )
+
+
+def _plays_of(
+    advertisers: QuerySet[Advertiser], transport: Transport, term: Term, *, school_ids: set[UUID]
+) -> Iterator[tuple[Advertiser, list[DayPlayed]]]:
+    """One school's are read at once. Many schools' would not fit in memory that way."""
+    read = partial(transport.read_plays, first_day=term.starts_on, last_day=term.ends_on)
+    if len(school_ids) != 1:
+        yield from ((each, read(advertiser_id=each.pk)) for each in advertisers)
+        return
+    rows, theirs = read(school_ids=school_ids), defaultdict(list)
+    placements = Placement.objects.filter(pk__in={row.placement_id for row in rows})
+    advertiser_of = dict(placements.values_list("pk", "contract__advertiser"))
+    for row in rows:
+        theirs[advertiser_of.get(row.placement_id)].append(row)
+    yield from ((each, theirs[each.pk]) for each in advertisers)
 
 
 def _with_an_ad_due(

@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -198,6 +198,7 @@ class Transport(ABC):
         last_day: date,
         advertiser_id: UUID | None = None,
         placement_ids: Sequence[UUID] = (),
+        school_ids: Collection[UUID] | None = None,
         limit: int = protocol.MAX_PAGE_ROWS,
     ) -> list[protocol.DayPlayed]:
         """Every row of these days, both included. A day with no plays has no row."""
@@ -206,15 +207,21 @@ class Transport(ABC):
             "last_day": last_day,
             "advertiser_id": [advertiser_id] if advertiser_id else [],
             "placement_id": placement_ids,
+            "school_id": _to_ask_for(school_ids),
             "limit": limit,
         }
         shape = protocol.Page[protocol.DayPlayed]
-        return self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
+        rows = self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
+        return [row for row in rows if school_ids is None or row.school_id in school_ids]
 
-    def read_screens(self, *, limit: int = protocol.MAX_PAGE_ROWS) -> list[protocol.ScreenContact]:
+    def read_screens(
+        self, *, school_ids: Collection[UUID] | None = None, limit: int = protocol.MAX_PAGE_ROWS
+    ) -> list[protocol.ScreenContact]:
         """Every screen, revoked ones too, with the files that it could not play."""
         shape = protocol.Page[protocol.ScreenContact]
-        return self._read_all("screens", {"limit": limit}, shape, key=attrgetter("id"))
+        query = {"school_id": _to_ask_for(school_ids), "limit": limit}
+        screens = self._read_all("screens", query, shape, key=attrgetter("id"))
+        return [each for each in screens if school_ids is None or each.school_id in school_ids]
 
     def _read_all(
         self,
@@ -284,3 +291,8 @@ def read_retry_after(header: str) -> float | None:
         return None
     wait = until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)
     return min(max(wait.total_seconds(), 0.0), MAX_RETRY_AFTER_SECONDS)
+
+
+def _to_ask_for(schools: Collection[UUID] | None) -> list[UUID]:
+    """For more than a request may name, every school's rows are read."""
+    return sorted(schools) if schools and len(schools) <= protocol.MAX_QUERY_SCHOOLS else []

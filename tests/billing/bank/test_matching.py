@@ -5,6 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from billing.bank.booking import book_the_certain, undo
@@ -213,6 +215,30 @@ def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_cli
     assert holds() == ["unallocated"]
     withdraw_transfer(payment, reason="誤り", by=None)
     assert (send_reminders(today=LATE), holds()) == (1, [])
+
+
+def test_no_deposit_is_looked_into_for_reminders_that_are_held_already(time_machine):
+    time_machine.move_to(noon(LATE))
+    owing()
+    load(as_csv(paid(32_560, name="ﾀﾆﾝ", on=DUE - timedelta(9))))
+    with CaptureQueriesContext(connection) as queries:
+        [reminder] = due_reminders(today=LATE + timedelta(30))
+    assert reminder.hold in {"bank", "stale"}
+    assert not any("billing_payername" in each["sql"] for each in queries)
+
+
+def test_an_amount_fits_whoever_has_invoices_that_add_up_to_it_but_for_a_fee():
+    one = owing(yen=10_000).advertiser
+    issued_invoice(advertiser=one, yen=20_000)
+    other = owing("カ）ベツ", yen=30_000).advertiser
+    matcher, fee = Matcher(), Issuer.objects.get().largest_bank_fee_yen
+
+    def fitted(yen, matcher=matcher):
+        return matcher.may_be_from(Deposit(yen=yen, payer="ﾀﾆﾝ", received_on=DUE))
+
+    assert fitted(33_000) == fitted(33_000 - fee) == {one.pk, other.pk}
+    assert fitted(33_001) == fitted(33_000 - fee - 1) == set()
+    assert fitted(22_000) == fitted(33_000, Matcher(only=[one.pk])) == {one.pk}
 
 
 def test_a_reminder_goes_only_on_fresh_news_of_the_bank(role_client, time_machine):

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from billing.documents.issuing import current_issuer
 from billing.invoicing.calendar import add_months
+from billing.invoicing.credit_notes import void_invoice
 from billing.invoicing.drafts import preview_month
 from billing.invoicing.run import issue_bills, issue_month
 from billing.invoicing.schedule import due_months
@@ -104,6 +105,18 @@ def test_missed_months_are_caught_up_on_one_line_and_never_billed_again():
 
     assert (line.yen, line.starts_on, line.ends_on) == (90_000, APRIL, date(2026, 6, 30))
     assert run(JUNE) == run(MAY) == list(due_months(JUNE)) == []
+
+
+def test_a_contract_is_passed_over_only_while_each_of_its_own_months_is_billed():
+    contract = billable_contract(starts_on=date(2026, 4, 10), ends_on=date(2026, 6, 1))
+    [april], _may = run(APRIL), run(MAY)
+    assert [due.month for due in due_months(JUNE)] == [JUNE]
+
+    run(JUNE)
+    assert list(due_months(JUNE)) == []
+
+    void_invoice(april, reason="宛名", by=None, today=JUNE)
+    assert [(due.contract, due.month) for due in due_months(JUNE)] == [(contract, APRIL)]
 
 
 def test_an_advertiser_gets_one_invoice_with_tax_rounded_once():

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from billing.documents.issuing import NewLine
 from billing.documents.pdf.layout import render
-from billing.invoicing.credit_notes import void_invoice
+from billing.invoicing.credit_notes import credit_invoice, void_invoice
 from billing.invoicing.run import issue_month
 from billing.ledger import balances
 from billing.ledger.payments import (
@@ -19,6 +19,7 @@ from billing.ledger.payments import (
 )
 from billing.ledger.statements import AGES, ageing_totals, statement_of, with_ageing
 from billing.ledger.transfers import enter_transfer, refund_transfer
+from billing.ledger.unsettled import contracts_that_are
 from billing.models import CreditNote, CreditProposal, Invoice, Payment, Receipt
 from delivery.models import Run
 from portal.models import Advertiser
@@ -123,18 +124,36 @@ def test_money_moved_off_the_invoice_it_was_meant_for_stays_moved():
         allocate(payment, shares={issued_invoice(): 1}, by=None)
 
 
+def billing_status(contract):
+    """By the contract's own badge, and by the lists that have it."""
+    [listed] = [each for each in balances.ContractBilling if contract in contracts_that_are(each)]
+    assert listed == balances.contract_status(contract)
+    return listed
+
+
 def test_a_contract_goes_from_unbilled_to_billed_to_paid_and_back_when_voided():
     contract = billable_contract()
-    assert balances.contract_status(contract) == "unbilled"
+    assert billing_status(contract) == "unbilled"
     invoice = issue_month(FIRST_DAY, by=None, today=FIRST_DAY)[0].invoice
-    assert balances.contract_status(contract) == "billed"
+    assert billing_status(contract) == "billed"
     payment = transfer(invoice, invoice.total)
-    assert balances.contract_status(contract) == "paid"
+    assert billing_status(contract) == "paid"
 
     void_invoice(invoice, reason="誤請求", by=None, today=DAY)
 
-    assert (balances.contract_status(contract), status(invoice)) == ("unbilled", "void")
+    assert (billing_status(contract), status(invoice)) == ("unbilled", "void")
     assert balances.unallocated(payment) == invoice.total
+
+
+def test_a_contract_is_billed_while_anything_is_owed_and_credited_if_nothing_was_paid():
+    contracts = [billable_contract() for _ in range(2)]
+    issue_month(FIRST_DAY, by=None, today=FIRST_DAY)
+    part_paid, given_up = (each.billed_months.get().invoice for each in contracts)
+    transfer(part_paid, 1)
+    lines = [NewLine.like(given_up.lines.get(), yen=given_up.subtotal)]
+    credit_invoice(given_up, lines=lines, reason="値引き", by=None, today=DAY)
+
+    assert list(map(billing_status, contracts)) == ["billed", "credited"]
 
 
 def test_ageing_counts_each_invoice_once_on_the_right_side_of_each_boundary():

@@ -1,12 +1,16 @@
 """A school's term report, on a twentieth of the usual company."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from benchmarks.company import build
-from billing.plays.term_reports.figures import last_term
+from billing.plays.term_reports.figures import last_term, read_term_reports
 from delivery.models import OutboxItem
 from delivery.receiver.models import PlayCount
 from portal.console import paging
@@ -51,6 +55,16 @@ def test_it_says_what_ran_on_how_many_days_and_how_the_screens_did(company, role
     assert {(ad.days, ad.plays) for ad in report.ads} == {(73, 73 * 2 * 55)}
     assert (len(report.ads), len(report.screens)) == (10, 2)
     assert "4/13 (Mon)" in page.text
+
+
+def test_one_school_is_read_at_once_to_the_same_figures_as_among_all(company):
+    read = partial(read_term_reports, term=last_term(timezone.localdate()), now=timezone.now())
+    school = company.schools[1]
+    with CaptureQueriesContext(connection) as queries:
+        alone = read([school])[school]
+
+    assert alone == read(company.schools)[school]
+    assert (len(alone.ads), sum("playcount" in each["sql"] for each in queries)) == (10, 2)
 
 
 def test_all_schools_are_mailed_in_one_step_and_once(

@@ -1,6 +1,7 @@
 """A placement stands only as well as the evidence shows, on every page alike."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
@@ -12,7 +13,7 @@ from delivery.receiver.models import Ad, ContractSchool, PlacementSchool, Screen
 from portal.booking import rebooking
 from portal.models import CategoryBan, Placement, School
 from portal.sales.deadlines import showing
-from portal.sales.standing import with_standing
+from portal.sales.standing import STUCK, Standing, with_standing
 from tests.helpers.delivering import drain, edit, items_of, let_time_pass, shown_at
 from tests.helpers.factories import (
     CategoryFactory,
@@ -29,8 +30,13 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def standings(placement):
-    bookings = with_standing(placement.bookings.all(), today=timezone.localdate())
-    return sorted(bookings.values_list("standing", flat=True))
+    """Asking for only some must find the same bookings."""
+    read = partial(with_standing, placement.bookings.all(), today=timezone.localdate())
+    found = sorted(read().values_list("standing", flat=True))
+    for only in ({*found}, STUCK, {Standing.STILL_SHOWN}):
+        narrowed = read(only=only).values_list("standing", flat=True)
+        assert sorted(narrowed) == [each for each in found if each in only]
+    return found
 
 
 def lose(school):

@@ -107,6 +107,26 @@ def test_screens_come_with_their_faults_and_without_their_addresses(client, coun
     assert screen.token not in get(client, "screens").text
 
 
+def test_a_schools_rows_are_the_same_from_a_receiver_that_ignores_the_question(
+    client, partner, counted
+):
+    school = UUID(counted[1])
+
+    def read():
+        with open_transport() as transport:
+            plays = transport.read_plays(**APRIL, school_ids={school})
+            screens = transport.read_screens(school_ids={school})
+        return [each.plays for each in plays], [each.school_id for each in screens]
+
+    for address in (f"plays?{DAYS}&", "screens?"):
+        assert get(client, f"{address}school_id={school}").json()["total"]["count"] == 1
+    assert read() == ([8], [school])
+    partner.other = lambda method, name, content: json.loads(
+        api.answer(method, name, content=content.replace(b"school_id", b"unknown"))
+    )
+    assert read() == ([8], [school])
+
+
 def test_over_http_only_a_first_404_means_not_measured(partner, counted):
     def changing(change):
         partner.other = lambda method, name, content: change(

@@ -126,3 +126,19 @@ def test_in_chromium_a_file_that_does_not_arrive_stops_no_other(admin_page):
     page.get_by_role("button", name="Add and submit for review").click()
     expect(page.get_by_text("Done: 1. Skipped: 1.")).to_be_visible()
     assert added() == [("A1", "Spring")]
+
+
+def test_in_chromium_the_advertiser_of_all_files_is_found_by_typing(role_page):
+    AdvertiserFactory(code="A3", name="見本学院")
+    page = role_page("sales")
+    page.goto(PAGE)
+    page.set_input_files(
+        "#chosen", [{"name": "Spring.png", "mimeType": "image/png", "buffer": image()}]
+    )
+    page.locator(".select2-selection").click()
+    page.keyboard.type("学院")
+    page.locator(".select2-results").get_by_text("見本学院").click()
+    page.get_by_role("button", name="Upload and preview").click()
+    page.get_by_role("button", name="Add and submit for review").click()
+    expect(page.get_by_text("Done: 1.")).to_be_visible()
+    assert added() == [("A3", "Spring")]
