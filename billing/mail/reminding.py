@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import TextChoices, prefetch_related_objects
+from django.db.models import Exists, OuterRef, TextChoices, prefetch_related_objects
 from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
@@ -13,7 +13,7 @@ from billing.bank.matching import Matcher
 from billing.ledger.balances import with_balance
 from billing.ledger.unsettled import owed_invoices, payments_with_remainder
 from billing.mail.queueing import REMINDER_MAIL, queue_mails
-from billing.models import Deposit, Invoice, Issuer, Letter
+from billing.models import Deposit, Invoice, Issuer, Letter, PayerName
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
 from portal.db.queries import as_array
@@ -25,7 +25,7 @@ DAYS_OVERDUE = (3, 14, 30, 60)
 class Hold(TextChoices):
     BANK = "bank", _("the bank is not known up to the day after they were due")
     GAP = "gap", _("some days of the bank's statements are missing")
-    STALE = "stale", _("the bank has not been looked at since the last business day")
+    STALE = "stale", _("the bank's last business days are not known yet")
     UNALLOCATED = "unallocated", _("the customer has money that is not allocated")
     DEPOSIT = "deposit", _("a deposit that may be theirs waits to be matched")
     STRAY = "stray", _("a deposit that fits them is booked to a customer who did not owe it")
@@ -90,8 +90,7 @@ def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, H
     hold(Hold.UNALLOCATED, lambda each: each.advertiser_id in with_money)
 
     waiting = list(Deposit.objects.filter(status=Deposit.Status.WAITING, yen__gt=0))
-    untouched = [each for each in holding if each.unallocated == each.yen]
-    strays = list(Deposit.objects.filter(payment__in=untouched))
+    strays = _strays(holding)
     customers = {each.advertiser_id for each in due if each not in holds}
     if customers and (waiting or strays):
         matcher = Matcher(only=customers)
@@ -105,6 +104,17 @@ def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, H
     hold(Hold.UNPOSTED, lambda each: each.pk in unposted)
     hold(Hold.APPROVAL, lambda each: (each.advertiser.reminders or usual) == Reminding.APPROVED)
     return holds
+
+
+def _strays(holding: list[Any]) -> list[Deposit]:
+    """Nothing of them was owed, and only a person's choice says whose they are."""
+    taught = PayerName.objects.filter(
+        advertiser=OuterRef("payment__advertiser"),
+        name=OuterRef("payer"),
+        created_at__gte=OuterRef("created_at"),
+    )
+    untouched = [each for each in holding if each.unallocated == each.yen]
+    return list(Deposit.objects.filter(Exists(taught), payment__in=untouched))
 
 
 def send_reminders(*, today: date, approved: Collection[str] | None = None) -> int:

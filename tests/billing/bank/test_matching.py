@@ -268,6 +268,20 @@ def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_remin
     assert holds() == ["stray", None]
 
 
+def test_a_customer_who_pays_twice_under_its_own_name_holds_nobody_elses_reminder(
+    role_client, time_machine
+):
+    twice, _other = owing(), owing("ホカ")
+    time_machine.move_to(noon(LATE))
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(33_000, 33_000, on=LATE)))
+    second = Deposit.objects.get(status="waiting")
+    role_client("accounting").post(
+        WAITING, {"deposit": second.pk, "customer": twice.advertiser.code}
+    )
+    assert (advertiser_balance(twice.advertiser), holds()) == (-33_000, [None])
+
+
 def test_a_transfer_typed_with_a_digit_missing_says_what_is_still_owed(role_client):
     invoice, accounting = owing(), role_client("accounting")
     url = f"{reverse('admin:billing_payment_add')}?advertiser={invoice.advertiser.pk}"
