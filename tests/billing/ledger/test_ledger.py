@@ -2,6 +2,7 @@ import datetime
 import uuid
 
 import pytest
+import time_machine
 from django.db import connection
 from django.utils import timezone
 
@@ -200,6 +201,7 @@ def test_seed_demos_contracts_can_be_billed_for_this_month():
     assert (exit_status, len(said["invoices"])) == (0, 2)
 
 
+@time_machine.travel("2026-06-20T12:00+09:00")  # Early in a month, nothing is yet late to bill.
 def test_the_demo_opens_on_paid_and_overdue_invoices(transactional_db):
     command("seed_demo", "--placements", "4", "--showcase")
 

@@ -46,7 +46,9 @@ def test_an_empty_home_gets_every_row_and_file_back(back_up, home, bare_env, med
     assert "new number series" in json.loads(done.stdout)["warnings"][-1]
     with psycopg.connect(host=Cluster(home).socket_folder, port=PORT, user=NAME) as restored:
         restored.execute("SET TIME ZONE 'UTC'")
-        assert everything_in(restored) == everything_in(connection.connection)
+        rows = everything_in(restored)
+    assert len(rows["portal_restore"]) == 1
+    assert rows | {"portal_restore": []} == everything_in(connection.connection)
     assert files_in(home / "media") == files_in(media_root)
     assert sum(file.startswith(b"%PDF") for file in files_in(home / "media").values()) == 2
 
