@@ -116,8 +116,9 @@ def figures(user: User, today: date) -> Iterator[Figure]:
     if user.has_perms(["billing.view_invoice", "billing.view_payment"]):
         # Three plain sums, where adding up each invoice's balance costs two subqueries a row.
         paid = _sum(Allocation.objects.all(), "yen")
-        billed = _sum(Document.objects.filter(kind__in=("invoice", "opening")), "total")
-        returned = _sum(Document.objects.filter(kind="credit_note", withdrawal=None), "total")
+        documents, kinds = Document.objects.all(), Document.Kind
+        billed = _sum(documents.filter(kind__in=(kinds.INVOICE, kinds.OPENING)), "total")
+        returned = _sum(documents.filter(kind=kinds.CREDIT_NOTE, withdrawal=None), "total")
         owed = billed - returned - paid
         yield Figure(_("Still owed on invoices"), yen(owed), list_url("billing_account"))
 
