@@ -320,6 +320,8 @@ class PlaysQuery(SchoolPageQuery):
     last_day: date
     advertiser_id: UUID | None = None
     placement_id: Annotated[list[UUID], Field(max_length=MAX_LEDGER_PLACEMENTS)] = []
+    # A receiver may ignore it: its rows are then `DaysPlayed` with no later days.
+    merged: bool = False
 
     @model_validator(mode="after")
     def _days_are_in_range(self) -> Self:
@@ -334,6 +336,12 @@ class DayPlayed(Played):
     placement_id: UUID
     school_id: UUID
     day: date
+
+
+class DaysPlayed(DayPlayed):
+    """The same, added up over `day` and the later days on which it played there."""
+
+    later_days: Annotated[list[date], Field(max_length=MAX_DAYS, fail_fast=True)] = []
 
 
 class Fault(BaseModel):

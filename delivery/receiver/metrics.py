@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Any, cast
 from uuid import UUID
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import BooleanField, Count, F, Model, Prefetch, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
@@ -72,7 +73,6 @@ def _played_for(advertiser_id: UUID) -> list[UUID]:
 
 
 def plays_page(query: protocol.PlaysQuery) -> bytes:
-    """In the order of an index, so that a page reads its own rows and no others."""
     counts = PlayCount.objects.filter(day__range=(query.first_day, query.last_day))
     if query.advertiser_id:
         counts = counts.filter(placement__in=_played_for(query.advertiser_id))
@@ -80,11 +80,32 @@ def plays_page(query: protocol.PlaysQuery) -> bytes:
         counts = counts.filter(placement__in=query.placement_id)
     if query.school_id:
         counts = counts.filter(screen__school__in=query.school_id)
+    return _merged_page(counts, query) if query.merged else _daily_page(counts, query)
+
+
+def _daily_page(counts: QuerySet[PlayCount], query: protocol.PageQuery) -> bytes:
+    """In the order of an index, so that a page reads its own rows and no others."""
     if query.after:
         with _reading_cursor():
             counts = counts.filter(_plays_after(query.after))
     rows = _summed(counts, "day", "placement_id").order_by("day", "placement_id", "school_id")
     return _page(rows, query, shown=dict, cursor="{day}.{placement_id}.{school_id}")
+
+
+def _merged_page(counts: QuerySet[PlayCount], query: protocol.PageQuery) -> bytes:
+    def shown(row: dict[str, Any]) -> dict[str, Any]:
+        first, *later = row.pop("days")
+        return row | {"day": first, "later_days": later}
+
+    if query.after:
+        with _reading_cursor():
+            placement, school = map(UUID, query.after.split("."))
+        counts = counts.filter(placement__gte=placement).exclude(
+            placement=placement, screen__school__lte=school
+        )
+    days = ArrayAgg("day", distinct=True, order_by="day")
+    rows = _summed(counts, "placement_id").annotate(days=days).order_by("placement_id", "school_id")
+    return _page(rows, query, shown=shown, cursor="{placement_id}.{school_id}")
 
 
 def screens_page(query: protocol.SchoolPageQuery) -> bytes:

@@ -174,14 +174,13 @@ def compare_part(
 def _days_counted(
     transport: Transport, month: date, placements: list[UUID]
 ) -> dict[tuple[UUID, UUID | None], set[date]]:
-    counted: dict[tuple[UUID, UUID | None], set[date]] = defaultdict(set)
+    counted: dict[tuple[UUID, UUID | None], set[date]] = {}
     for start in range(0, len(placements), MAX_LEDGER_PLACEMENTS):
         some = placements[start : start + MAX_LEDGER_PLACEMENTS]
-        for row in transport.read_plays(
+        days = transport.read_days_played(
             first_day=month, last_day=last_day(month), placement_ids=some
-        ):
-            if row.plays:
-                counted[row.placement_id, row.school_id].add(row.day)
+        )
+        counted.update(days.items())
     return counted
 
 

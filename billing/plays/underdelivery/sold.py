@@ -19,8 +19,8 @@ from portal.models import Advertiser, Booking, Consent, Placement, School
 from portal.models.placements import ON_AIR
 from portal.schools.days import timetables
 
-# With their plays, this many take a few megabytes and two requests.
-BOOKINGS_AT_ONCE = 400
+# With their plays, this many take a few megabytes.
+BOOKINGS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)

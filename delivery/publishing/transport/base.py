@@ -214,6 +214,30 @@ class Transport(ABC):
         rows = self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
         return [row for row in rows if school_ids is None or row.school_id in school_ids]
 
+    def read_days_played(
+        self,
+        *,
+        first_day: date,
+        last_day: date,
+        placement_ids: Sequence[UUID],
+        limit: int = protocol.MAX_PAGE_ROWS,
+    ) -> dict[tuple[UUID, UUID], set[date]]:
+        """By placement and school. A month of it is a twentieth of the rows of `read_plays`."""
+        query = {
+            "first_day": first_day,
+            "last_day": last_day,
+            "placement_id": placement_ids,
+            "merged": "true",
+            "limit": limit,
+        }
+        shape = protocol.Page[protocol.DaysPlayed]
+        days: dict[tuple[UUID, UUID], set[date]] = {}
+        for row in self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY)):
+            if row.plays:
+                at_school = days.setdefault((row.placement_id, row.school_id), set())
+                at_school.update([row.day], row.later_days)
+        return days
+
     def read_screens(
         self, *, school_ids: Collection[UUID] | None = None, limit: int = protocol.MAX_PAGE_ROWS
     ) -> list[protocol.ScreenContact]:

@@ -61,6 +61,7 @@ def test_a_months_metrics_outlive_an_ad_that_came_down(client, counted):
         ("plays?first_day=2027-04-02&last_day=2027-04-01", "366"),
         ("plays?first_day=2027-04-01&last_day=2029-04-01", "366"),
         (f"plays?{DAYS}&after=2027-04-01", "after"),
+        (f"plays?{DAYS}&merged=true&after={PLACEMENT}", "after"),
         ("screens?after=x", "after"),
         ("screens?limit=5001", "limit"),
     ],
@@ -94,6 +95,33 @@ def test_plays_add_up_a_schools_screens_whatever_the_page_size(counted, limit):
         assert transport.read_plays(**APRIL, advertiser_id=COMPANY) == [*rows[:2], rows[3]]
     found = [(each.day.day, str(each.school_id), each.plays) for each in rows]
     assert found == [(1, a, 5), (1, b, 8), (1, a, 16), (30, a, 2)]
+
+
+def test_a_merged_row_adds_up_its_days_and_lists_each_once(client, counted):
+    page = get(client, f"plays?{DAYS}&merged=true").json()
+
+    assert page["total"] == {"count": 3}
+    assert [(row["day"], row["later_days"], row["plays"]) for row in page["rows"]] == [
+        ("2027-04-01", ["2027-04-30"], 7),
+        ("2027-04-01", [], 8),
+        ("2027-04-01", [], 16),
+    ]
+
+
+@pytest.mark.parametrize("limit", [1, 5000])
+@pytest.mark.parametrize("heard", [b"merged", b"unknown"])
+def test_the_days_played_are_the_same_from_a_receiver_that_merges_none(
+    partner, counted, heard, limit
+):
+    a, b, ours, others = map(UUID, (*counted, PLACEMENT, OTHERS))
+    partner.other = lambda method, name, content: json.loads(
+        api.answer(method, name, content=content.replace(b"merged", heard))
+    )
+    with open_transport() as transport:
+        days = transport.read_days_played(**APRIL, placement_ids=[ours, others], limit=limit)
+
+    first, last = APRIL.values()
+    assert days == {(ours, a): {first, last}, (ours, b): {first}, (others, a): {first}}
 
 
 def test_screens_come_with_their_faults_and_without_their_addresses(client, counted):
