@@ -13,7 +13,7 @@ from billing.bank.matching import Matcher
 from billing.ledger.balances import with_balance
 from billing.ledger.unsettled import owed_invoices, payments_with_remainder
 from billing.mail.queueing import REMINDER_MAIL, queue_mails
-from billing.models import Deposit, Invoice, Issuer, Letter, PayerName
+from billing.models import Deposit, Invoice, Issuer, Letter
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
 from portal.db.queries import as_array
@@ -107,14 +107,15 @@ def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, H
 
 
 def _strays(holding: list[Any]) -> list[Deposit]:
-    """Nothing of them was owed, and only a person's choice says whose they are."""
-    taught = PayerName.objects.filter(
-        advertiser=OuterRef("payment__advertiser"),
-        name=OuterRef("payer"),
-        created_at__gte=OuterRef("created_at"),
+    """Nothing of them was owed, and their name has never paid that customer's invoices."""
+    same_payer = Deposit.objects.exclude(payer="").filter(
+        payer=OuterRef("payer"),
+        payment__advertiser=OuterRef("payment__advertiser"),
+        payment__allocations__yen__gt=0,
     )
     untouched = [each for each in holding if each.unallocated == each.yen]
-    return list(Deposit.objects.filter(Exists(taught), payment__in=untouched))
+    proven = same_payer.exclude(payment__in=untouched)
+    return list(Deposit.objects.filter(~Exists(proven), payment__in=untouched))
 
 
 def send_reminders(*, today: date, approved: Collection[str] | None = None) -> int:

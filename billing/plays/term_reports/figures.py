@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from billing.invoicing.calendar import last_day
 from billing.plays.underdelivery.sold import SoldMonth
-from delivery.protocol import DayPlayed, ScreenContact
+from delivery.protocol import MAX_LEDGER_PLACEMENTS, DayPlayed, ScreenContact
 from delivery.publishing.transport import Transport, open_transport
 from portal.models import Advertiser, Booking, Placement, School
 from portal.schools.days import timetables
@@ -153,11 +153,14 @@ def _plays_of(
     if len(school_ids) != 1:
         yield from ((each, read(advertiser_id=each.pk)) for each in advertisers)
         return
-    rows, theirs = read(school_ids=school_ids), defaultdict(list)
-    placements = Placement.objects.filter(pk__in={row.placement_id for row in rows})
+    placements = Placement.objects.filter(contract__advertiser__in=advertisers)
     advertiser_of = dict(placements.values_list("pk", "contract__advertiser"))
-    for row in rows:
-        theirs[advertiser_of.get(row.placement_id)].append(row)
+    ids, theirs = sorted(advertiser_of), defaultdict(list)
+    # By placement too, or a receiver that ignores the school would send everyone's.
+    for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
+        some = ids[start : start + MAX_LEDGER_PLACEMENTS]
+        for row in read(school_ids=school_ids, placement_ids=some):
+            theirs[advertiser_of.get(row.placement_id)].append(row)
     yield from ((each, theirs[each.pk]) for each in advertisers)
 
 

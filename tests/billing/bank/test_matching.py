@@ -255,13 +255,14 @@ def test_a_reminder_goes_only_on_fresh_news_of_the_bank(role_client, time_machin
     assert later == [[None], ["stale"]]
 
 
+@pytest.mark.parametrize("name", ["ﾀﾞｲﾋﾖｳ", "ATM", ""])
 def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_reminder(
-    role_client, time_machine
+    role_client, time_machine, name
 ):
     owing(), owing("ホカ", yen=90_000)
     time_machine.move_to(noon(LATE))
     Issuer.objects.update(bank_known_through=LATE)
-    load(as_csv(paid(33_000, name="ﾀﾞｲﾋﾖｳ", on=LATE)))
+    load(as_csv(paid(33_000, name=name, on=LATE)))
     chosen = {"deposit": Deposit.objects.get().pk, "customer": BillableAdvertiserFactory().code}
     said = messages_of(role_client("accounting").post(WAITING, chosen, follow=True))
     assert said[1] == "¥33,000 of it is unallocated. Check the amount and the customer."
