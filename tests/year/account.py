@@ -67,6 +67,7 @@ class Ad:
     title: str
     caption: str
     content: bytes = field(repr=False)
+    made_on: date
 
 
 @dataclass(eq=False)
@@ -190,6 +191,7 @@ class Transfer:
     payer: Customer
     bills: list = field(default_factory=list)
     needed_a_person: bool = False
+    was_mistyped: bool = False
 
 
 @dataclass(eq=False)

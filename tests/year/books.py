@@ -147,7 +147,7 @@ def close_the_month(office, month):
     _decide_credits(office)
     accountant.go("Close the month")
     accountant.press("Show", accountant.content, month=f"{month:%Y-%m}")
-    office.account.ties[month] = "Differs" not in accountant.text
+    office.account.ties[month] = "Ties" in accountant.text and "Differs" not in accountant.text
     office.press_maybe_twice(accountant, "Close").expect("Closed month")
     office.account.journals[month] = journal_of(accountant)
 

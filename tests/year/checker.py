@@ -6,13 +6,14 @@ Journals are those that were downloaded, and mail is what arrived.
 
 import io
 import re
+from collections import Counter
 from datetime import date
 
 from pypdf import PdfReader
 
 from tests.year import money_checker
-from tests.year.account import DAY, JAPAN, days, is_bank_day
-from tests.year.faults import DARK, NO_CRON, OFFLINE, SILENT, WRONG_CUSTOMER
+from tests.year.account import DAY, JAPAN, YEAR, days, is_bank_day, on_or_after
+from tests.year.faults import DARK, KINDS, NO_CRON, OFFLINE, SILENT, WRONG_CUSTOMER
 
 # In a usual month: so many, and so many more for each customer.
 MOST_CLICKS = {
@@ -40,6 +41,12 @@ _FINDINGS = """
     SELECT subject, kind, "values", first_seen_at, NULL FROM delivery_finding finding
     WHERE NOT EXISTS (SELECT FROM delivery_sighting WHERE finding_id = finding.id)
 """
+# One that stays open gains days.
+_DARK_DAYS = """
+    SELECT DISTINCT sighting."values" #>> '{school,0}', day::date
+    FROM delivery_sighting sighting JOIN delivery_finding finding ON finding.id = finding_id,
+    jsonb_array_elements_text(sighting."values" -> 'dates') day WHERE kind = 'dark_school'
+"""
 _ALERTS = "SELECT check_name, cause, raised_at, summary FROM delivery_alert"
 _CUSTOMER = re.compile(r"見本(?:製作所|学院|建設|病院|広告社)\d{3}")
 _STAFF = re.compile(r"(sales\d|review|accounting|operations|o)@example\.com")
@@ -55,6 +62,8 @@ def check(account, database, *, mails, screens, proposed, journals, clicks, last
         "Mail: nobody who had paid was reminded": _reminders(account, mails),
         "Mail: whoever was four weeks late was reminded": _late_payers(account, mails, last_day),
         "Mail: nobody got another's document": _addressees(account, mails),
+        "Mail: no document or report came twice": _repeats(mails),
+        "Mail: each transfer had its receipt": _receipts(account, mails),
         "No false alarm": _false_alarms(account, database, proposed),
         "No silent fault": _silent_faults(account, last_day),
         "Effort: a usual month's clicks are within what the docs state": _clicks(account, clicks),
@@ -68,14 +77,18 @@ def proposed_days(database):
 
 def _asked(account, mails, last_day):
     """Or an ad that nobody was asked about would pass for one that was not agreed to."""
-    due = [(*pair, day) for pair, day in account.to_agree_by.items() if day < last_day - 7 * DAY]
+    due = [
+        (school, ad, day)
+        for (school, ad), day in account.to_agree_by.items()
+        if ad.made_on > date.min and day < last_day - 7 * DAY
+    ]
     wrong = [
         f"{school.name} was not asked about {ad.title} by {day}"
         for school, ad, day in due
-        if ad not in school.answers
-        and not any(
-            mail.to == school.email and mail.day <= day + DAY and ad.advertiser in mail.body
+        if not any(
+            ad.made_on <= mail.day <= on_or_after(day + DAY) and ad.advertiser in mail.body
             for mail in mails
+            if mail.to == school.email and "Ads for you" in mail.subject
         )
     ]
     return len(due), wrong
@@ -134,6 +147,35 @@ def _addressees(account, mails):
     return examined, wrong
 
 
+def _repeats(mails):
+    came = Counter(
+        (mail.to, mail.subject, *sorted(set(_CUSTOMER.findall(mail.body))))
+        for mail in mails
+        if "のご送付（" in mail.subject or "Your term report" in mail.subject
+    )
+    return len(came), [f"{each} came {times} times" for each, times in came.items() if times > 1]
+
+
+def _receipts(account, mails):
+    """Those that go by post are not read."""
+    receipts = {
+        (mail.to, *re.search(r"領収金額：¥([\d,]+).*領収日：(\S+)", mail.body, re.DOTALL).groups())
+        for mail in mails
+        if "領収書のご送付" in mail.subject
+    }
+    due = [
+        (each.payer.email, f"{each.yen:,}", f"{each.day.year}年{each.day.month}月{each.day.day}日")
+        for each in _imported(account)
+        if not each.payer.on_paper
+    ]
+    return len(due), [f"none for {each}" for each in due if each not in receipts]
+
+
+def _imported(account):
+    paid = (each for each in account.transfers if each.bills)
+    return [each for each in paid if each.day <= account.imported_through]
+
+
 def _false_alarms(account, database, proposed):
     findings = [(*row[:3], _day_of(row[3]), row[4]) for row in database.execute(_FINDINGS)]
     traced = [(each, _finding_is_traced(account, *each[1:])) for each in findings]
@@ -148,6 +190,11 @@ def _false_alarms(account, database, proposed):
     wrong += [
         f"credit for {name} at {school} on {day}"
         for name, school, day in sorted(proposed)
+        if not _played_nothing(account, school, day)
+    ]
+    wrong += [
+        f"{school} was called dark on {day}"
+        for school, day in database.execute(_DARK_DAYS)
         if not _played_nothing(account, school, day)
     ]
     return len(findings) + len(alerts) + len(proposed), wrong
@@ -180,8 +227,9 @@ def _finding_is_traced(account, kind, values, day, advertiser):
 def _silent_faults(account, last_day):
     faults = [fault for fault in account.faults if fault.first < last_day]
     wrong = [f"{fault.kind}, on {fault.first}" for fault in faults if not fault.told]
-    overdue = (kind for day, kind in account.slips_to_come if day < last_day - 183 * DAY)
-    return len(faults), wrong + [f"{kind}: it never happened" for kind in overdue]
+    due = KINDS if last_day >= date(YEAR, 6, 30) else ()
+    lacking = sorted(set(due) - {fault.kind for fault in faults})
+    return len(faults), wrong + [f"{kind}: it never happened" for kind in lacking]
 
 
 def _clicks(account, clicks):
@@ -191,7 +239,8 @@ def _clicks(account, clicks):
 
 
 def _deposits(account):
-    paid = [each for each in account.transfers if each.bills]
+    """One that was typed in wrongly is meant to wait for a person."""
+    paid = [each for each in _imported(account) if not each.was_mistyped]
     first = {each.name: each for each in reversed(paid)}
     deposits = [each for each in paid if each is not first[each.name]]
     by_hand = sum(each.needed_a_person for each in deposits)

@@ -42,11 +42,11 @@ def a_customer(number):
     )
 
 
-def an_ad(customer, occasion, random):
+def an_ad(customer, occasion, random, made_on=date.min):
     colour = tuple(random.randrange(256) for _channel in "RGB")
     Image.new("RGB", (160, 90), colour).save(content := io.BytesIO(), "PNG")
     title, caption = f"{occasion}{customer.code}", f"{customer.name} {occasion}"
-    return Ad(customer.name, title, caption, content.getvalue())
+    return Ad(customer.name, title, caption, content.getvalue(), made_on)
 
 
 def in_january(size, random):

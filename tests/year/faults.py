@@ -12,3 +12,15 @@ RESTORE = "a backup restored"
 DARK = "a school goes dark"
 OFFLINE = "a school plays on offline"
 SILENT = "one screen dies"
+
+# The buttons that are pressed twice: the first three at the first chance, the others in spring.
+PRESSED_TWICE = (
+    *("Make and mail", "Save and mail", "Book the transfer"),
+    *("Save", "Issue", "Import, and book", "Mail the reports", "Close"),
+)
+# Each has happened by the end of June.
+KINDS = (
+    *(f"{SENT_TWICE}: {label}" for label in PRESSED_TWICE),
+    *(WRONG_CUSTOMER, WRONG_AMOUNT, STALE_EXPORT, STATEMENT_TWICE, OLD_STATEMENT),
+    *(NO_ANSWER, NO_CRON, RESTORE, DARK, OFFLINE, SILENT),
+)

@@ -46,6 +46,10 @@ _CREDITED = """
     JOIN portal_contract contract ON contract.id = proposal.contract_id
     JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id GROUP BY 1, 2
 """
+_RETURNED = """
+    SELECT number, subtotal, total FROM billing_document
+    JOIN billing_creditnote ON document_ptr_id = id WHERE purpose <> 'write_off'
+"""
 _REVENUE = ("売上高", "売上値引高", "販売手数料")
 
 
@@ -54,6 +58,7 @@ def check(account, database, *, journals, last_day):
         "Money: every yen agreed was billed once": _billed(account, database, last_day),
         "Money: each invoice had its payer, total and due date": _invoices(account, last_day),
         "Money: every dark day was credited, to the yen": _credited(account, database),
+        "Money: each credit gave back its tax": _taxed(database),
         "Money: each customer owes what they think they owe": _balances(account, database),
         "Money: each month's journal ties to the bank and to what was sold": _ties(account),
         "Money: closed months never changed": _unchanged(account, journals),
@@ -131,6 +136,12 @@ def _credits(account):
 def _credited(account, database):
     given = {(name, month): yen for name, month, yen in database.execute(_CREDITED)}
     return _compared(_credits(account), given, "{key}: {ours} yen missed, {theirs} credited")
+
+
+def _taxed(database):
+    notes = database.execute(_RETURNED).fetchall()
+    wrong = [f"{number}: {yen}, {total}" for number, yen, total in notes if total != _with_tax(yen)]
+    return len(notes), wrong
 
 
 def _balances(account, database):

@@ -79,7 +79,7 @@ def _answer(office, customer, link, answer):
 
 
 def _send_a_creative(office, customer, link):
-    ad = an_ad(customer, "はじめまして", office.random)
+    ad = an_ad(customer, "はじめまして", office.random, office.today)
     page = _visitor(office, "Advertisers").visit(link)
     page.press("Upload", upload=("ad.png", ad.content), title=ad.title, caption=ad.caption)
     page.press("Send for review")

@@ -132,7 +132,7 @@ def order_new_creatives(office):
     """Three in ten have a new ad for April, which they send to their salesperson."""
     renewed = [deal for deal in office.account.deals if deal.first > office.today and deal.ad]
     for deal in office.random.sample(renewed, -(-len(renewed) * 3 // 10)):
-        ad = an_ad(deal.customer, f"{deal.first.year}年度のご案内", office.random)
+        ad = an_ad(deal.customer, f"{deal.first.year}年度のご案内", office.random, office.today)
         office.plan(
             office.today + DAY * office.random.randrange(8), _upload, office, deal, ad, None
         )
@@ -141,7 +141,7 @@ def order_new_creatives(office):
 def plan_a_swap(office):
     deal = some_deal(office, lambda deal: deal.customer not in office.swapping)
     office.swapping.add(deal.customer)
-    ad = an_ad(deal.customer, "夏の見学会", office.random)
+    ad = an_ad(deal.customer, "夏の見学会", office.random, office.today)
     _upload(office, deal, ad, month_after(office.today) + 14 * DAY)
 
 

@@ -48,6 +48,8 @@ class Screens:
 
     def switch_on(self):
         due_at = cache(self._due_at)
+        if self.office.today.weekday() == 0:
+            self._files.clear()  # Or a file that was lost since would pass.
         for school, screen, is_online in self._on_today():
             if is_online:
                 self._poll(screen)

@@ -15,6 +15,7 @@ from tests.year.faults import (
     NO_CRON,
     OFFLINE,
     OLD_STATEMENT,
+    PRESSED_TWICE,
     RESTORE,
     SENT_TWICE,
     SILENT,
@@ -26,8 +27,6 @@ from tests.year.faults import (
 from tests.year.moving_in import add_creative, approve_the_queue
 from tests.year.office import rows_of, sheet
 
-_IN_SPRING = ("Save", "Issue", "Import, and book", "Mail the reports", "Close")
-_AT_THE_FIRST_CHANCE = ("Make and mail", "Save and mail", "Book the transfer")
 # A Wednesday, with none of the month's work on it.
 RESTORE_DAY = date(YEAR, 6, 23)
 
@@ -40,8 +39,8 @@ def plan_slips(office):
 
     spring = date(YEAR, 1, 5), date(YEAR, 6, 1)
     account.slips_to_come += [
-        *((within(*spring), f"{SENT_TWICE}: {label}") for label in _IN_SPRING),
-        *((spring[0], f"{SENT_TWICE}: {label}") for label in _AT_THE_FIRST_CHANCE),
+        *((within(*spring), f"{SENT_TWICE}: {label}") for label in PRESSED_TWICE[3:]),
+        *((spring[0], f"{SENT_TWICE}: {label}") for label in PRESSED_TWICE[:3]),
         (within(*spring), STATEMENT_TWICE),
         # After the month's closing, and when a week's delay meets no other slip.
         (date(YEAR, 3, 16), OLD_STATEMENT),
@@ -51,18 +50,19 @@ def plan_slips(office):
     office.plan(within(date(YEAR, 4, 12), date(YEAR, 4, 18)), _export, office)
     account.inject(NO_CRON, first := within(date(YEAR, 5, 17), date(YEAR, 5, 23)), first + 6 * DAY)
     account.inject(RESTORE, RESTORE_DAY)
-    _plan_dark_days(office)
+    _plan_dark_days(office, date(YEAR, 1, 13), RESTORE_DAY)
+    _plan_dark_days(office, RESTORE_DAY, LAST_DAY - 70 * DAY)
 
 
-def _plan_dark_days(office):
+def _plan_dark_days(office, since, until):
     """Each school's troubles are apart, and none falls where another fault would hide it."""
     account, random = office.account, office.random
     busy = {
         day for fault in account.faults for day in days(fault.first - 5 * DAY, fault.last + DAY)
     }
-    school_days = filter(is_school_day, days(date(YEAR, 1, 13), LAST_DAY - 70 * DAY))
+    school_days = filter(is_school_day, days(since, until))
     free = [day for day in school_days if day not in busy]
-    count = 3 * (2 + len(account.schools) // 15)
+    count = 3 * (1 + len(account.schools) // 40)
     for number in range(count):
         first = random.choice(free[number * len(free) // count :][: len(free) // count - 5])
         kind, length = (DARK, OFFLINE, SILENT)[number % 3], random.randint(1, 4)
@@ -74,7 +74,7 @@ def _book_to_the_wrong_customer(office):
     """To one who owes nothing. She finds out only after the month is closed."""
     account = office.account
     transfer = next(each for each in reversed(account.transfers) if each.bills)
-    transfer.name = f"ﾀﾞｲﾋﾖｳ {transfer.payer.payer_name[::-1]}"
+    transfer.name = f"ﾀﾞｲﾋﾖｳ ﾀﾞｲﾘ {transfer.payer.payer_name[::-1]}"
     owing = {bill.payer for bill in account.bills.values() if not bill.paid_on} | {transfer.payer}
     other = next(each for each in account.customers if each.in_advance and each not in owing)
 
@@ -103,6 +103,7 @@ def _type_a_wrong_amount(office):
         each for each in reversed(office.account.transfers) if not each.payer.takes_off_the_fee
     )
     assert transfer.day == office.today
+    transfer.was_mistyped = True
     fault = office.account.inject(
         WRONG_AMOUNT, office.today, office.today + 7 * DAY, transfer.payer
     )
@@ -127,7 +128,7 @@ def _export(office):
     """A colleague then swaps a creative, which the old sheet would put back."""
     exported = rows_of(office.desks["sales1"].go("Placements").download("CSV"))
     deal = sales.some_deal(office)
-    ad = an_ad(deal.customer, "差し替え", office.random)
+    ad = an_ad(deal.customer, "差し替え", office.random, office.today)
     add_creative(office.seller_of(deal.customer), deal.customer, ad)
     approve_the_queue(office.desks["review"])
     sales.swap(office, deal, ad)
@@ -151,7 +152,8 @@ def lose_a_day(office, backup):
     books.import_the_statement(office)
     office.stage.work()
     office.collect_mail()
-    _status, said = office.stage.restore(backup)
+    status, said = office.stage.restore(backup)
+    assert status in {0, 3}, said
     [fault] = office.account.faults_on(office.today, RESTORE)
     fault.told = said if "After a restore" in said else ""
     office.seller_of(deal.customer).home()
