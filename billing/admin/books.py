@@ -133,7 +133,14 @@ def _state_of(journal: Journal, month: date, ties: list[closing.Tie]) -> dict[st
             _("Proposed credits to decide"),
             list_url("billing_creditproposal", status__exact="proposed"),
         ),
-        "findings": (_("Open findings about money or plays"), list_url("delivery_finding")),
+        "payments": (
+            _("Open findings about money (a mended one closes at the next reconciliation)"),
+            list_url("delivery_finding", subject="payments"),
+        ),
+        "plays": (
+            _("Open findings about plays (a mended one closes at the next reconciliation)"),
+            list_url("delivery_finding", subject="plays"),
+        ),
     }
     return {
         "month": month,

@@ -191,16 +191,17 @@ def _warn_about_booking(request: HttpRequest, deposit: Deposit) -> None:
 
 
 def _customer_in(asked: Any) -> Advertiser:
-    """From a suggestion's button, or as the box's list spells it, or by its code alone."""
+    """From a suggestion's button, or by its code or name, or by a part that only one name has."""
     if match := asked.get("match"):
         return cast(
             Advertiser,
             forms.ModelChoiceField(Advertiser.objects.all()).clean(match.partition(".")[0]),
         )
     typed = asked.get("customer", "").strip()
-    named = [
-        each for each in Advertiser.objects.all() if typed in (str(each), each.code, each.name)
-    ]
+    everyone = list(Advertiser.objects.all())
+    named = [each for each in everyone if typed in (str(each), each.code, each.name)]
+    if typed and not named:
+        named = [each for each in everyone if typed in each.name]
     if len(named) == 1:
         return named[0]
     raise MoneyRefusedError(gettext("Choose the customer from the box's list."))

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import date
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -74,7 +74,7 @@ def ties_of(journal: Journal, month: date) -> list[Tie]:
 
 def left_to_do(month: date) -> dict[str, int]:
     end, bank = last_day(month), Coverage()
-    money = Q(subject="payments") | Q(subject="plays")
+    findings = Finding.objects.needing_someone()
     banked = Deposit.objects.filter(status=Deposit.Status.PAYOUT, received_on__range=(month, end))
     paid_out = StripeMovement.objects.filter(
         kind=StripeMovement.Kind.PAYOUT, moved_on__range=(month, end)
@@ -89,7 +89,8 @@ def left_to_do(month: date) -> dict[str, int]:
         "credits": CreditProposal.objects.filter(
             status=CreditProposal.Status.PROPOSED, month__lte=month
         ).count(),
-        "findings": Finding.objects.needing_someone().filter(money).count(),
+        "payments": findings.filter(subject="payments").count(),
+        "plays": findings.filter(subject="plays").count(),
     }
     return {name: count for name, count in left.items() if count}
 

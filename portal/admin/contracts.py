@@ -6,7 +6,6 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.formats import localize
 from django.utils.html import format_html, format_html_join
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
@@ -18,6 +17,7 @@ from portal.admin.summaries import contract_in_query
 from portal.console.display import NOTHING, link_to, link_to_list, period, status_badge
 from portal.db.queries import count_of
 from portal.models import Contract, Fee, Placement
+from portal.templatetags.console import price_of
 
 
 class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):
@@ -124,7 +124,7 @@ class ContractAdmin(SheetAdmin[Contract], ContractSteps, SalesAdmin[Contract]):
     @admin.display(description=_("monthly fee today"), ordering="yen_today")
     def fee_today(self, contract: Any) -> str:
         if contract.total_yen is not None:
-            return gettext("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
+            return price_of(contract)
         return NOTHING if contract.yen_today is None else f"¥{contract.yen_today:,}"
 
     @admin.display(description=_("placements"), ordering="n_placements")

@@ -1,6 +1,7 @@
 """What templates show of sales, and the badges and links that every page uses."""
 
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 from django import template
@@ -101,7 +102,10 @@ def cut_in(creative: Creative | None, placement: Placement) -> str:
 def price_of(contract: Contract) -> str:
     """Its total, or the fee that applies today, or else its first."""
     if contract.total_yen is not None:
-        return _("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
+        total = _("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
+        if (contract.priced_through or date.min) <= (contract.ends_on or date.max):
+            return total
+        return _("%(total)s as first agreed, before it was ended early") % {"total": total}
     fees = list(contract.fees.all())
     begun = [fee for fee in fees if fee.starts_on <= timezone.localdate()] or fees[:1]
     return (

@@ -408,3 +408,18 @@ def test_a_wrong_file_is_taken_back_unless_something_was_booked_from_it(role_cli
     said = messages_of(run_action(accounting, "take_back", list(BankStatement.objects.all())))
     assert (said[0], statuses(), Coverage().gaps) == ("Done: 1. Skipped: 1.", ["booked"], [])
     assert "Undo the match" in accounting.get(url_of(Deposit.objects.get())).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "status"), [("精機", "booked"), ("見本", "waiting"), ("", "waiting")]
+)
+def test_part_of_a_name_is_enough_where_only_one_customer_has_it(role_client, typed, status):
+    for name in ("見本精機株式会社", "見本建設"):
+        issued_invoice(advertiser=BillableAdvertiserFactory(name=name))
+    load(as_csv(paid(33_000, name="ﾀﾞｲﾋﾖｳ")))
+
+    role_client("accounting").post(
+        WAITING, {"deposit": Deposit.objects.get().pk, "customer": typed}
+    )
+
+    assert Deposit.objects.get().status == status

@@ -16,6 +16,7 @@ from delivery.models import Finding
 from delivery.reconciliation.resolving import accept
 from delivery.reconciliation.runs import reconcile
 from portal.sales.contracts import end_early
+from portal.templatetags.console import price_of
 from tests.billing.invoicing.test_run import repriced_in
 from tests.billing.invoicing.test_terms import APRIL, YEAR, issue
 from tests.billing.ledger.test_ledger import transfer
@@ -184,3 +185,13 @@ def test_an_extended_total_price_is_billed_only_once():
     settle_differences(contract, by=None, today=MAY)
     issue(date(2027, 4, 1))
     assert billed_in_all(contract) == 500_000
+
+
+def test_a_total_price_is_not_shown_as_todays_after_an_early_end(db):
+    contract = billable_contract(total_yen=600_000, ends_on=date(2027, 3, 31))
+    assert price_of(contract) == "¥600,000 in all"
+
+    end_early(contract, last_day=date(2027, 1, 31), take_down=False, today=MAY)
+
+    contract.refresh_from_db()
+    assert price_of(contract) == "¥600,000 in all as first agreed, before it was ended early"
