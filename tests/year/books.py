@@ -60,7 +60,7 @@ def _as_letters(pages, day):
     for page in pages:
         if "送付状" in page:
             to = re.search(r"見本[^\d市町]+\d{3}(?=御中)", page)[0]
-            for number in re.findall(r"お支払いのご確認.{0,80}?(INV-B?\d{6})", page):
+            for number in re.findall(r"請求書(INV-B?\d{6})はお支払期限", page):
                 yield Mail(day, to, f"お支払いのご確認：請求書 {number}", page, [])
         elif page.startswith("番号"):
             subject = next((title for word, title in titles.items() if word in page[:60]), "")

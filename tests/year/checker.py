@@ -85,7 +85,8 @@ def _asked(account, mails, last_day):
     wrong = [
         f"{school.name} was not asked about {ad.title} by {day}"
         for school, ad, day in due
-        if not any(
+        if ad not in school.answers  # An earlier mail's page may have shown it first.
+        and not any(
             ad.made_on <= mail.day <= on_or_after(day + DAY) and ad.advertiser in mail.body
             for mail in mails
             if mail.to == school.email and "Ads for you" in mail.subject
