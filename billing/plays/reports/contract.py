@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from billing.invoicing.calendar import add_months, last_day, months_between
 from billing.plays.reports import figures
 from billing.plays.reports.ads import ads_that_ran
-from delivery.protocol import MAX_DAYS, MAX_LEDGER_PLACEMENTS, DayPlayed, Played, ScreenContact
+from delivery.protocol import MAX_DAYS, DayPlayed, Played, ScreenContact
 from delivery.publishing.transport import NotMeasuredError, Transport, open_transport
 from portal.models import Contract
 
@@ -62,14 +62,14 @@ def read_contract_report(contract: Contract, *, now: datetime) -> ContractReport
 def _read_plays(
     transport: Transport, placements: Sequence[UUID], *, first: date, last: date
 ) -> list[DayPlayed]:
-    """In as many requests as the partner API's limits on days and placements need."""
+    """In as many requests as the partner API's limit on days needs."""
+    if not placements:  # Naming none would ask for everyone's.
+        return []
     rows = []
     for offset in range(0, (last - first).days + 1, MAX_DAYS):
         since = first + timedelta(days=offset)
         until = min(since + timedelta(days=MAX_DAYS - 1), last)
-        for start in range(0, len(placements), MAX_LEDGER_PLACEMENTS):
-            some = placements[start : start + MAX_LEDGER_PLACEMENTS]
-            rows += transport.read_plays(first_day=since, last_day=until, placement_ids=some)
+        rows += transport.read_plays(first_day=since, last_day=until, placement_ids=placements)
     own = set(placements)
     return [row for row in rows if row.placement_id in own]
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from billing.invoicing.calendar import last_day
 from billing.plays.underdelivery.sold import SoldMonth
-from delivery.protocol import MAX_LEDGER_PLACEMENTS, DayPlayed, ScreenContact
+from delivery.protocol import DayPlayed, ScreenContact
 from delivery.publishing.transport import Transport, open_transport
 from portal.models import Advertiser, Booking, Placement, School
 from portal.schools.days import timetables
@@ -157,10 +157,8 @@ def _plays_of(
     advertiser_of = dict(placements.values_list("pk", "contract__advertiser"))
     ids, theirs = sorted(advertiser_of), defaultdict(list)
     # By placement too, or a receiver that ignores the school would send everyone's.
-    for start in range(0, len(ids), MAX_LEDGER_PLACEMENTS):
-        some = ids[start : start + MAX_LEDGER_PLACEMENTS]
-        for row in read(school_ids=school_ids, placement_ids=some):
-            theirs[advertiser_of.get(row.placement_id)].append(row)
+    for row in read(school_ids=school_ids, placement_ids=ids) if ids else ():
+        theirs[advertiser_of.get(row.placement_id)].append(row)
     yield from ((each, theirs[each.pk]) for each in advertisers)
 
 

@@ -1,11 +1,11 @@
 """Setting a month's school-days beside what the screens counted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -16,7 +16,7 @@ from billing.invoicing.calendar import last_day
 from billing.models import DarkDay, MissedDay, Outage
 from billing.plays.underdelivery.sold import Sold, SoldMonth
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.protocol import MAX_LEDGER_PLACEMENTS, ScreenContact
+from delivery.protocol import ScreenContact
 from delivery.publishing.transport import Transport, open_transport
 from delivery.reconciliation.base import Progress, UnreadableError
 from delivery.schools.screens import days_lost_in_restores
@@ -152,7 +152,10 @@ def find_shortfall(
 def compare_part(
     transport: Transport, month: date, sold: list[Sold], *, watched: Watched, today: date
 ) -> PlayedMonth:
-    counted = _days_counted(transport, month, sorted({s.booking.placement_id for s in sold}))
+    ids = sorted({each.booking.placement_id for each in sold})
+    counted: Mapping[Any, set[date]] = transport.read_days_played(
+        first_day=month, last_day=last_day(month), placement_ids=ids
+    )
     compared, lost = PlayedMonth(month, sold), days_lost_in_restores()
     for each in sold:
         booking = each.booking
@@ -169,19 +172,6 @@ def compare_part(
             else:
                 compared.without_screen += 1
     return compared
-
-
-def _days_counted(
-    transport: Transport, month: date, placements: list[UUID]
-) -> dict[tuple[UUID, UUID | None], set[date]]:
-    counted: dict[tuple[UUID, UUID | None], set[date]] = {}
-    for start in range(0, len(placements), MAX_LEDGER_PLACEMENTS):
-        some = placements[start : start + MAX_LEDGER_PLACEMENTS]
-        days = transport.read_days_played(
-            first_day=month, last_day=last_day(month), placement_ids=some
-        )
-        counted.update(days.items())
-    return counted
 
 
 def watched_spans(screens: Sequence[ScreenContact]) -> Watched:

@@ -206,12 +206,11 @@ class Transport(ABC):
             "first_day": first_day,
             "last_day": last_day,
             "advertiser_id": [advertiser_id] if advertiser_id else [],
-            "placement_id": placement_ids,
             "school_id": _to_ask_for(school_ids),
             "limit": limit,
         }
         shape = protocol.Page[protocol.DayPlayed]
-        rows = self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY))
+        rows = self._plays_of(placement_ids, query, shape)
         return [row for row in rows if school_ids is None or row.school_id in school_ids]
 
     def read_days_played(
@@ -223,20 +222,27 @@ class Transport(ABC):
         limit: int = protocol.MAX_PAGE_ROWS,
     ) -> dict[tuple[UUID, UUID], set[date]]:
         """By placement and school. A month of it is a twentieth of the rows of `read_plays`."""
-        query = {
-            "first_day": first_day,
-            "last_day": last_day,
-            "placement_id": placement_ids,
-            "merged": "true",
-            "limit": limit,
-        }
+        query = {"first_day": first_day, "last_day": last_day, "merged": "true", "limit": limit}
         shape = protocol.Page[protocol.DaysPlayed]
         days: dict[tuple[UUID, UUID], set[date]] = {}
-        for row in self._read_all("plays", query, shape, key=attrgetter(*_PLAYS_KEY)):
+        for row in self._plays_of(placement_ids, query, shape) if placement_ids else ():
             if row.plays:
                 at_school = days.setdefault((row.placement_id, row.school_id), set())
                 at_school.update([row.day], row.later_days)
         return days
+
+    def _plays_of(
+        self,
+        placement_ids: Sequence[UUID],
+        query: Mapping[str, object],
+        shape: type[protocol.Page[Answer]],
+    ) -> list[Answer]:
+        """As many at a time as a request may name. With none, every placement's."""
+        rows: list[Answer] = []
+        for start in range(0, len(placement_ids) or 1, protocol.MAX_LEDGER_PLACEMENTS):
+            some = {"placement_id": placement_ids[start : start + protocol.MAX_LEDGER_PLACEMENTS]}
+            rows += self._read_all("plays", {**query, **some}, shape, key=attrgetter(*_PLAYS_KEY))
+        return rows
 
     def read_screens(
         self, *, school_ids: Collection[UUID] | None = None, limit: int = protocol.MAX_PAGE_ROWS

@@ -5,7 +5,7 @@ from uuid import UUID
 import pytest
 
 from delivery.outbox.outcomes import RequestFailedError
-from delivery.protocol import Metrics
+from delivery.protocol import MAX_LEDGER_PLACEMENTS, Metrics
 from delivery.publishing.transport import NotMeasuredError, open_transport
 from delivery.publishing.transport.base import UnknownAdvertiserError
 from delivery.receiver import api
@@ -122,6 +122,19 @@ def test_the_days_played_are_the_same_from_a_receiver_that_merges_none(
 
     first, last = APRIL.values()
     assert days == {(ours, a): {first, last}, (ours, b): {first}, (others, a): {first}}
+
+
+def test_plays_are_read_for_more_placements_than_a_request_may_name(counted):
+    ids = [UUID(PLACEMENT), *(UUID(new_id()) for _ in range(MAX_LEDGER_PLACEMENTS)), UUID(OTHERS)]
+    with open_transport() as transport:
+        assert [row.plays for row in transport.read_plays(**APRIL, placement_ids=ids)] == [
+            5,
+            8,
+            2,
+            16,
+        ]
+        assert len(transport.read_days_played(**APRIL, placement_ids=ids)) == 3
+        assert transport.read_days_played(**APRIL, placement_ids=[]) == {}
 
 
 def test_screens_come_with_their_faults_and_without_their_addresses(client, counted):
