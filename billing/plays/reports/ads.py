@@ -49,6 +49,8 @@ class Picture(NamedTuple):
     title: str
     jpeg: bytes = b""
     lack: Lack | None = None
+    # The storage's or the decoder's own words, which only staff see.
+    cause: str = ""
 
 
 def ads_that_ran(
@@ -106,8 +108,8 @@ def _picture(ad: AdLine) -> Picture:
             return Picture(ad.title, lack=Lack.MISSING)
         with default_storage.open(ad.file) as file:
             return Picture(ad.title, _as_on_a_screen(file.read()))
-    except Exception:  # noqa: BLE001 (each storage backend and each decoder has errors of its own)
-        return Picture(ad.title, lack=Lack.UNREADABLE)
+    except Exception as error:  # noqa: BLE001 (each storage and each decoder has errors of its own)
+        return Picture(ad.title, lack=Lack.UNREADABLE, cause=str(error) or repr(error))
 
 
 def _as_on_a_screen(content: bytes) -> bytes:

@@ -122,6 +122,7 @@ def test_a_picture_is_shown_and_the_lack_of_one_is_said(contract, role_client, m
     assert page.count("data:image/jpeg") == 1
     for words in ("&lt;b&gt;見本", "<div>Video</div>", "file is missing", "could not be read"):
         assert words in page
+    assert "damaged" in page
     pdf = april_page(role_client("sales"), contract, "report_pdf").content
     assert pictures_in(pdf) == 1
     said = "<b>見本</b>動画動く画像ファイルが見つかりません無い画像を読み込めませんでした壊れた"
