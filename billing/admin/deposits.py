@@ -121,6 +121,9 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
         )
 
     def _waiting_page(self, request: HttpRequest, rows: list[Any], **more: Any) -> HttpResponse:
+        doubts = booking.doubts_about(deposit for deposit, _matches in rows)
+        for deposit, _matches in rows:
+            deposit.doubt = doubts.get(deposit.pk)
         context = {
             **self.admin_site.each_context(request),
             **more,

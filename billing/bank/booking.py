@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Iterable
 from datetime import date
 
+from django.apps import apps
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from billing.bank.matching import Match, Matcher
@@ -120,6 +122,26 @@ def undo(
             else:
                 result.done.append(deposit)
     return result
+
+
+def doubts_about(deposits: Iterable[Deposit]) -> dict[int, str]:
+    """Why each of these that is never booked without a person is left to one."""
+    doubtful = [each for each in deposits if each.is_doubtful]
+    history = apps.get_model("billing.DepositEvent").objects.filter(pgh_obj__in=doubtful)
+    undone = set(history.exclude(status=Status.WAITING).values_list("pgh_obj", flat=True))
+    corrections = Deposit.objects.filter(is_correction=True, status=Status.WAITING)
+    cancelled = {abs(yen) for yen in corrections.values_list("yen", flat=True)}
+
+    def doubt(deposit: Deposit) -> str:
+        if deposit.pk in undone:
+            return _("Its match was undone, so Keiji does not match it by itself. Choose again.")
+        if deposit.yen in cancelled:
+            return _("The bank has cancelled this amount. If it meant this one, set both aside.")
+        if deposit.received_on > timezone.localdate(deposit.created_at):
+            return _("Its day had not come when it was imported. Check that the money has arrived.")
+        return _("It may repeat a deposit that is here already, or the bank may have cancelled it.")
+
+    return {each.pk: doubt(each) for each in doubtful}
 
 
 def take_back_imports(statements: Iterable[BankStatement]) -> BulkResult[BankStatement]:

@@ -1,29 +1,23 @@
 import io
 import json
-import uuid
 from datetime import date, timedelta
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from billing.bank.booking import book_the_certain, undo
 from billing.bank.coverage import Coverage
-from billing.bank.matching import Matcher
 from billing.invoicing.credit_notes import void_invoice
 from billing.ledger.balances import advertiser_balance, outstanding
 from billing.ledger.mistakes import withdraw_transfer
-from billing.ledger.transfers import PossibleRepeatError, enter_transfer
-from billing.mail.reminding import due_reminders, send_reminders
+from billing.ledger.transfers import PossibleRepeatError
 from billing.models import (
     BankLayout,
     BankStatement,
     CreditNote,
     Deposit,
     Invoice,
-    Issuer,
     PayerName,
     Payment,
 )
@@ -31,31 +25,11 @@ from delivery.models import OutboxItem
 from portal.sheets.importing import KINDS, import_sheet
 from tests.helpers.april import noon
 from tests.helpers.billing_factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice
-from tests.helpers.delivering import edit
+from tests.helpers.deposits import DUE, IMPORT, LATE, WAITING, holds, owing, paid, statuses, typed
 from tests.helpers.pages import confirm, form_values, messages_of, run_action, url_of
 from tests.helpers.statements import as_csv, as_zengin, load
 
 pytestmark = pytest.mark.django_db
-
-DUE, LATE = date(2026, 5, 29), date(2026, 6, 8)
-WAITING, IMPORT = "/admin/billing/deposit/waiting/", "/admin/billing/deposit/import/"
-
-
-def owing(name="カ）ミホン", **invoice):
-    return issued_invoice(advertiser=BillableAdvertiserFactory(payer_name=name), **invoice)
-
-
-def paid(*amounts, name="ｶ)ﾐﾎﾝ", on=DUE):
-    return [(on, yen, name) for yen in amounts]
-
-
-def statuses():
-    return list(Deposit.objects.order_by("received_on", "pk").values_list("status", flat=True))
-
-
-def typed(invoice, yen, **more):
-    facts = {"advertiser": invoice.advertiser, "yen": yen, "received_on": DUE} | more
-    return enter_transfer(payment_id=uuid.uuid4(), by=None, today=DUE, **facts)[0]
 
 
 @pytest.mark.parametrize("order", [(0, 1, 0), (1, 0, 1), (2, 0, 1), (0, 3, 1, 2)])
@@ -145,6 +119,22 @@ def test_a_cancellation_and_what_it_cancels_go_to_a_person():
     assert load(as_zengin(paid(33_000, -33_000), kind=1)).counts["waiting"] == 2
 
 
+def test_a_deposit_that_is_left_to_a_person_says_why(role_client, time_machine):
+    time_machine.move_to(noon(LATE))
+    owing()
+    accounting = role_client("accounting")
+    load(as_zengin([*paid(33_000), *paid(500, -500, name="ﾀﾆﾝ"), *paid(7, name="ﾀﾆﾝ")], kind=1))
+    undo(Deposit.objects.filter(status="booked"), by=None)
+
+    page = accounting.get(WAITING)
+    undone, cancelled, _cancellation, unknown = (each.doubt for each, _ in page.context["rows"])
+
+    assert undone.startswith("Its match was undone")
+    assert cancelled.startswith("The bank has cancelled this amount")
+    assert unknown is None
+    assert undone in page.text
+
+
 def test_a_deposit_pays_no_invoice_that_came_after_it():
     owing(issued_on=LATE)
     assert load(as_csv(paid(33_000))).counts["booked"] == 0
@@ -194,113 +184,12 @@ def test_the_command_counts_and_says_that_some_wait(tmp_path):
     ]
 
 
-def holds():
-    return [each.hold for each in due_reminders(today=LATE)]
-
-
-def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_client, time_machine):
-    time_machine.move_to(noon(LATE))
-    invoice, other = owing(), {"name": "ﾀﾆﾝ"}
-    assert (holds(), send_reminders(today=LATE)) == (["bank"], 0)
-    home = role_client("accounting").get("/admin/").text
-    assert "Reminders held, because the bank" in home
-    assert "An accountant: Import the bank" in home
-    load(as_csv(paid(-1, on=date(2026, 5, 1), **other), opening=1_000))
-    [gap] = load(as_csv(paid(-1, on=LATE, **other), opening=33_559)).warnings
-    assert ("between 2026-05-01 and 2026-06-08" in gap, holds()) == (True, ["gap"])
-    load(as_csv(paid(32_560, **other), opening=999))
-    assert holds() == ["deposit"]
-    Deposit.objects.update(status="aside")
-    payment = typed(invoice, 5, shares={invoice: 0})
-    assert holds() == ["unallocated"]
-    withdraw_transfer(payment, reason="誤り", by=None)
-    assert (send_reminders(today=LATE), holds()) == (1, [])
-
-
-def test_no_deposit_is_looked_into_for_reminders_that_are_held_already(time_machine):
-    time_machine.move_to(noon(LATE))
-    owing()
-    load(as_csv(paid(32_560, name="ﾀﾆﾝ", on=DUE - timedelta(9))))
-    with CaptureQueriesContext(connection) as queries:
-        [reminder] = due_reminders(today=LATE + timedelta(30))
-    assert reminder.hold in {"bank", "stale"}
-    assert not any("billing_payername" in each["sql"] for each in queries)
-
-
-def test_an_amount_fits_whoever_has_invoices_that_add_up_to_it_but_for_a_fee():
-    one = owing(yen=10_000).advertiser
-    issued_invoice(advertiser=one, yen=20_000)
-    other = owing("カ）ベツ", yen=30_000).advertiser
-    matcher, fee = Matcher(), Issuer.objects.get().largest_bank_fee_yen
-
-    def fitted(yen, matcher=matcher):
-        return matcher.may_be_from(Deposit(yen=yen, payer="ﾀﾆﾝ", received_on=DUE))
-
-    assert fitted(33_000) == fitted(33_000 - fee) == {one.pk, other.pk}
-    assert fitted(33_001) == fitted(33_000 - fee - 1) == set()
-    assert fitted(22_000) == fitted(33_000, Matcher(only=[one.pk])) == {one.pk}
-
-
-def test_a_reminder_goes_only_on_fresh_news_of_the_bank(role_client, time_machine):
-    owing()
-    time_machine.move_to(noon(LATE))
-    lines = [*paid(-1, on=DUE), *paid(-1, on=date(2026, 6, 1)), *paid(-1, on=date(2026, 6, 5))]
-    accounting, last_weeks = role_client("accounting"), io.BytesIO(as_csv(lines[:2]))
-    preview = accounting.post(IMPORT, {"file": last_weeks})
-    said = messages_of(accounting.post(IMPORT, form_values(preview), follow=True))
-    assert said[1].startswith("The bank is known only through 2026-06-01, so reminders wait.")
-    assert holds() == ["stale"]
-    load(as_csv(lines))
-    later = [[each.hold for each in due_reminders(today=LATE + timedelta(n))] for n in (1, 2)]
-    assert later == [[None], ["stale"]]
-
-
-@pytest.mark.parametrize("name", ["ﾀﾞｲﾋﾖｳ", "ATM", ""])
-def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_reminder(
-    role_client, time_machine, name
-):
-    owing(), owing("ホカ", yen=90_000)
-    time_machine.move_to(noon(LATE))
-    Issuer.objects.update(bank_known_through=LATE)
-    load(as_csv(paid(33_000, name=name, on=LATE)))
-    chosen = {"deposit": Deposit.objects.get().pk, "customer": BillableAdvertiserFactory().code}
-    said = messages_of(role_client("accounting").post(WAITING, chosen, follow=True))
-    assert said[1] == "¥33,000 of it is unallocated. Check the amount and the customer."
-    assert holds() == ["stray", None]
-
-
-def test_a_customer_who_pays_twice_under_its_own_name_holds_nobody_elses_reminder(
-    role_client, time_machine
-):
-    twice, _other = owing(), owing("ホカ")
-    time_machine.move_to(noon(LATE))
-    Issuer.objects.update(bank_known_through=LATE)
-    load(as_csv(paid(33_000, 33_000, on=LATE)))
-    second = Deposit.objects.get(status="waiting")
-    role_client("accounting").post(
-        WAITING, {"deposit": second.pk, "customer": twice.advertiser.code}
-    )
-    assert (advertiser_balance(twice.advertiser), holds()) == (-33_000, [None])
-
-
 def test_a_transfer_typed_with_a_digit_missing_says_what_is_still_owed(role_client):
     invoice, accounting = owing(), role_client("accounting")
     url = f"{reverse('admin:billing_payment_add')}?advertiser={invoice.advertiser.pk}"
     typed_in = form_values(accounting.get(url)) | {"yen": 3_300}
     said = messages_of(accounting.post(url, typed_in, follow=True))
     assert said[1].startswith(f"¥29,700 of {invoice} is still owed.")
-
-
-def test_reminders_can_be_off_or_wait_for_approval(role_client, time_machine):
-    time_machine.move_to(noon(LATE))
-    edit(owing().advertiser, reminders="off")
-    asked, accounting = owing(), role_client("accounting")
-    Issuer.objects.update(reminders="approved")
-    url = reverse("admin:billing_invoice_reminders")
-    accounting.post(url, {"day": "2026/6/5"})
-    assert (holds(), send_reminders(today=LATE)) == (["approval"], 0)
-    accounting.post(url, {"reminder": form_values(accounting.get(url))["reminder"]})
-    assert OutboxItem.objects.get(kind="reminder_mail").key == f"{asked.pk}.3"
 
 
 def bring_in(customer, yen):
@@ -378,26 +267,6 @@ def test_typing_what_was_imported_is_queried_and_its_fee_has_the_deposits_day():
     assert invoice.credit_notes.get().issued_on == DUE
     with pytest.raises(PossibleRepeatError, match="was imported"):
         typed(invoice, 32_560, received_on=DUE + timedelta(1))
-
-
-def test_a_statement_that_begins_late_or_lacks_a_line_releases_no_reminder():
-    owing()
-    lines = [*paid(-1, on=DUE - timedelta(1)), *paid(33_000), *paid(-1, on=LATE)]
-    load(as_csv(lines[2:], opening=1_032_999))
-    assert holds() == ["bank"]
-    rows = as_csv(lines).split(b"\r\n")
-    load(b"\r\n".join(rows[:2] + rows[3:]))
-    assert holds() == ["gap"]
-    load(as_csv(lines))
-    assert (holds(), Coverage().gaps) == ([], [])
-
-
-def test_a_deposit_from_before_its_invoice_is_suggested_and_holds_the_reminder():
-    invoice = owing("")
-    Issuer.objects.update(bank_known_through=LATE)
-    load(as_csv(paid(32_560, on=date(2026, 3, 30))))
-    [match] = Matcher().suggestions(Deposit.objects.get())
-    assert (match.invoices, match.fee, holds()) == ([invoice], 440, ["deposit"])
 
 
 def test_a_wrong_file_is_taken_back_unless_something_was_booked_from_it(role_client):

@@ -1,0 +1,145 @@
+"""No reminder goes while the money may be in the bank already."""
+
+import io
+from datetime import date, timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from billing.bank.coverage import Coverage
+from billing.bank.matching import Matcher
+from billing.ledger.balances import advertiser_balance
+from billing.ledger.mistakes import withdraw_transfer
+from billing.mail.reminding import due_reminders, send_reminders
+from billing.models import (
+    Deposit,
+    Issuer,
+)
+from delivery.models import OutboxItem
+from tests.helpers.april import noon
+from tests.helpers.billing_factories import BillableAdvertiserFactory, issued_invoice
+from tests.helpers.delivering import edit
+from tests.helpers.deposits import DUE, IMPORT, LATE, WAITING, holds, owing, paid, typed
+from tests.helpers.pages import form_values, messages_of
+from tests.helpers.statements import as_csv, load
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_reminder_waits_for_the_bank_and_for_money_that_may_be_theirs(role_client, time_machine):
+    time_machine.move_to(noon(LATE))
+    invoice, other = owing(), {"name": "ﾀﾆﾝ"}
+    assert (holds(), send_reminders(today=LATE)) == (["bank"], 0)
+    home = role_client("accounting").get("/admin/").text
+    assert "Reminders held, because the bank" in home
+    assert "An accountant: Import the bank" in home
+    load(as_csv(paid(-1, on=date(2026, 5, 1), **other), opening=1_000))
+    [gap] = load(as_csv(paid(-1, on=LATE, **other), opening=33_559)).warnings
+    assert ("between 2026-05-01 and 2026-06-08" in gap, holds()) == (True, ["gap"])
+    load(as_csv(paid(32_560, **other), opening=999))
+    assert holds() == ["deposit"]
+    Deposit.objects.update(status="aside")
+    payment = typed(invoice, 5, shares={invoice: 0})
+    assert holds() == ["unallocated"]
+    withdraw_transfer(payment, reason="誤り", by=None)
+    assert (send_reminders(today=LATE), holds()) == (1, [])
+
+
+def test_no_deposit_is_looked_into_for_reminders_that_are_held_already(time_machine):
+    time_machine.move_to(noon(LATE))
+    owing()
+    load(as_csv(paid(32_560, name="ﾀﾆﾝ", on=DUE - timedelta(9))))
+    with CaptureQueriesContext(connection) as queries:
+        [reminder] = due_reminders(today=LATE + timedelta(30))
+    assert reminder.hold in {"bank", "stale"}
+    assert not any("billing_payername" in each["sql"] for each in queries)
+
+
+def test_an_amount_fits_whoever_has_invoices_that_add_up_to_it_but_for_a_fee():
+    one = owing(yen=10_000).advertiser
+    issued_invoice(advertiser=one, yen=20_000)
+    other = owing("カ）ベツ", yen=30_000).advertiser
+    matcher, fee = Matcher(), Issuer.objects.get().largest_bank_fee_yen
+
+    def fitted(yen, matcher=matcher):
+        return matcher.may_be_from(Deposit(yen=yen, payer="ﾀﾆﾝ", received_on=DUE))
+
+    assert fitted(33_000) == fitted(33_000 - fee) == {one.pk, other.pk}
+    assert fitted(33_001) == fitted(33_000 - fee - 1) == set()
+    assert fitted(22_000) == fitted(33_000, Matcher(only=[one.pk])) == {one.pk}
+
+
+def test_a_reminder_goes_only_on_fresh_news_of_the_bank(role_client, time_machine):
+    owing()
+    time_machine.move_to(noon(LATE))
+    lines = [*paid(-1, on=DUE), *paid(-1, on=date(2026, 6, 1)), *paid(-1, on=date(2026, 6, 5))]
+    accounting, last_weeks = role_client("accounting"), io.BytesIO(as_csv(lines[:2]))
+    preview = accounting.post(IMPORT, {"file": last_weeks})
+    said = messages_of(accounting.post(IMPORT, form_values(preview), follow=True))
+    assert said[1].startswith("The bank is known only through 2026-06-01, so reminders wait.")
+    assert holds() == ["stale"]
+    load(as_csv(lines))
+    later = [[each.hold for each in due_reminders(today=LATE + timedelta(n))] for n in (1, 2)]
+    assert later == [[None], ["stale"]]
+
+
+@pytest.mark.parametrize("name", ["ﾀﾞｲﾋﾖｳ", "ATM", ""])
+def test_a_deposit_booked_to_the_wrong_customer_warns_and_holds_the_payers_reminder(
+    role_client, time_machine, name
+):
+    owing(), owing("ホカ", yen=90_000)
+    time_machine.move_to(noon(LATE))
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(33_000, name=name, on=LATE)))
+    chosen = {"deposit": Deposit.objects.get().pk, "customer": BillableAdvertiserFactory().code}
+    said = messages_of(role_client("accounting").post(WAITING, chosen, follow=True))
+    assert said[1] == "¥33,000 of it is unallocated. Check the amount and the customer."
+    assert holds() == ["stray", None]
+
+
+def test_a_customer_who_pays_twice_under_its_own_name_holds_nobody_elses_reminder(
+    role_client, time_machine
+):
+    twice, _other = owing(), owing("ホカ")
+    time_machine.move_to(noon(LATE))
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(33_000, 33_000, on=LATE)))
+    second = Deposit.objects.get(status="waiting")
+    role_client("accounting").post(
+        WAITING, {"deposit": second.pk, "customer": twice.advertiser.code}
+    )
+    assert (advertiser_balance(twice.advertiser), holds()) == (-33_000, [None])
+
+
+def test_reminders_can_be_off_or_wait_for_approval(role_client, time_machine):
+    time_machine.move_to(noon(LATE))
+    edit(owing().advertiser, reminders="off")
+    asked, accounting = owing(), role_client("accounting")
+    Issuer.objects.update(reminders="approved")
+    url = reverse("admin:billing_invoice_reminders")
+    accounting.post(url, {"day": "2026/6/5"})
+    assert (holds(), send_reminders(today=LATE)) == (["approval"], 0)
+    accounting.post(url, {"reminder": form_values(accounting.get(url))["reminder"]})
+    assert OutboxItem.objects.get(kind="reminder_mail").key == f"{asked.pk}.3"
+
+
+def test_a_statement_that_begins_late_or_lacks_a_line_releases_no_reminder():
+    owing()
+    lines = [*paid(-1, on=DUE - timedelta(1)), *paid(33_000), *paid(-1, on=LATE)]
+    load(as_csv(lines[2:], opening=1_032_999))
+    assert holds() == ["bank"]
+    rows = as_csv(lines).split(b"\r\n")
+    load(b"\r\n".join(rows[:2] + rows[3:]))
+    assert holds() == ["gap"]
+    load(as_csv(lines))
+    assert (holds(), Coverage().gaps) == ([], [])
+
+
+def test_a_deposit_from_before_its_invoice_is_suggested_and_holds_the_reminder():
+    invoice = owing("")
+    Issuer.objects.update(bank_known_through=LATE)
+    load(as_csv(paid(32_560, on=date(2026, 3, 30))))
+    [match] = Matcher().suggestions(Deposit.objects.get())
+    assert (match.invoices, match.fee, holds()) == ([invoice], 440, ["deposit"])
