@@ -51,14 +51,19 @@ class SwapForm(RowsForm):
         theirs = Creative.objects.filter(advertiser__in=rows.values("contract__advertiser"))
         choice: Any = self.fields["creative"]
         choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
+        present = set(rows.values_list("creative", flat=True))
+        if not choice.queryset.exclude(pk__in=present - {None}).exists():
+            choice.help_text = _("There is nothing new to choose. Add it under Creatives first.")
         choice.shortest_slot = min(rows.values_list("seconds", flat=True), default=None)
         if renewals := list(renewals_of(rows).select_related("creative")):
             named = [f"{each} ({each.creative or _('no ad yet')})" for each in renewals]
             also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(named)}
             self.fields["in_renewals"].label = also
             # An ad that was chosen for the next period is not replaced unasked.
-            present = {None, *rows.values_list("creative", flat=True)}
-            self.initial["in_renewals"] = all(each.creative_id in present for each in renewals)
+            self.initial["in_renewals"] = {each.creative_id for each in renewals} <= {
+                None,
+                *present,
+            }
         else:
             del self.fields["in_renewals"]
 
@@ -112,7 +117,7 @@ class PlacementSteps(SummaryAdmin[Placement]):
         if placement.held_until:
             held = _("It is only held, until %(day)s.") % {"day": day_text(placement.held_until)}
             return NextStep(held, self.action_buttons(request, placement, "confirm_hold"))
-        return self._creative_step(request, placement) or _schools_step(request, placement)
+        return self._creative_step(request, placement) or self._schools_step(request, placement)
 
     def _creative_step(self, request: HttpRequest, placement: Placement) -> NextStep | None:
         creative, advertiser = placement.creative, placement.contract.advertiser
@@ -132,6 +137,27 @@ class PlacementSteps(SummaryAdmin[Placement]):
         url = reverse("admin:portal_creative_add", query={"advertiser": advertiser.pk})
         upload = page_button(request, url, _("Upload a creative"), needs=["portal.add_creative"])
         return NextStep(_("It waits for a creative from the advertiser."), upload)
+
+    def _schools_step(self, request: HttpRequest, placement: Placement) -> NextStep | None:
+        counts = _standings(placement)
+        url = list_url("portal_booking", placement=placement.pk, state="live")
+        buttons = page_button(request, url, _("See its schools"), needs=["portal.view_booking"])
+        if stuck := sum(counts[each] for each in STUCK):
+            waits = _("Schools that it does not reach: %(count)d.")
+            return NextStep(waits % {"count": stuck}, buttons)
+        if refused := counts[Standing.REFUSED]:
+            waits = _(
+                "Schools that refused this ad: %(count)d. Show another, or record a veto to free "
+                "their seconds."
+            )
+            url = reverse("admin:portal_veto_add", query={"placement": placement.pk})
+            veto = page_button(request, url, _("Record a school's veto"), needs=["portal.add_veto"])
+            swap = self.action_buttons(request, placement, "swap_creative")
+            return NextStep(waits % {"count": refused}, [*swap, *veto, *buttons])
+        if unanswered := counts[Standing.UNANSWERED]:
+            waits = _("Schools that have still to answer: %(count)d.")
+            return NextStep(waits % {"count": unanswered}, buttons)
+        return None
 
     @confirmed_action(
         description=_("Confirm the hold"),
@@ -196,19 +222,6 @@ class PlacementSteps(SummaryAdmin[Placement]):
 
 def _standings(placement: Placement) -> Counter[str]:
     return tally([placement], today=timezone.localdate())[placement.pk]
-
-
-def _schools_step(request: HttpRequest, placement: Placement) -> NextStep | None:
-    counts = _standings(placement)
-    url = list_url("portal_booking", placement=placement.pk, state="live")
-    buttons = page_button(request, url, _("See its schools"), needs=["portal.view_booking"])
-    if stuck := sum(counts[each] for each in STUCK):
-        waits = _("Schools that it does not reach: %(count)d.")
-        return NextStep(waits % {"count": stuck}, buttons)
-    if unanswered := counts[Standing.UNANSWERED]:
-        waits = _("Schools that have still to answer: %(count)d.")
-        return NextStep(waits % {"count": unanswered}, buttons)
-    return None
 
 
 def _usual_booking(contract: Contract) -> dict[str, Any]:

@@ -10,6 +10,7 @@ function recount() {
   const sum = ticked.reduce((yen, tick) => yen + Number(tick.dataset.yen), 0);
   document.getElementById("ticked").textContent = ticked.length;
   document.getElementById("sum")?.replaceChildren(sum.toLocaleString("en"));
+  form.querySelector("button.default").disabled = ticked.length === 0;
   all.checked = usual.length > 0 && usual.every((tick) => tick.checked);
 }
 

@@ -5,12 +5,14 @@ from datetime import timedelta
 import pytest
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from billing.invoicing.calendar import add_months, last_day, next_year_end
 from portal.models import Contact, School
 from tests.helpers.delivering import edit
 from tests.helpers.factories import (
     AdvertiserFactory,
+    ConsentFactory,
     ContractFactory,
     CreativeFactory,
     PlacementFactory,
@@ -75,6 +77,36 @@ def test_other_next_steps(admin_client):
     assert step_of(admin_client, ending.contract) == ["Renew"]
     assert step_of(admin_client, PlacementFactory(status="held")) == ["Confirm the hold"]
     assert step_of(admin_client, unconnected) == ["See its schools"]
+
+
+def test_an_ad_that_a_school_refused_leads_to_another_ad_or_a_veto(role_client):
+    school, sales = SchoolFactory(asks_first=True), role_client("sales")
+    placement = PlacementFactory(primary_school=school)
+    ConsentFactory(school=school, creative=placement.creative, agreed=False, reason="見本の理由")
+
+    steps = ["Swap the creative", "Record a school's veto", "See its schools"]
+    assert step_of(sales, placement) == steps
+
+    swap = sales.get(url_of(placement)).context["next_step"].buttons[0].url
+    assert "nothing new to choose" in sales.post(swap).text
+    CreativeFactory(advertiser=placement.contract.advertiser)
+    assert "nothing new to choose" not in sales.post(swap).text
+
+
+def test_breadcrumbs_lead_only_to_pages_of_the_menu(admin_client):
+    school = SchoolFactory()
+    record = url_of(school).removesuffix("change/")
+
+    def crumbs(url):
+        page = (
+            admin_client.get(url).text.partition('class="breadcrumbs">')[2].partition("</div>")[0]
+        )
+        return [each.strip() for each in strip_tags(page).split("&rsaquo;")]
+
+    assert crumbs(url_of(School)) == ["Home", "Schools"]
+    assert crumbs(url_of(school)) == ["Home", "Schools", str(school)]
+    assert crumbs(f"{record}history/") == ["Home", "Schools", str(school), "History"]
+    assert crumbs(reverse("admin:all_pages")) == ["Home", "All pages"]
 
 
 def test_a_refused_form_does_not_pass_for_the_records_state(admin_client):
