@@ -19,18 +19,19 @@ from tests.year.office import Office
 from tests.year.run import Year
 from tests.year.stage import Stage
 
-GUARDS = (
-    "consent",
-    "billed-elsewhere",
-    "overlap",
-    "closing",
-    "credits",
-    "bank",
-    "addressee",
-    "breaks",
-    "cron",
-    "matching",
-)
+# Each with the claim that must fail without it.
+GUARDS = {
+    "consent": "Screens: each school showed exactly what was sold and agreed to",
+    "billed-elsewhere": "Money: every yen agreed was billed once",
+    "credits": "Money: every dark day was credited, to the yen",
+    "overlap": "Money: each month's journal ties to the bank and to what was sold",
+    "closing": "Money: closed months never changed",
+    "bank": "Mail: nobody who had paid was reminded",
+    "addressee": "Mail: nobody got another's document",
+    "breaks": "No false alarm",
+    "cron": "No silent fault",
+    "matching": "Effort: under a known name, four deposits in five needed nobody",
+}
 
 
 def read_options():
@@ -97,6 +98,9 @@ def live_in(folder, options):
     totals = {"Seed": options.seed, "Invoices": len(account.bills), "Mails": len(office.mails)}
     totals["Seconds"] = round(time.monotonic() - started)
     table(tuple(totals), [f"{each:,}" for each in totals.values()])
+    if claim := GUARDS.get(options.without):
+        _examined, wrong = verdict[claim]
+        say(f"Without this guard, “{claim}” {'failed' if wrong else 'DID NOT FAIL'}.")
     problems = [f"{claim}: {each}" for claim, (_, wrong) in verdict.items() for each in wrong[:5]]
     return problems + [f"{claim}: nothing to examine" for claim, (n, _) in verdict.items() if not n]
 
