@@ -132,8 +132,10 @@ def main():
     folder.chmod(0o711)
     try:
         problems = live_in(folder, options)
-    finally:
-        shutil.rmtree(folder)
+    except BaseException as error:
+        error.add_note(f"PostgreSQL's log is kept in {folder}")
+        raise
+    shutil.rmtree(folder)
     say(*problems, "FAILED." if problems else "Passed.")
     sys.exit(bool(problems))
 

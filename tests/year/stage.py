@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import multiprocessing
 import os
 import time
@@ -49,27 +50,31 @@ def beside(work):
 
 
 class Clock:
-    """libfaketime reads the offset from a file at every call, so `now()` and defaults follow."""
+    """The server's time is the date of a file, plus the seconds for which it has run."""
 
-    def __init__(self, stack, folder, *, start):
+    def __init__(self, folder, *, start):
         self.file = folder / "clock"
-        self._real = time.time() - time.monotonic()
-        self._tell_database(start)
-        self._python = stack.enter_context(time_machine.travel(start))
+        self.file.touch()
+        os.utime(self.file, (start.timestamp(),) * 2)
+
+    def follow(self, stack, server):
+        """Python takes its time from the server that has just started."""
+        for _warm in range(3):
+            [now] = server.execute("SELECT clock_timestamp()").fetchone()
+        self._started = time.monotonic() - (now.timestamp() - self.file.stat().st_mtime)
+        self._python = stack.enter_context(time_machine.travel(now.timestamp()))
         time.time()  # It ticks from the first reading.
 
     def move_to(self, moment):
         """Never back: work that overran its hour makes the next start late."""
         if moment > datetime.now(moment.tzinfo):
-            self._tell_database(moment)
-            self._python.move_to(moment)
+            dated = math.ceil(moment.timestamp() - self._has_run())  # Only whole seconds are read.
+            os.utime(self.file, (dated, dated))
+            self._python.move_to(dated + self._has_run())
             time.time()
 
-    def _tell_database(self, moment):
-        draft = self.file.with_suffix(".next")
-        draft.write_text(f"{moment.timestamp() - self._real - time.monotonic():+.6f}")
-        draft.chmod(0o644)
-        draft.replace(self.file)
+    def _has_run(self):
+        return time.monotonic() - self._started
 
 
 class Stage:
@@ -80,9 +85,11 @@ class Stage:
         self.cluster.ensure_running()
         self.smtp = stack.enter_context(SmtpServer())
         self.stripe = stack.enter_context(StripeStandIn())
-        self.clock = Clock(stack, folder, start=start)
+        self.clock = Clock(folder, start=start)
         version = int((self.cluster.data / "PG_VERSION").read_text())
         self._restart_on_the_clock(version)
+        with self.connect() as server:
+            self.clock.follow(stack, server)
         self._start_django()
         if tables_from:
             copy_database(tables_from, to=address_of(self.cluster, NAME), version=version)
