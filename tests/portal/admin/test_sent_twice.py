@@ -2,9 +2,9 @@ import pytest
 from django.test import Client
 
 from billing.models import Charge
-from portal.models import Category, SentForm
+from portal.models import Category, Creative, SentForm
 from tests.helpers.concurrency import run_together
-from tests.helpers.factories import AdvertiserFactory
+from tests.helpers.factories import AdvertiserFactory, CreativeFactory
 from tests.helpers.pages import confirm, form_values, messages_of, url_of
 
 
@@ -65,3 +65,23 @@ def test_a_form_that_was_cut_off_is_not_carried_out_again(admin_client, charge):
 def test_a_discount_is_read_as_accountants_write_it(admin_client, charge, typed):
     confirm(admin_client, admin_client.get(url_of(Charge, "add")), **charge | {"yen": typed})
     assert Charge.objects.get().yen == -5_001
+
+
+def test_a_second_click_that_lands_on_the_next_page_presses_nothing(admin_page):
+    CreativeFactory.create_batch(3, status="submitted")
+    admin_page.goto("/admin/portal/creative/queue/")
+
+    def click(count):
+        admin_page.get_by_role("button", name="Approve", exact=True).first.hover()
+        admin_page.mouse.down(click_count=count)
+        admin_page.mouse.up(click_count=count)
+
+    with admin_page.expect_navigation():
+        click(1)
+    admin_page.evaluate("addEventListener('submit', () => sessionStorage.setItem('sent', 'yes'))")
+    click(2)
+    assert admin_page.evaluate("sessionStorage.getItem('sent')") is None
+    with admin_page.expect_navigation():
+        click(1)
+
+    assert Creative.objects.filter(status="submitted").count() == 1
