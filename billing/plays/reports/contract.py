@@ -88,11 +88,12 @@ def _fill(
         first, last = max(month, report.starts_on), min(last_day(month), report.ends_on)
         places = figures.places(figures.booked(first, last).filter(placement__contract=contract))
         its_rows = [row for row in rows if first <= row.day <= last]
+        sold = figures.sold_for(first, last).filter(placement__contract=contract)
         watched = {school for _pk, school in places} & figures.with_screens(screens, first, last)
         report.months.append(
             MonthLine(
                 month=month,
-                was_booked=bool(places or its_rows),
+                was_booked=bool(places or its_rows) or sold.exists(),
                 played=figures.total(its_rows) if its_rows or watched else None,
                 schools_played=len({row.school_id for row in its_rows if row.plays}),
             )

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from billing.documents.wording import days_of_a_month
@@ -103,7 +104,8 @@ class Report(Figures):
 def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report:
     """Raises RequestFailedError. Call it outside any transaction."""
     end, today = last_day(month), timezone.localdate(now)
-    own = places(booked(month, end).filter(placement__contract__advertiser=advertiser))
+    theirs = Q(placement__contract__advertiser=advertiser)
+    own = places(booked(month, end).filter(theirs))
     if is_kimiterrace():
         return _platform_report(advertiser, own, month=month, now=now)
     with open_transport() as transport:
@@ -127,7 +129,9 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
         credits=_credit_lines(advertiser, month),
         ads=ads_that_ran(rows or [], uncounted=uncounted, first=month, last=min(end, today)),
     )
-    if played or dark or not unwatched:
+    if not (own or played) and sold_for(month, end).filter(theirs, booked_on__gt=end).exists():
+        report.unmeasured_because = _("Its placements were entered in Keiji after this month.")
+    elif played or dark or not unwatched:
         report.totals = total(played)
         report.days = None if rows is None else _by_day(rows, month, today)
     return report
@@ -161,6 +165,11 @@ def _read_days(transport: Transport, advertiser: Advertiser, month: date) -> lis
 
 def booked(first: date, last: date) -> QuerySet[Booking]:
     """The bookings that were sold for any of these days."""
+    return sold_for(first, last).filter(booked_on__lte=last)
+
+
+def sold_for(first: date, last: date) -> QuerySet[Booking]:
+    """Also those that were entered afterwards, as on moving in. Nothing counted their plays."""
     status = Placement.Status
     return Booking.objects.filter(
         Q(placement__ends_on=None) | Q(placement__ends_on__gte=first),
@@ -170,7 +179,6 @@ def booked(first: date, last: date) -> QuerySet[Booking]:
         Q(placement__status__in=[status.CONFIRMED, status.ENDED])
         | Q(placement__status=status.CANCELLED, placement__publication__isnull=False),
         placement__starts_on__lte=last,
-        booked_on__lte=last,
     ).exclude(placement__contract__status=Contract.Status.DRAFT)
 
 

@@ -137,7 +137,9 @@ def contract_report_attachment(contract: Contract, *, now: datetime) -> Attachme
         raise RequestFailedError(
             failure.reason, failure.detail, permanent=failure.permanent
         ) from failure
-    if report.totals is None:
+    # Just after moving in, a total of 0 would be read as the whole contract's.
+    has_gaps = any(each.was_booked and each.played is None for each in report.months)
+    if report.totals is None or (has_gaps and not report.totals.plays):
         return None
     pictures = _pictures_to_mail(report.ads)
     content = pdf.render_contract(report, contract.advertiser, pictures=pictures)

@@ -160,6 +160,23 @@ def test_pupils_are_added_up_and_unknown_is_not_zero(contract, role_client):
     assert "生徒数の合計1,280人（生徒数が不明の1校を除く）" in text
 
 
+def test_months_from_before_moving_in_are_not_measured_and_no_renewal_says_0(contract):
+    placement = book(contract, plays=None)
+    placement.bookings.update(booked_on=JUNE)
+    screen_at(placement.primary_school.signage_id)
+
+    april = read_report(contract.advertiser, month=APRIL, now=NOW)
+    assert (april.totals, "entered in Keiji after" in april.unmeasured_because) == (None, True)
+    whole = read_contract_report(contract, now=NOW)
+    assert [(each.was_booked, each.played) for each in whole.months[:2]] == [(True, None)] * 2
+    assert whole.totals.plays == 0
+    assert contract_report_attachment(contract, now=NOW) is None
+
+    play(placement, "2026-06-02")
+    paper = text_of(contract_report_attachment(contract, now=NOW).content)
+    assert ("2026年4月未計測" in paper, "掲載なし" in paper) == (True, False)
+
+
 def test_a_school_that_was_connected_anew_is_one_line(contract):
     placement = book(contract, name="見本高校", pupils=500)
     with rebooking():
