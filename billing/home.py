@@ -28,7 +28,8 @@ from billing.models import (
 from billing.quotes.offer import stalled_quotes, unanswered_quotes
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
-from portal.models import User
+from portal.console.sales import is_new
+from portal.models import Contract, User
 
 
 def tasks(user: User, today: date) -> Iterator[Task]:
@@ -125,8 +126,14 @@ def figures(user: User, today: date) -> Iterator[Figure]:
 
 def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     if user.has_perm("billing.view_issuer"):
-        label = _("Enter your company's details for invoices")
+        label = _("Enter your company's details for quotes and invoices")
         yield FirstStep(label, Issuer.objects.exists(), list_url("billing_issuer"))
+    if user.has_perm("billing.add_quote") and is_new():
+        yield FirstStep(
+            _("Make your first sale, or import your contracts"),
+            Contract.objects.filter(status=Contract.Status.ACTIVE).exists(),
+            reverse("admin:billing_quote_sale"),
+        )
 
 
 def _sum(rows: QuerySet[Any], column: str) -> int:

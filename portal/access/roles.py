@@ -33,7 +33,7 @@ GRANTS: dict[str, dict[str, str]] = {
     "portal": _SALES_EDITS,
     "portal.advertiser": _SALES_EDITS | {"accounting": "view change"},
     "portal.booking": _ALL_VIEW,
-    "portal.category": _SALES_EDITS | {"review": EDIT},
+    "portal.category": _SALES_EDITS | {"review": EDIT, "operations": "view add"},
     "portal.creative": _SALES_EDITS | {"review": "view review"},
     "portal.school": _SCHOOLS,
     "portal.contact": _SCHOOLS,

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import date
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Task
-from portal.models import Advertiser, Contract, Creative, Placement, School, User
+from portal.models import Contract, Creative, Placement, School, User
 from portal.sales import deadlines
 from portal.sales.availability import months_from, seconds_sold
 from portal.sales.cuts import placements_cut
@@ -121,25 +122,32 @@ def figures(user: User, today: date) -> Iterator[Figure]:
         )
 
 
-def first_steps(user: User, today: date) -> Iterator[FirstStep]:
+def is_new() -> bool:
     """Once a placement has run its course, the way is known."""
-    if Placement.objects.filter(status=Placement.Status.ENDED).exists():
-        return
-    arrived = placements_that_are(ARRIVED, today=today)
+    return not Placement.objects.filter(status=Placement.Status.ENDED).exists()
+
+
+def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     connecting = (
-        _("Connect the schools to the receiver")
+        _("Give the schools their seconds for sale and list price, and connect them")
         if settings.SIGNAGE_URL
-        else _("Give the schools their seconds for sale")
+        else _("Give the schools their seconds for sale and list price")
     )
-    steps = (
-        (_("Import or add your schools"), School.objects.all()),
-        (connecting, connected_schools()),
-        (_("Add an advertiser"), Advertiser.objects.all()),
-        (_("Add a contract, and make it active"), Contract.objects.filter(status="active")),
+    schools = (_("Import or add your schools"), School.objects.all())
+    yield from _steps(user, schools, (connecting, connected_schools()))
+
+
+def steps_after_a_sale(user: User, today: date) -> Iterator[FirstStep]:
+    arrived = placements_that_are(ARRIVED, today=today)
+    yield from _steps(
+        user,
         (_("Upload a creative, and have it approved"), Creative.objects.filter(status="approved")),
-        (_("Book and confirm a placement, and see that it arrives"), arrived),
+        (_("Put it in the placement, and see that it arrives"), arrived),
     )
-    for label, rows in steps:
+
+
+def _steps(user: User, *steps: tuple[str, QuerySet[Any]]) -> Iterator[FirstStep]:
+    for label, rows in steps if is_new() else ():
         name = rows.model._meta.model_name
         if user.has_perm(f"portal.view_{name}"):
             yield FirstStep(label, rows.exists(), list_url(f"portal_{name}"))

@@ -183,6 +183,7 @@ HOME_PARTS = [
     "billing.home.figures",
     "portal.console.sales.first_steps",
     "billing.home.first_steps",
+    "portal.console.sales.steps_after_a_sale",
 ]
 if RECEIVE_ONLY:
     DAILY_STEPS = {name: DAILY_STEPS[name] for name in receive_only.DAILY_STEPS}

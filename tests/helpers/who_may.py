@@ -16,7 +16,7 @@ MODELS = {
     "portal.closedperiod": (STAFF, "SO", "SO", "SO"),
     "portal.consent": (STAFF, "", "", ""),
     "portal.contact": (STAFF, "SO", "SO", "SO"),
-    "portal.category": (STAFF, "SR", "SR", "SR"),
+    "portal.category": (STAFF, "SRO", "SR", "SR"),
     "portal.contract": (STAFF, "S", "S", "S"),
     "portal.creative": (STAFF, "S", "S", "S"),
     "portal.loop": (STAFF, "SO", "SO", "SO"),

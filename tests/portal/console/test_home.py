@@ -54,14 +54,14 @@ def test_each_count_links_to_exactly_the_rows_it_counts(admin_client):
 
 @pytest.mark.django_db(transaction=True)
 def test_an_empty_installation_shows_the_first_steps_until_they_are_done(admin_client):
-    assert [step.done for step in home(admin_client)["steps"]] == [False] * 7
+    assert [step.done for step in home(admin_client)["steps"]] == [False] * 6
 
     factories.SchoolFactory(signage_id=None)
-    assert [step.done for step in home(admin_client)["steps"]] == [True] + [False] * 6
+    assert [step.done for step in home(admin_client)["steps"]] == [True] + [False] * 5
 
     factories.PlacementFactory()
     issued_invoice()
-    assert [step.done for step in home(admin_client)["steps"]] == [True] * 5 + [False, True]
+    assert [step.done for step in home(admin_client)["steps"]] == [True] * 5 + [False]
 
     drain()
     assert home(admin_client)["steps"] == []
