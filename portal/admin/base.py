@@ -187,6 +187,11 @@ class ClassifiedAdmin(BaseAdmin[M]):
         except DATABASE_ERRORS as error:
             return self._refuse(request, classify(error, deleting=True))
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would blame the user's permissions for rows that keep anyone from deleting."""
+        rows, counts, forbidden, in_the_way = super().get_deleted_objects(objs, request)
+        return rows, counts, set() if in_the_way else forbidden, in_the_way
+
     def response_action(self, request: HttpRequest, queryset: models.QuerySet[M]) -> Any:
         deleting = "delete_selected" in request.POST.getlist("action")
         try:

@@ -3,12 +3,13 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from portal.admin.base import SalesAdmin
-from portal.console.display import link_to, name_some
-from portal.models import Veto
+from portal.console.display import link_to, name_some, record_url
+from portal.models import Placement, Veto
 from portal.sales.renewals import lift_vetoes, renewals_of
 
 
@@ -44,8 +45,20 @@ class VetoAdmin(SalesAdmin[Veto]):
             also = _("The veto also applies to its renewal: %(codes)s.")
             self.message_user(request, also % {"codes": name_some(renewals)})
 
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+        return super().render_delete_form(request, context | {"title": _("Lift the veto")})
+
     def delete_model(self, request: HttpRequest, obj: Veto) -> None:
+        vars(request)["lifted"] = obj
         self.delete_queryset(request, Veto.objects.filter(pk=obj.pk))
+
+    def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> HttpResponse:
+        """The placement's page says whether the school has the ad again, and why not."""
+        veto = vars(request)["lifted"]
+        self.message_user(request, _("The veto by %(school)s is lifted.") % {"school": veto.school})
+        if not request.user.has_perm("portal.view_placement"):
+            return HttpResponseRedirect(reverse("admin:index"))
+        return HttpResponseRedirect(record_url(Placement, veto.placement_id))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Veto]) -> None:
         if renewals := lift_vetoes(queryset):

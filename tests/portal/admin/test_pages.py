@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from portal import models
 from portal.booking import rebooking
 from tests.helpers import factories
+from tests.helpers.billing_factories import issued_invoice
 from tests.helpers.delivering import drain
 from tests.helpers.pages import confirm, messages_of, submit, url_of
 
@@ -167,6 +168,27 @@ def test_a_placement_that_never_aired_can_be_deleted(transactional_db, admin_cli
     confirm(admin_client, admin_client.get(url_of(placement, "delete")))
 
     assert not models.Placement.objects.exists()
+
+
+def test_a_record_in_use_is_not_blamed_on_permissions(transactional_db, admin_client):
+    advertiser = issued_invoice().advertiser
+
+    page = admin_client.get(url_of(advertiser, "delete")).text
+
+    assert ("these records still use it" in page, "permission" in page) == (True, False)
+
+
+def test_lifting_a_veto_ends_on_the_placement(transactional_db, role_client):
+    placement, sales = factories.placement_on_loop(), role_client("sales")
+    school = placement.loop.schools.last()
+    with rebooking():
+        veto = models.Veto.objects.create(placement=placement, school=school, reason="見本")
+
+    page = confirm(sales, sales.get(url_of(veto, "delete")))
+
+    assert messages_of(page) == [f"The veto by {school} is lifted."]
+    assert page.redirect_chain[-1][0] == url_of(placement)
+    assert placement.bookings.live().filter(school=school).exists()
 
 
 def test_a_placement_that_was_on_air_stays_and_the_page_says_why(transactional_db, admin_client):
