@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -136,9 +137,23 @@ class LoopAdmin(SheetAdmin[Loop], SalesAdmin[Loop]):
         loop = form.instance
         if joining := form.joining():
             loops.add_to_loop(loop=loop, schools=joining, user_id=request.user.pk)
+            warn_of_strangers(self, request, schools=joining)
         if leaving := form.cleaned_data["take_out"]:
             left = loops.take_out_of_loop(loop=loop, schools=leaving)
             warn_of_primary_schools(self, request, loop=loop, schools=left)
+
+
+def warn_of_strangers(
+    model_admin: admin.ModelAdmin[Any], request: HttpRequest, *, schools: Iterable[School]
+) -> None:
+    """A mistyped code is likely to be some other school's on the ministry's list."""
+    if strangers := sorted(str(each) for each in schools if each.rotation_seconds is None):
+        warning = _(
+            "These have no seconds for sale, so no ad reaches them yet: %(schools)s. "
+            "If they are not the schools that you meant, take them out of the loop."
+        )
+        text = warning % {"schools": name_some(strangers)}
+        model_admin.message_user(request, text, messages.WARNING)
 
 
 def warn_of_primary_schools(

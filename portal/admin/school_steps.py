@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from portal.admin.actions import asks_before_takedown, confirmed_action
 from portal.admin.buttons import ButtonAdmin
 from portal.admin.fields import DayField, TextField
-from portal.admin.loops import warn_of_primary_schools
+from portal.admin.loops import warn_of_primary_schools, warn_of_strangers
 from portal.console.bulk import BulkResult
 from portal.console.display import name_some
 from portal.models import Calendar, Loop, LoopSchool, Placement, School
@@ -97,6 +97,7 @@ class SchoolSteps(ButtonAdmin[School]):
         self, request: HttpRequest, schools: Schools, *, loop: Loop
     ) -> BulkResult[School]:
         added = loops.add_to_loop(loop=loop, schools=schools, user_id=request.user.pk)
+        warn_of_strangers(self, request, schools=added)
         return BulkResult.among(schools, done=added, otherwise=_("Already in the loop."))
 
     @confirmed_action(
@@ -127,7 +128,10 @@ class SchoolSteps(ButtonAdmin[School]):
 
     @confirmed_action(
         description=_("Choose the calendar"),
-        explanation=_("It counts for past days too. Each school keeps its own exceptions."),
+        explanation=_(
+            "It counts for past days too. Each school keeps its own exceptions, and no longer has "
+            "the breaks of its old calendar."
+        ),
         permissions=["change"],
         form=ChooseCalendarForm,
     )

@@ -115,11 +115,11 @@ def loop_rooms(
 
 
 def seconds_sold(months: Sequence[date], *, today: date) -> dict[date, tuple[int, int]]:
-    """Confirmed and held, over all schools, on an average day of each month."""
+    """Confirmed and held, over all connected schools, on an average day of each month."""
     running = Q(placement__status="confirmed") | Q(placement__held_until__gte=today)
     periods = (
         Booking.objects.live()
-        .filter(running)
+        .filter(running, signage_id__isnull=False)
         .values_list("placement__status", "placement__starts_on", "placement__ends_on")
     )
     totals = list(periods.annotate(Sum("placement__seconds")).order_by())

@@ -41,6 +41,20 @@ def test_an_unknown_code_is_named_and_nothing_is_added(admin_client):
     assert not loop.members.exists()
 
 
+def test_a_school_with_nothing_for_sale_is_named_as_it_joins(admin_client):
+    ours = factories.SchoolFactory()
+    stranger = factories.SchoolFactory(signage_id=None, rotation_seconds=None)
+    by_form, by_action = factories.LoopFactory.create_batch(2)
+
+    pages = [
+        submit(admin_client, url_of(by_form), add_codes=f"{ours.code} {stranger.code}"),
+        run_action(admin_client, "add_to_loop", [ours, stranger], loop=by_action.pk),
+    ]
+
+    for page in pages:
+        assert f"so no ad reaches them yet: {stranger}. " in messages_of(page)[0]
+
+
 def test_a_school_cannot_join_and_leave_in_one_save(admin_client):
     school = factories.SchoolFactory()
     loop = factories.LoopFactory(schools=[school])
