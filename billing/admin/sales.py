@@ -32,7 +32,7 @@ from billing.ledger.unsettled import contracts_that_are
 from billing.models import Account, Invoice, Quote
 from billing.quotes.offer import QuoteState, states_of, unanswered_quotes
 from billing.quotes.offering import quote_again
-from delivery.advertisers.mail import ask_for_creatives
+from delivery.advertisers.mail import ask_for_creatives, last_asked_at
 from portal.admin.actions import confirmed_action
 from portal.admin.advertisers import RECORDS_SHOWN, AdvertiserAdmin
 from portal.admin.contracts import ContractAdmin
@@ -40,6 +40,7 @@ from portal.admin.summaries import Button, NextStep, page_button
 from portal.console.bulk import BulkResult
 from portal.console.display import record_url
 from portal.db.queries import ids_now
+from portal.formats.dates import day_text
 from portal.models import Advertiser, Contract, Creative, Placement
 from portal.models.contracts import BillingTiming
 
@@ -205,6 +206,9 @@ class BilledAdvertiserAdmin(AdvertiserAdmin):
             return NextStep(_("It has no contract yet."), _sale_button(request, advertiser))
         is_sold = advertiser.contracts.filter(status=Contract.Status.ACTIVE).exists()
         if is_sold and not advertiser.creatives.filter(status=Creative.Status.APPROVED).exists():
+            if asked_at := last_asked_at(advertiser):
+                asked = _("It has no approved creative, and was asked for one on %(day)s.")
+                return NextStep(asked % {"day": day_text(timezone.localdate(asked_at))})
             ask = self.action_buttons(request, advertiser, "ask_for_creative")
             return NextStep(_("It has an active contract, and no approved creative."), ask)
         empty = Placement.objects.filter(

@@ -79,7 +79,7 @@ class PaymentReconciler(Reconciler):
         to_fix = ngettext("%(count)d thing to fix.", "%(count)d things to fix.", count)
         verdict = to_fix % {"count": count} if count else _("Nothing to fix.")
         if not run.figures:
-            return " ".join([verdict, _("Stripe was not compared: STRIPE_SECRET_KEY is not set.")])
+            return " ".join([verdict, _("Stripe was not compared: card payment is not set up.")])
         return " ".join([verdict, *_both_sides(run.figures)])
 
     def has_sides(self, run: Run) -> bool:

@@ -203,10 +203,7 @@ class FindingAdmin(RecoveryAdmin[Finding]):
 
     @confirmed_action(
         description=_("Accept"),
-        explanation=_(
-            "These differences stay as they are. One reopens if its values change. While one of "
-            "our placements has an extra ad, no change to it but a removal can be delivered."
-        ),
+        explanation=_("These differences stay as they are. One reopens if its values change."),
         permissions=["accept"],
         form=ReasonForm,
         fingerprint=resolving.fingerprint,

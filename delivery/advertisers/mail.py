@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from django.db import transaction
 from django.utils.translation import gettext
@@ -44,6 +45,12 @@ def ask_for_creatives(advertisers: Iterable[Advertiser]) -> BulkResult[Advertise
                 repeat = gettext("A mail that asks for a creative is on its way already.")
                 result.add(advertiser, obstacle=None if due else repeat)
     return result
+
+
+def last_asked_at(advertiser: Advertiser) -> datetime | None:
+    """A request that could not be mailed does not count."""
+    requests = _requests_to(advertiser.contacts.all()).filter(state__in=[*CLAIMABLE, "sent"])
+    return requests.order_by("created_at").values_list("created_at", flat=True).last()
 
 
 def _requests_to(contacts: Iterable[Contact]) -> OutboxItemQuerySet:

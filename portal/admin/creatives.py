@@ -126,6 +126,9 @@ class CreativeAdmin(SalesAdmin[Creative]):
             creative = form.instance
             for warning in flaws_on_screen(creative) + cuts_of_creatives([creative])[creative.pk]:
                 self.message_user(request, warning, messages.WARNING)
+        if form.instance.status == Creative.Status.DRAFT:
+            draft = _("It is a draft. Nobody reviews it until you press “Submit for review”.")
+            self.message_user(request, draft, messages.INFO)
 
     def _may_upload(self, request: HttpRequest, object_id: str | None) -> bool:
         if object_id is None:

@@ -2,7 +2,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
@@ -51,6 +51,12 @@ class UserAdmin(ButtonAdmin[User], ClassifiedAdmin[User], auth_admin.UserAdmin[U
         if not change:
             obj.is_staff = True  # The admin is all there is to sign in to.
         super().save_model(request, obj, form, change)
+        if not change and not (obj.email and form.cleaned_data["groups"]):
+            lacking = _(
+                "Without a group, a user can open nothing. Without a mail address, they get no "
+                "findings by mail and cannot reset their password."
+            )
+            self.message_user(request, lacking, messages.WARNING)
         # Django only ignores such a user's sessions, and they would come back with the tick.
         if change and {"is_active", "is_staff"} & set(form.changed_data):
             lockout.end_sessions(obj)

@@ -83,6 +83,12 @@ _NAMES = """
     JOIN portal_school school ON school.id = lost.school_id
     ORDER BY placement.code, school.code
 """
+_ADVERTISERS = """
+    SELECT placement.code, advertiser.name FROM portal_placement placement
+    JOIN portal_contract contract ON contract.id = placement.contract_id
+    JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id
+    WHERE placement.code = ANY (%s)
+"""
 
 
 class Takedown(NamedTuple):
@@ -119,6 +125,14 @@ class TakedownNotAgreedError(Exception):
         for ad in self.ads:
             schools[ad.placement_code].append(f"{ad.school_name} ({ad.school_code})")
         return list(schools.items())
+
+    def by_advertiser(self) -> list[tuple[str, str, list[str]]]:
+        """The same, each after its advertiser's name. A code alone tells staff little."""
+        rows = self.by_placement()
+        with connection.cursor() as cursor:
+            cursor.execute(_ADVERTISERS, [[code for code, _schools in rows]])
+            names = dict(cursor.fetchall())
+        return [(names.get(code, ""), code, schools) for code, schools in rows]
 
 
 @contextmanager

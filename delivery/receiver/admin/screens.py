@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from delivery.receiver.admin.preview import preview_link
 from delivery.receiver.models import PlacementRecord, PlayCount, Screen, UnplayableFile
@@ -43,7 +44,7 @@ STATES = {
     "too_old": (_("Browser too old"), Tone.BAD),
     "offline": (_("Offline"), Tone.WARNING),
     "unheard": (_("Never heard from"), Tone.BUSY),
-    "revoked": (_("Revoked"), Tone.QUIET),
+    "revoked": (pgettext_lazy("screen", "Revoked"), Tone.QUIET),
 }
 
 

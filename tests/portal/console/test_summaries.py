@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from billing.invoicing.calendar import add_months, last_day, next_year_end
+from delivery.models import OutboxItem
 from portal.models import Contact, School
 from tests.helpers.delivering import edit
 from tests.helpers.factories import (
@@ -58,7 +59,10 @@ def test_the_next_step_follows_a_sale_from_its_quote_to_its_ad(role_client):
     assert steps() == [["Accepted", "Declined"], ["Accepted", "Declined"], ["Open the contract"]]
     assert step_of(role_client("accounting"), quote.contract) == []
     run_action(sales, "accept", [quote])
-    assert steps() == [["Ask for a creative"], ["Open the placement"], ["Upload a creative"]]
+    assert steps() == [[], ["Open the placement"], ["Upload a creative"]]
+    assert f"was asked for one on {TODAY}" in summary_of(sales, quote.advertiser)
+    OutboxItem.objects.filter(kind="creative_request").delete()
+    assert step_of(sales, quote.advertiser) == ["Ask for a creative"]
     creative = CreativeFactory(advertiser=quote.advertiser, status="submitted")
     assert steps() == [["Open the creative"], ["Open the placement"], ["Open the creative"]]
     edit(creative, status="approved")
@@ -161,6 +165,8 @@ def test_home_charts_the_seconds_sold_and_the_years_sales(role_client):
     PlacementFactory(contract=year, primary_school=school, seconds=20)
     draft = ContractFactory(status="draft", starts_on=month, ends_on=last_day(month))
     PlacementFactory(contract=draft, primary_school=school, seconds=30, status="held")
+    stranger = SchoolFactory(signage_id=None, rotation_seconds=None)
+    PlacementFactory(contract=year, primary_school=stranger, seconds=20)
 
     seconds, sales = role_client("sales").get("/admin/").context["home"]["charts"]
 
