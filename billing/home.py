@@ -28,7 +28,7 @@ from billing.models import (
 from billing.quotes.offer import stalled_quotes, unanswered_quotes
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
-from portal.console.sales import is_new
+from portal.console.sales import is_starting_out
 from portal.models import Contract, User
 
 
@@ -128,7 +128,7 @@ def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     if user.has_perm("billing.view_issuer"):
         label = _("Enter your company's details for quotes and invoices")
         yield FirstStep(label, Issuer.objects.exists(), list_url("billing_issuer"))
-    if user.has_perm("billing.add_quote") and is_new():
+    if user.has_perm("billing.add_quote") and is_starting_out():
         yield FirstStep(
             _("Make your first sale, or import your contracts"),
             Contract.objects.filter(status=Contract.Status.ACTIVE).exists(),

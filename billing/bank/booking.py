@@ -8,13 +8,14 @@ from django.apps import apps
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from billing.bank.matching import Match, Matcher
+from billing.bank.matching import Match, Matcher, cancelled_by
 from billing.bank.names import Names, read_name
 from billing.invoicing.credit_notes import CreditRefusedError
 from billing.ledger.mistakes import release_deposit, withdraw_transfer
 from billing.ledger.payments import MoneyRefusedError
 from billing.ledger.transfers import enter_transfer
 from billing.models import BankStatement, Deposit, PayerName
+from billing.models.bank import WITH_PAYMENT
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
@@ -128,14 +129,16 @@ def doubts_about(deposits: Iterable[Deposit]) -> dict[int, str]:
     """Why each of these that is never booked without a person is left to one."""
     doubtful = [each for each in deposits if each.is_doubtful]
     history = apps.get_model("billing.DepositEvent").objects.filter(pgh_obj__in=doubtful)
-    undone = set(history.exclude(status=Status.WAITING).values_list("pgh_obj", flat=True))
-    corrections = Deposit.objects.filter(is_correction=True, status=Status.WAITING)
-    cancelled = {abs(yen) for yen in corrections.values_list("yen", flat=True)}
+    decided = history.exclude(status=Status.WAITING).order_by("pgh_id")
+    undone = dict(decided.values_list("pgh_obj", "status"))
+    is_cancelled = cancelled_by(Deposit.objects.filter(is_correction=True, status=Status.WAITING))
 
     def doubt(deposit: Deposit) -> str:
-        if deposit.pk in undone:
+        if undone.get(deposit.pk) in WITH_PAYMENT:
             return _("Its match was undone, so Keiji does not match it by itself. Choose again.")
-        if deposit.yen in cancelled:
+        if deposit.pk in undone:
+            return _("It had been set aside, so Keiji does not match it by itself.")
+        if is_cancelled(deposit):
             return _("The bank has cancelled this amount. If it meant this one, set both aside.")
         if deposit.received_on > timezone.localdate(deposit.created_at):
             return _("Its day had not come when it was imported. Check that the money has arrived.")

@@ -13,7 +13,7 @@ from billing.bank.booking import REFUSALS, book
 from billing.bank.coverage import gaps_between
 from billing.bank.layouts import Layout
 from billing.bank.lines import Line, Statement
-from billing.bank.matching import Match, Matcher
+from billing.bank.matching import Match, Matcher, cancelled_by
 from billing.bank.names import read_name
 from billing.bank.reading import read_statements
 from billing.models import BankLayout, BankStatement, Deposit
@@ -135,15 +135,11 @@ def _plan(
     ends = {day for each in outcome.statements for day in (each.starts_on, each.ends_on)}
     gaps = gaps_between([*earlier, *outcome.statements])
     outcome.warnings += [str(gap) for gap in gaps if ends & set(gap)]
-    corrections = [*Deposit.objects.filter(is_correction=True, status=Status.WAITING), *new]
-    cancelled = {
-        (abs(each.yen), read_name(each.payer).key) for each in corrections if each.is_correction
-    }
+    corrections = Deposit.objects.filter(is_correction=True, status=Status.WAITING)
+    is_cancelled = cancelled_by([*corrections, *new])
     alike = Counter(each.yen for each in new)
     for deposit in new:
-        key = read_name(deposit.payer).key
-        is_cancelled = bool({(deposit.yen, key), (deposit.yen, "")} & cancelled)
-        deposit.is_doubtful |= is_cancelled or deposit.received_on > today
+        deposit.is_doubtful |= is_cancelled(deposit) or deposit.received_on > today
         deposit.created_by = by
         ruled = matcher.rule_for(deposit)
         match = None if ruled else matcher.certain(deposit, is_alone=alike[deposit.yen] == 1)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
@@ -293,3 +293,13 @@ def _sent_on(invoice: Invoice) -> date:
 def _distance(match: Match, deposit: Deposit) -> tuple[bool, int, timedelta]:
     day = match.typed.received_on if match.typed else match.invoices[0].due_on
     return not match.typed, match.fee, abs(day - deposit.received_on)
+
+
+def cancelled_by(lines: Iterable[Deposit]) -> Callable[[Deposit], bool]:
+    """Tells whether a correction among these has a deposit's amount, and its name or none."""
+    taken_back = {
+        (abs(each.yen), read_name(each.payer).key) for each in lines if each.is_correction
+    }
+    return lambda deposit: any(
+        (deposit.yen, name) in taken_back for name in (read_name(deposit.payer).key, "")
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -48,9 +49,12 @@ def ask_for_creatives(advertisers: Iterable[Advertiser]) -> BulkResult[Advertise
 
 
 def last_asked_at(advertiser: Advertiser) -> datetime | None:
-    """A request that could not be mailed does not count."""
-    requests = _requests_to(advertiser.contacts.all()).filter(state__in=[*CLAIMABLE, "sent"])
-    return requests.order_by("created_at").values_list("created_at", flat=True).last()
+    """When the latest request was mailed, unless a creative has come since."""
+    sent = _requests_to(advertiser.contacts.all()).filter(state=OutboxItem.State.SENT)
+    asked_at: datetime | None = sent.aggregate(at=Max("finished_at"))["at"]
+    if asked_at and advertiser.creatives.filter(created_at__gt=asked_at).exists():
+        return None
+    return asked_at
 
 
 def _requests_to(contacts: Iterable[Contact]) -> OutboxItemQuerySet:

@@ -1,6 +1,6 @@
 """What the portal's pages show of delivery. Their templates check the permissions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,7 +21,7 @@ from delivery.outbox import explain
 from delivery.outbox.causes import Cause
 from delivery.publishing.standing import late_removals
 from delivery.publishing.status import PlacementStatus
-from delivery.reconciliation.ads.kinds import EXTRA
+from delivery.reconciliation.ads.removals import about_extra_ads
 from delivery.reconciliation.base import describe, kind_of
 from delivery.schools.asking import mails_to
 from delivery.schools.screens import SchoolScreen, screens_of
@@ -32,6 +32,7 @@ ITEMS_SHOWN = 20
 REMOVALS_SHOWN = 5
 
 register = template.Library()
+register.filter(about_extra_ads)
 
 
 register.simple_tag(explain.outbox_url)
@@ -129,8 +130,3 @@ def shown_period(ad: dict[str, Any]) -> str:
 @register.simple_tag
 def other_signage_host() -> str:
     return urlsplit(settings.SIGNAGE_URL).hostname or ""
-
-
-@register.filter
-def has_extra_ads(findings: Iterable[Finding]) -> bool:
-    return any((each.subject, each.kind) == ("ads", EXTRA) for each in findings)

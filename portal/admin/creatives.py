@@ -127,8 +127,8 @@ class CreativeAdmin(SalesAdmin[Creative]):
             for warning in flaws_on_screen(creative) + cuts_of_creatives([creative])[creative.pk]:
                 self.message_user(request, warning, messages.WARNING)
         if form.instance.status == Creative.Status.DRAFT:
-            draft = _("It is a draft. Nobody reviews it until you press “Submit for review”.")
-            self.message_user(request, draft, messages.INFO)
+            draft = _("“%(title)s” is a draft. To have it reviewed, press “Submit for review”.")
+            self.message_user(request, draft % {"title": form.instance.title})
 
     def _may_upload(self, request: HttpRequest, object_id: str | None) -> bool:
         if object_id is None:

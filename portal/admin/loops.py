@@ -146,14 +146,8 @@ class LoopAdmin(SheetAdmin[Loop], SalesAdmin[Loop]):
 def warn_of_strangers(
     model_admin: admin.ModelAdmin[Any], request: HttpRequest, *, schools: Iterable[School]
 ) -> None:
-    """A mistyped code is likely to be some other school's on the ministry's list."""
-    if strangers := sorted(str(each) for each in schools if each.rotation_seconds is None):
-        warning = _(
-            "These have no seconds for sale, so no ad reaches them yet: %(schools)s. "
-            "If they are not the schools that you meant, take them out of the loop."
-        )
-        text = warning % {"schools": name_some(strangers)}
-        model_admin.message_user(request, text, messages.WARNING)
+    if warning := loops.doubt_about_joining(schools):
+        model_admin.message_user(request, warning, messages.WARNING)
 
 
 def warn_of_primary_schools(

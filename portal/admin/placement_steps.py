@@ -52,7 +52,8 @@ class SwapForm(RowsForm):
         choice: Any = self.fields["creative"]
         choice.queryset = theirs.exclude(status=Creative.Status.REVOKED)
         present = set(rows.values_list("creative", flat=True))
-        if not choice.queryset.exclude(pk__in=present - {None}).exists():
+        shown_by_all = present - {None} if len(present) == 1 else ()
+        if not choice.queryset.exclude(pk__in=shown_by_all).exists():
             choice.help_text = _("There is nothing new to choose. Add it under Creatives first.")
         choice.shortest_slot = min(rows.values_list("seconds", flat=True), default=None)
         if renewals := list(renewals_of(rows).select_related("creative")):
@@ -60,10 +61,8 @@ class SwapForm(RowsForm):
             also = _("Swap it in the renewals too: %(codes)s") % {"codes": name_some(named)}
             self.fields["in_renewals"].label = also
             # An ad that was chosen for the next period is not replaced unasked.
-            self.initial["in_renewals"] = {each.creative_id for each in renewals} <= {
-                None,
-                *present,
-            }
+            unchosen = {None, *present}
+            self.initial["in_renewals"] = all(each.creative_id in unchosen for each in renewals)
         else:
             del self.fields["in_renewals"]
 

@@ -51,12 +51,12 @@ class UserAdmin(ButtonAdmin[User], ClassifiedAdmin[User], auth_admin.UserAdmin[U
         if not change:
             obj.is_staff = True  # The admin is all there is to sign in to.
         super().save_model(request, obj, form, change)
-        if not change and not (obj.email and form.cleaned_data["groups"]):
-            lacking = _(
-                "Without a group, a user can open nothing. Without a mail address, they get no "
-                "findings by mail and cannot reset their password."
-            )
-            self.message_user(request, lacking, messages.WARNING)
+        if not change and not form.cleaned_data.get("groups"):
+            idle = _("This user can open nothing until a superuser adds them to a group.")
+            self.message_user(request, idle, messages.WARNING)
+        if not change and not obj.email:
+            unheard = _("With no mail address, this user gets no findings and no password reset.")
+            self.message_user(request, unheard, messages.WARNING)
         # Django only ignores such a user's sessions, and they would come back with the tick.
         if change and {"is_active", "is_staff"} & set(form.changed_data):
             lockout.end_sessions(obj)

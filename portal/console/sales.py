@@ -122,16 +122,16 @@ def figures(user: User, today: date) -> Iterator[Figure]:
         )
 
 
-def is_new() -> bool:
+def is_starting_out() -> bool:
     """Once a placement has run its course, the way is known."""
     return not Placement.objects.filter(status=Placement.Status.ENDED).exists()
 
 
 def first_steps(user: User, today: date) -> Iterator[FirstStep]:
     connecting = (
-        _("Give the schools their seconds for sale and list price, and connect them")
+        _("Give the schools their seconds for sale, and connect them")
         if settings.SIGNAGE_URL
-        else _("Give the schools their seconds for sale and list price")
+        else _("Give the schools their seconds for sale")
     )
     schools = (_("Import or add your schools"), School.objects.all())
     yield from _steps(user, schools, (connecting, connected_schools()))
@@ -147,7 +147,7 @@ def steps_after_a_sale(user: User, today: date) -> Iterator[FirstStep]:
 
 
 def _steps(user: User, *steps: tuple[str, QuerySet[Any]]) -> Iterator[FirstStep]:
-    for label, rows in steps if is_new() else ():
+    for label, rows in steps if is_starting_out() else ():
         name = rows.model._meta.model_name
         if user.has_perm(f"portal.view_{name}"):
             yield FirstStep(label, rows.exists(), list_url(f"portal_{name}"))

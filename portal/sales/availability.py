@@ -11,6 +11,7 @@ from django.db.models import Q, Sum
 
 from portal.models import Booking, LoopSchool, School
 from portal.models.rotation_rule import stretches_sql
+from portal.sales.standing import connected_schools
 
 _SCHOOLS = "%(schools)s::bigint[]"
 _PEAKS = f"""
@@ -119,7 +120,7 @@ def seconds_sold(months: Sequence[date], *, today: date) -> dict[date, tuple[int
     running = Q(placement__status="confirmed") | Q(placement__held_until__gte=today)
     periods = (
         Booking.objects.live()
-        .filter(running, signage_id__isnull=False)
+        .filter(running, school__in=connected_schools())
         .values_list("placement__status", "placement__starts_on", "placement__ends_on")
     )
     totals = list(periods.annotate(Sum("placement__seconds")).order_by())

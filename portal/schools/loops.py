@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from portal.booking import rebooking
+from portal.console.display import name_some
 from portal.models import Loop, LoopSchool, Placement, PlacementSchool, School
 from portal.models.placements import RUNNING
 
@@ -43,3 +45,13 @@ def still_booked_as_primary(*, loop: Loop, schools: Iterable[School]) -> list[Pl
     """The loop's placements that these schools keep although they have left it."""
     placements = loop.placements.filter(primary_school__in=schools, status__in=RUNNING)
     return list(placements.select_related("primary_school"))
+
+
+def doubt_about_joining(schools: Iterable[School]) -> str:
+    """A mistyped code is likely to be some other school's on the ministry's list."""
+    if not (strangers := sorted(str(each) for each in schools if not each.rotation_seconds)):
+        return ""
+    return _(
+        "These have no seconds for sale, so no ad reaches them yet: %(schools)s. "
+        "If they are not the schools that you meant, take them out of the loop."
+    ) % {"schools": name_some(strangers)}

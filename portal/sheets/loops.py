@@ -6,6 +6,7 @@ from django.db.models import Prefetch, QuerySet
 from django.utils.translation import gettext as _
 
 from portal.models import Loop, LoopSchool, School, User
+from portal.schools.loops import doubt_about_joining
 from portal.sheets import cells, columns
 from portal.sheets.kind import ImportResult, SheetKind
 from portal.sheets.records import Batch, Draft, Index, as_row, permissions_for
@@ -63,6 +64,8 @@ def _save(entries: list[Entry], outcome: ImportResult, *, by: User | None) -> No
         if "schools" not in draft.entry.values:
             continue
         members = {} if draft.is_new else {m.school: m.pk for m in draft.record.members.all()}
+        if doubt := doubt_about_joining(set(listed[draft.record]) - members.keys()):
+            outcome.warn(doubt, draft.entry.place_of("schools"))
         for school in listed[draft.record]:
             if members.pop(school, None) is None:
                 joining.append(

@@ -31,6 +31,10 @@ class ContractReport(figures.Figures):
     is_partial: bool
     months: list[MonthLine] = []
 
+    @property
+    def has_unmeasured_months(self) -> bool:
+        return any(each.was_booked and each.played is None for each in self.months)
+
 
 def read_contract_report(contract: Contract, *, now: datetime) -> ContractReport:
     """Raises RequestFailedError. Call it outside any transaction."""

@@ -126,7 +126,7 @@ class ReportMailHandler(CustomerMailHandler):
 
 
 def contract_report_attachment(contract: Contract, *, now: datetime) -> Attachment | None:
-    """The whole contract to date, or None if nothing was measured. Call it outside a transaction.
+    """The whole contract to date, or None if too little was measured. Call it in no transaction.
 
     Raises RequestFailedError if the receiver fails, or the storage that holds the pictures is down.
     """
@@ -138,8 +138,7 @@ def contract_report_attachment(contract: Contract, *, now: datetime) -> Attachme
             failure.reason, failure.detail, permanent=failure.permanent
         ) from failure
     # Just after moving in, a total of 0 would be read as the whole contract's.
-    has_gaps = any(each.was_booked and each.played is None for each in report.months)
-    if report.totals is None or (has_gaps and not report.totals.plays):
+    if report.totals is None or (report.has_unmeasured_months and not report.totals.plays):
         return None
     pictures = _pictures_to_mail(report.ads)
     content = pdf.render_contract(report, contract.advertiser, pictures=pictures)

@@ -124,8 +124,7 @@ def render_contract(
         section(pages, "月別の実績")
         pages.table(_MONTH_COLUMNS, [_month_cells(each) for each in report.months])
     _schools(pages, report)
-    has_gaps = any(each.was_booked and not each.played for each in report.months)
-    _notes(pages, report, own=[], has_gaps=has_gaps, names=[recipient, issuer])
+    _notes(pages, report, own=[], has_gaps=report.has_unmeasured_months, names=[recipient, issuer])
     return pages.to_pdf(title=title, author=issuer, made_at=report.read_at)
 
 

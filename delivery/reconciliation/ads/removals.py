@@ -32,10 +32,14 @@ class Extra(NamedTuple):
         return hashlib.sha256(repr([row.ad for row in self.rows]).encode()).hexdigest()
 
 
+def about_extra_ads(findings: Iterable[Finding]) -> list[Finding]:
+    return [each for each in findings if (each.subject, each.kind) == ("ads", kinds.EXTRA)]
+
+
 def find_extras(findings: Sequence[Finding]) -> tuple[list[Extra], BulkResult[Finding]]:
     """The rows as the receiver has them now, and the findings that have none to remove."""
     result, extras = BulkResult[Finding](), []
-    wanted = [each for each in findings if (each.subject, each.kind) == ("ads", kinds.EXTRA)]
+    wanted = about_extra_ads(findings)
     result.skipped += [
         (each, _("It is not about an extra ad.")) for each in findings if each not in wanted
     ]

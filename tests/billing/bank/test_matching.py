@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from django.utils import timezone
 
 from billing.bank.booking import book_the_certain, undo
 from billing.bank.coverage import Coverage
@@ -23,7 +24,6 @@ from billing.models import (
 )
 from delivery.models import OutboxItem
 from portal.sheets.importing import KINDS, import_sheet
-from tests.helpers.april import noon
 from tests.helpers.billing_factories import BillableAdvertiserFactory, IssuerFactory, issued_invoice
 from tests.helpers.deposits import DUE, IMPORT, LATE, WAITING, holds, owing, paid, statuses, typed
 from tests.helpers.pages import confirm, form_values, messages_of, run_action, url_of
@@ -119,20 +119,31 @@ def test_a_cancellation_and_what_it_cancels_go_to_a_person():
     assert load(as_zengin(paid(33_000, -33_000), kind=1)).counts["waiting"] == 2
 
 
-def test_a_deposit_that_is_left_to_a_person_says_why(role_client, time_machine):
-    time_machine.move_to(noon(LATE))
+def test_a_deposit_that_is_left_to_a_person_says_why(role_client):
     owing()
-    accounting = role_client("accounting")
-    load(as_zengin([*paid(33_000), *paid(500, -500, name="ﾀﾆﾝ"), *paid(7, name="ﾀﾆﾝ")], kind=1))
-    undo(Deposit.objects.filter(status="booked"), by=None)
+    others = [*paid(500, -500, 7, name="ﾀﾆﾝ"), *paid(12, name="ｹﾂｻﾝﾘｿｸ")]
+    load(as_zengin([*paid(33_000), *others], kind=1))
+    undo(Deposit.objects.all(), by=None)
+    tomorrow = timezone.localdate() + timedelta(1)
+    for day in (LATE, tomorrow):
+        statement = BankStatement.objects.get()
+        Deposit.objects.create(
+            statement=statement, received_on=day, yen=500, payer="ﾍﾞﾂ", is_doubtful=True
+        )
 
-    page = accounting.get(WAITING)
-    undone, cancelled, _cancellation, unknown = (each.doubt for each, _ in page.context["rows"])
+    page = role_client("accounting").get(WAITING)
 
-    assert undone.startswith("Its match was undone")
-    assert cancelled.startswith("The bank has cancelled this amount")
-    assert unknown is None
-    assert undone in page.text
+    doubts = [deposit.doubt for deposit, _matches in page.context["rows"]]
+    assert [doubt and doubt[:20] for doubt in doubts] == [
+        "Its match was undone",
+        "The bank has cancell",
+        None,
+        None,
+        "It had been set asid",
+        "It may repeat a depo",
+        "Its day had not come",
+    ]
+    assert doubts[0] in page.text
 
 
 def test_a_deposit_pays_no_invoice_that_came_after_it():

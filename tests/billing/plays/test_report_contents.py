@@ -166,7 +166,7 @@ def test_months_from_before_moving_in_are_not_measured_and_no_renewal_says_0(con
     screen_at(placement.primary_school.signage_id)
 
     april = read_report(contract.advertiser, month=APRIL, now=NOW)
-    assert (april.totals, "entered in Keiji after" in april.unmeasured_because) == (None, True)
+    assert (april.totals, "in Keiji afterwards" in april.unmeasured_because) == (None, True)
     whole = read_contract_report(contract, now=NOW)
     assert [(each.was_booked, each.played) for each in whole.months[:2]] == [(True, None)] * 2
     assert whole.totals.plays == 0

@@ -249,6 +249,9 @@ def test_one_click_queues_more_than_a_form_has_fields_but_for_the_one_unticked(a
     Booking.objects.update(booked_on=APRIL)
 
     admin_page.goto(PAGE)
+    admin_page.locator("#tick-all").uncheck()
+    assert admin_page.get_by_role("button", name="Mail the reports").is_disabled()
+    admin_page.locator("#tick-all").check()
     admin_page.get_by_label(str(first)).uncheck()
     admin_page.get_by_role("button", name="Mail the reports for April 2026: 1020").click()
     admin_page.get_by_text("Done: 1020. Skipped: 0.").wait_for()

@@ -90,7 +90,7 @@ def test_first_steps_and_figures_agree_while_no_school_is_connected(admin_client
 
     home = admin_client.get("/admin/").context["home"]
 
-    assert "Give the schools their seconds for sale and list price" in [
+    assert "Give the schools their seconds for sale" in [
         s.label for s in home["steps"] if not s.done
     ]
     assert [figure.value for figure in home["figures"][:2]] == ["0", "0"]

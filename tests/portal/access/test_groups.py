@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group, Permission
 from delivery.receiver.models import Screen
 from portal.access.roles import GRANTS, ROLES, granted, sync_groups
 from portal.models import User
-from tests.helpers.pages import submit, url_of
+from tests.helpers.pages import messages_of, submit, url_of
 
 pytestmark = pytest.mark.django_db
 
@@ -47,6 +47,19 @@ def test_a_new_user_can_work_at_once_and_history_says_who_gave_the_role(
         entry = admin_client.get(url_of(record, "history")).context["entries"][0]
         assert (entry.who, entry.what) == ("admin", "Added group membership")
         assert str(other) in [change.after for change in entry.changes]
+
+
+@pytest.mark.parametrize(("email", "warnings"), [("new@example.com", 1), ("", 2)])
+def test_a_new_user_who_could_do_nothing_is_warned_of(client, role_user, email, warnings):
+    manager = role_user("read_only")
+    manager.user_permissions.set(Permission.objects.filter(codename__endswith="_user"))
+    client.force_login(manager)
+    passwords = dict.fromkeys(["password1", "password2"], "a long sample phrase")
+
+    page = submit(client, url_of(User, "add"), username="new", email=email, **passwords)
+
+    *said, _added = messages_of(page)
+    assert (len(said), "can open nothing" in said[0]) == (warnings, True)
 
 
 def test_every_record_that_a_form_edits_has_a_history(rf, admin_user):

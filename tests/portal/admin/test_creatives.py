@@ -50,6 +50,8 @@ def test_an_upload_becomes_a_draft_with_a_preview(client, settings):
     assert (
         f'<video class="screen" src="/media/{creative.file}"' in client.get(url_of(creative)).text
     )
+    said = messages_of(submit(client, url_of(creative), title="改題"))
+    assert "“改題” is a draft. To have it reviewed, press “Submit for review”." in said
 
 
 def test_a_refused_file_is_explained_and_what_was_typed_stays(client):

@@ -175,7 +175,7 @@ def test_a_record_in_use_is_not_blamed_on_permissions(transactional_db, admin_cl
 
     page = admin_client.get(url_of(advertiser, "delete")).text
 
-    assert ("these records still use it" in page, "permission" in page) == (True, False)
+    assert ("other records still use it" in page, "permission" in page) == (True, False)
 
 
 def test_lifting_a_veto_ends_on_the_placement(transactional_db, role_client):

@@ -8,9 +8,8 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from billing.invoicing.calendar import add_months, last_day, next_year_end
-from delivery.models import OutboxItem
 from portal.models import Contact, School
-from tests.helpers.delivering import edit
+from tests.helpers.delivering import drain, edit
 from tests.helpers.factories import (
     AdvertiserFactory,
     ConsentFactory,
@@ -20,7 +19,7 @@ from tests.helpers.factories import (
     SchoolFactory,
     placement_on_loop,
 )
-from tests.helpers.pages import run_action, submit, url_of
+from tests.helpers.pages import choose, run_action, submit, url_of
 from tests.helpers.selling import quoted
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -48,7 +47,7 @@ def test_each_page_opens_on_the_advertiser_the_ad_and_the_money(admin_client):
         assert "¥30,000 a month" in summary
 
 
-def test_the_next_step_follows_a_sale_from_its_quote_to_its_ad(role_client):
+def test_the_next_step_follows_a_sale_from_its_quote_to_its_ad(role_client, smtp):
     sales = role_client("sales")
     quote = quoted(sales)
     records = (quote.advertiser, quote.contract, quote.contract.placements.get())
@@ -59,10 +58,10 @@ def test_the_next_step_follows_a_sale_from_its_quote_to_its_ad(role_client):
     assert steps() == [["Accepted", "Declined"], ["Accepted", "Declined"], ["Open the contract"]]
     assert step_of(role_client("accounting"), quote.contract) == []
     run_action(sales, "accept", [quote])
-    assert steps() == [[], ["Open the placement"], ["Upload a creative"]]
+    assert steps() == [["Ask for a creative"], ["Open the placement"], ["Upload a creative"]]
+    drain()
     assert f"was asked for one on {TODAY}" in summary_of(sales, quote.advertiser)
-    OutboxItem.objects.filter(kind="creative_request").delete()
-    assert step_of(sales, quote.advertiser) == ["Ask for a creative"]
+    assert step_of(sales, quote.advertiser) == []
     creative = CreativeFactory(advertiser=quote.advertiser, status="submitted")
     assert steps() == [["Open the creative"], ["Open the placement"], ["Open the creative"]]
     edit(creative, status="approved")
@@ -93,6 +92,8 @@ def test_an_ad_that_a_school_refused_leads_to_another_ad_or_a_veto(role_client):
 
     swap = sales.get(url_of(placement)).context["next_step"].buttons[0].url
     assert "nothing new to choose" in sales.post(swap).text
+    both = [placement, PlacementFactory(contract=placement.contract, creative=None)]
+    assert "nothing new to choose" not in choose(sales, "swap_creative", both).text
     CreativeFactory(advertiser=placement.contract.advertiser)
     assert "nothing new to choose" not in sales.post(swap).text
 

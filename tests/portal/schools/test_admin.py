@@ -78,6 +78,7 @@ def test_closing_schools_asks_first_and_skips_the_closed(admin_client, placement
 
     asked = admin_client.post(page.wsgi_request.get_full_path(), form_values(page))
     assert "Ads that will come down: 1. Schools affected: 1." in asked.text
+    assert f"{placement.contract.advertiser.name} <strong>{placement.code}<" in asked.text
     assert placement.bookings.live().count() == 3
 
     assert "Done: 1. Skipped: 1." in messages_of(run_action(admin_client, "close", schools))

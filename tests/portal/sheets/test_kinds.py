@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from portal.models import Advertiser, Booking, Category, Fee, Loop, Placement
 from portal.sheets import saving
 from portal.sheets.importing import KINDS
-from tests.helpers.factories import CreativeFactory, UserFactory, placement_on_loop
+from tests.helpers.factories import CreativeFactory, SchoolFactory, UserFactory, placement_on_loop
 from tests.helpers.sample_sheets import counts
 from tests.helpers.team_sheets import EAST, SHEETS, WEST, load, move_in
 
@@ -91,6 +91,14 @@ def test_a_school_left_out_of_a_loop_leaves_it_and_the_preview_says_which_ads_co
     assert Booking.objects.live().count() == 3
     assert counts(load("loops", rows)) == (0, 1, 0)
     assert Booking.objects.live().count() == 2
+
+
+def test_a_school_with_nothing_for_sale_is_named_once_as_it_joins_a_loop():
+    stranger = SchoolFactory(signage_id=None, rotation_seconds=None)
+    rows = [["Loop code", "Name", "Schools"], ["L-9", "見本", stranger.code]]
+    [warning] = load("loops", rows).warnings
+    assert f"no ad reaches them yet: {stranger}" in warning.cause
+    assert load("loops", rows).warnings == []
 
 
 def test_a_loop_with_a_mistyped_school_keeps_its_members():

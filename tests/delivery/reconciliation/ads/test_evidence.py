@@ -122,6 +122,13 @@ def test_an_accepted_extra_ad_reopens_when_it_changes(extra, admin_user, change)
     assert reconcile()["status"] == "findings"
 
 
+def test_accepting_an_extra_ad_says_what_it_holds_up(extra, admin_client):
+    said = "no change to it but a removal can be delivered"
+    assert said in choose(admin_client, "accept", list(Finding.objects.all())).text
+    Finding.objects.update(kind="missing")
+    assert said not in choose(admin_client, "accept", list(Finding.objects.all())).text
+
+
 def test_what_changed_while_the_confirmation_was_open_is_not_accepted(extra, admin_client):
     question = choose(admin_client, "accept", Finding.objects.all())
     extra.update(link_url="https://ads.example/other")
