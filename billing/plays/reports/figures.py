@@ -106,17 +106,14 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
     end, today = last_day(month), timezone.localdate(now)
     theirs = Q(placement__contract__advertiser=advertiser)
     bookings = booked(month, end).filter(theirs)
-    if not bookings.exists() and sold_for(month, end).filter(theirs).exists():
-        why = _("Its ads for this month were booked in Keiji afterwards, so nothing counted them.")
-        return Report(month=month, read_at=now, unmeasured_because=why)
     own = places(bookings)
     if is_kimiterrace():
         return _platform_report(advertiser, own, month=month, now=now)
     with open_transport() as transport:
         try:
             metrics = transport.read_metrics(advertiser.pk, month=month)
-        except NotMeasuredError as error:
-            return Report(month=month, read_at=now, unmeasured_because=str(error))
+        except NotMeasuredError as why:
+            return Report(month=month, read_at=now, unmeasured_because=str(why))
         rows = _read_days(transport, advertiser, month)
         # Counts may arrive between two requests, so the table and the chart share one.
         played = metrics.by_school if rows is None else by_school(rows)
@@ -133,7 +130,11 @@ def read_report(advertiser: Advertiser, *, month: date, now: datetime) -> Report
         credits=_credit_lines(advertiser, month),
         ads=ads_that_ran(rows or [], uncounted=uncounted, first=month, last=min(end, today)),
     )
-    if played or dark or not unwatched:
+    if not (played or bookings.exists()) and sold_for(month, end).filter(theirs).exists():
+        report.unmeasured_because = _(
+            "Its ads for this month were booked in Keiji afterwards, so nothing counted them."
+        )
+    elif played or dark or not unwatched:
         report.totals = total(played)
         report.days = None if rows is None else _by_day(rows, month, today)
     return report
