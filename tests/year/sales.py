@@ -90,7 +90,7 @@ def close_lapsed_quotes(office):
     assert all(office.answers.get(each, "Accept") is None for each in office.account.offers)
     if office.account.offers:
         seller.follow("Quotes that lapsed")
-        seller.act_on(seller.rows("Lapsed", "QUO-"), "Declined").press("Confirm")
+        seller.act_on(seller.rows("QUO-"), "Declined").press("Confirm")
         seller.expect(f"Done: {len(office.account.offers)}.")
     office.account.offers.clear()
     office.answers.clear()
