@@ -122,14 +122,12 @@ class DepositAdmin(ButtonAdmin[Deposit], ReadOnlyAdmin[Deposit], ClassifiedAdmin
 
     def _waiting_page(self, request: HttpRequest, rows: list[Any], **more: Any) -> HttpResponse:
         doubts = booking.doubts_about(deposit for deposit, _matches in rows)
-        for deposit, _matches in rows:
-            deposit.doubt = doubts.get(deposit.pk)
         context = {
             **self.admin_site.each_context(request),
             **more,
             "title": _("Deposits to match"),
             "opts": self.opts,
-            "rows": rows,
+            "rows": [(deposit, matches, doubts.get(deposit.pk)) for deposit, matches in rows],
             "customers": Advertiser.objects.only("code", "name"),
             "bank": Coverage(),
         }

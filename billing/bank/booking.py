@@ -127,7 +127,8 @@ def undo(
 
 def doubts_about(deposits: Iterable[Deposit]) -> dict[int, str]:
     """Why each of these that is never booked without a person is left to one."""
-    doubtful = [each for each in deposits if each.is_doubtful]
+    if not (doubtful := [each for each in deposits if each.is_doubtful]):
+        return {}
     history = apps.get_model("billing.DepositEvent").objects.filter(pgh_obj__in=doubtful)
     decided = history.exclude(status=Status.WAITING).order_by("pgh_id")
     undone = dict(decided.values_list("pgh_obj", "status"))

@@ -14,10 +14,9 @@ from portal.admin.fields import SheetSpellings
 from portal.admin.filters import ContractDeadlineFilter
 from portal.admin.sheets import SheetAdmin
 from portal.admin.summaries import contract_in_query
-from portal.console.display import NOTHING, link_to, link_to_list, period, status_badge
+from portal.console.display import NOTHING, link_to, link_to_list, period, price_of, status_badge
 from portal.db.queries import count_of
 from portal.models import Contract, Fee, Placement
-from portal.templatetags.console import price_of
 
 
 class FeeInline(SheetSpellings[Fee], admin.TabularInline[Fee, Contract]):

@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 
 from portal.db.rules import Named
 from portal.formats.dates import moment_text
+from portal.models import Contract
 
 NOTHING = "-"
 NAMES_SHOWN = 10
@@ -124,3 +125,15 @@ def _page_name(model: type[Model]) -> str:
 def list_url(model: str, **filters: object) -> str:
     """`model` is written as in the admin's URL names: portal_school."""
     return reverse(f"admin:{model}_changelist", query={k: str(v) for k, v in filters.items()})
+
+
+def price_of(contract: Contract) -> str:
+    """Its total, or the fee that applies today, or else its first."""
+    if contract.total_yen is not None:
+        total = _("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
+        if (contract.priced_through or date.min) <= (contract.ends_on or date.max):
+            return total
+        return _("%(total)s as first agreed, before it was ended early") % {"total": total}
+    fees = list(contract.fees.all())
+    begun = [fee for fee in fees if fee.starts_on <= timezone.localdate()] or fees[:1]
+    return _("¥%(yen)s a month") % {"yen": f"{begun[-1].monthly_yen:,}"} if begun else NOTHING

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from portal.db.locks import selling
 from portal.models.consents import may_show_sql
-from portal.models.placements import ON_AIR_SQL
+from portal.models.placements import ON_AIR_SQL, Placement
 
 # The placement, the school, and whether the first day has come.
 _Due = tuple[uuid.UUID, int, bool]
@@ -83,12 +83,6 @@ _NAMES = """
     JOIN portal_school school ON school.id = lost.school_id
     ORDER BY placement.code, school.code
 """
-_ADVERTISERS = """
-    SELECT placement.code, advertiser.name FROM portal_placement placement
-    JOIN portal_contract contract ON contract.id = placement.contract_id
-    JOIN portal_advertiser advertiser ON advertiser.id = contract.advertiser_id
-    WHERE placement.code = ANY (%s)
-"""
 
 
 class Takedown(NamedTuple):
@@ -106,6 +100,8 @@ class TakedownNotAgreedError(Exception):
     def __init__(self, ads: list[Takedown]) -> None:
         super().__init__(f"{len(ads)} ads would come down")
         self.ads = ads
+        # By placement code. Read before the rollback, which may take a new code with it.
+        self.advertisers: dict[str, str] = {}
 
     @property
     def token(self) -> str:
@@ -128,11 +124,7 @@ class TakedownNotAgreedError(Exception):
 
     def by_advertiser(self) -> list[tuple[str, str, list[str]]]:
         """The same, each after its advertiser's name. A code alone tells staff little."""
-        rows = self.by_placement()
-        with connection.cursor() as cursor:
-            cursor.execute(_ADVERTISERS, [[code for code, _schools in rows]])
-            names = dict(cursor.fetchall())
-        return [(names.get(code, ""), code, schools) for code, schools in rows]
+        return [(self.advertisers.get(code, ""), code, its) for code, its in self.by_placement()]
 
 
 @contextmanager
@@ -177,4 +169,6 @@ def taking_down_only(agreed: str | None) -> Iterator[None]:
         question = TakedownNotAgreedError(ads)
         if question.ads and question.token != agreed:
             connection.check_constraints()  # No one is asked to agree to what would be refused.
+            named = Placement.objects.filter(code__in={ad.placement_code for ad in ads})
+            question.advertisers = dict(named.values_list("code", "contract__advertiser__name"))
             raise question

@@ -1,7 +1,6 @@
 """What templates show of sales, and the badges and links that every page uses."""
 
 from collections.abc import Iterable
-from datetime import date
 from typing import Any
 
 from django import template
@@ -18,7 +17,7 @@ from portal.formats.dates import day_text, days_text, moment_text, month_text
 from portal.media.qr import qr_code
 from portal.media.storage import asset_path
 from portal.media.transparency import Transparency
-from portal.models import Contract, Creative, Placement, Upload, User
+from portal.models import Creative, Placement, Upload, User
 from portal.models.creatives import MediaType
 from portal.sales.cuts import cut_warning, is_still_to_play, length_text
 from portal.sales.placements import left_out_of
@@ -33,6 +32,7 @@ register.filter(display.name_some)
 register.filter(display.relative_time)
 register.filter(display.link_to)
 register.filter(display.period)
+register.filter(display.price_of)
 register.filter(display.with_weekday)
 register.filter(day_text)
 register.filter(days_text)
@@ -96,21 +96,6 @@ def cut_in(creative: Creative | None, placement: Placement) -> str:
     if not is_still_to_play(placement, today=timezone.localdate()):
         return ""
     return cut_warning(creative, seconds=placement.seconds)
-
-
-@register.filter
-def price_of(contract: Contract) -> str:
-    """Its total, or the fee that applies today, or else its first."""
-    if contract.total_yen is not None:
-        total = _("¥%(yen)s in all") % {"yen": f"{contract.total_yen:,}"}
-        if (contract.priced_through or date.min) <= (contract.ends_on or date.max):
-            return total
-        return _("%(total)s as first agreed, before it was ended early") % {"total": total}
-    fees = list(contract.fees.all())
-    begun = [fee for fee in fees if fee.starts_on <= timezone.localdate()] or fees[:1]
-    return (
-        _("¥%(yen)s a month") % {"yen": f"{begun[-1].monthly_yen:,}"} if begun else display.NOTHING
-    )
 
 
 @register.simple_tag

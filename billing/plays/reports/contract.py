@@ -67,8 +67,6 @@ def _read_plays(
     transport: Transport, placements: Sequence[UUID], *, first: date, last: date
 ) -> list[DayPlayed]:
     """In as many requests as the partner API's limit on days needs."""
-    if not placements:  # Naming none would ask for everyone's.
-        return []
     rows = []
     for offset in range(0, (last - first).days + 1, MAX_DAYS):
         since = first + timedelta(days=offset)

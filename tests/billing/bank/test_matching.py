@@ -72,7 +72,7 @@ def test_one_click_books_and_teaches_the_name_and_the_fee(role_client):
     invoice, accounting = owing(""), role_client("accounting")
     load(as_csv(paid(32_560, name="ｶ)ｵﾔｶﾞｲｼﾔ 0001")))
     page = accounting.get(WAITING)
-    [(deposit, [match, *_others])] = page.context["rows"]
+    [(deposit, [match, *_others], _doubt)] = page.context["rows"]
     assert "¥440 short" in page.text
     for _twice in range(2):
         last = accounting.post(WAITING, {"deposit": deposit.pk, "match": match.seen}, follow=True)
@@ -133,7 +133,7 @@ def test_a_deposit_that_is_left_to_a_person_says_why(role_client):
 
     page = role_client("accounting").get(WAITING)
 
-    doubts = [deposit.doubt for deposit, _matches in page.context["rows"]]
+    doubts = [doubt for _deposit, _matches, doubt in page.context["rows"]]
     assert [doubt and doubt[:20] for doubt in doubts] == [
         "Its match was undone",
         "The bank has cancell",

@@ -15,8 +15,8 @@ from billing.models import Charge, CreditNote
 from delivery.models import Finding
 from delivery.reconciliation.resolving import accept
 from delivery.reconciliation.runs import reconcile
+from portal.console.display import price_of
 from portal.sales.contracts import end_early
-from portal.templatetags.console import price_of
 from tests.billing.invoicing.test_run import repriced_in
 from tests.billing.invoicing.test_terms import APRIL, YEAR, issue
 from tests.billing.ledger.test_ledger import transfer

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from portal.models import Advertiser, Contract, Creative, Placement, School
 from portal.sales import takedowns
-from portal.sales.takedowns import listing_takedowns
+from portal.sales.takedowns import TakedownNotAgreedError, listing_takedowns, taking_down_only
 from tests.helpers.factories import ConsentFactory, PlacementFactory
 
 pytestmark = pytest.mark.django_db
@@ -56,3 +56,13 @@ def test_the_second_change_of_a_transaction_gets_a_list_of_its_own():
     first, second = PlacementFactory.create_batch(2)
     assert taken_down_by("placement", first) == [first.code]
     assert taken_down_by("placement", second) == [second.code]
+
+
+def test_the_question_names_the_advertiser_though_the_refused_save_changed_the_code():
+    placement = PlacementFactory()
+
+    with pytest.raises(TakedownNotAgreedError) as question, taking_down_only(None):
+        Placement.objects.filter(pk=placement.pk).update(status="held", code="SAMPLE-NEW")
+
+    [(advertiser, code, _schools)] = question.value.by_advertiser()
+    assert (advertiser, code) == (placement.contract.advertiser.name, "SAMPLE-NEW")
