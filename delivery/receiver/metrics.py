@@ -179,9 +179,12 @@ def _page(
     shown: Callable[[Any], dict[str, Any]],
     cursor: str,
 ) -> bytes:
-    # Counted first: a row that arrives meanwhile must not make the pages look short.
-    total = {} if query.after else {"total": {"count": remaining.count()}}
     found = list(remaining[: query.limit + 1])
+    count = len(found)
+    if count > query.limit and not query.after:
+        # Read again after counting: a row that arrives meanwhile must not make pages look short.
+        count, found = remaining.count(), list(remaining[: query.limit + 1])
+    total = {} if query.after else {"total": {"count": count}}
     rows = [shown(each) for each in found[: query.limit]]
     following = cursor.format_map(rows[-1]) if len(found) > query.limit else None
     return to_json({"rows": rows, "next": following, **total})
