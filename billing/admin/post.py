@@ -1,8 +1,9 @@
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
 from django.utils import timezone
@@ -12,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.documents.issuing import IssuerError
 from billing.documents.pdf.store import NoPdfError
 from billing.mail import post
+from billing.mail.reminding import held_letters
 from billing.models import Document, Letter
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
@@ -50,6 +52,17 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     actions = ("print_letters", "mark_posted", "put_back")
     empty_hint = _("Nothing waits to be posted. Documents come here for customers who want paper.")
 
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        listed = super().get_changelist_instance(request)
+        self.prepare_rows(listed.result_list)
+        return listed
+
+    def prepare_rows(self, records: Iterable[Any]) -> None:
+        letters = list(records)
+        held = held_letters(letters, today=timezone.localdate())
+        for letter in letters:
+            letter.hold = held.get(letter)
+
     def has_send_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.send_document")
 
@@ -87,8 +100,13 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
         return letter.advertiser.billing_address or badge(_("No address"), Tone.BAD)
 
     @admin.display(description=_("status"), ordering="status")
-    def state(self, letter: Letter) -> str:
+    def state(self, letter: Any) -> str:
+        if not hasattr(letter, "hold"):
+            self.prepare_rows([letter])
+        why = letter.hold.why if letter.hold else ""
         if letter.status == Status.WAITING and letter.printed_at:
-            return badge(_("Printed, not posted"), Tone.WARNING)
+            return format_html("{} {}", badge(_("Printed, not posted"), Tone.WARNING), why)
+        if why:
+            return format_html("{} {}", badge(_("Not to be printed yet"), Tone.WARNING), why)
         tones = {Status.WAITING.value: Tone.BUSY, Status.POSTED.value: Tone.GOOD}
         return badge(letter.get_status_display(), tones.get(letter.status, Tone.QUIET))

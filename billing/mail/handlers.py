@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from billing import findings
@@ -9,6 +10,7 @@ from billing.documents.pdf import store
 from billing.ledger.balances import outstanding
 from billing.mail import letters, queueing
 from billing.mail.notices import NOTICE_MAIL
+from billing.mail.reminding import perhaps_paid
 from billing.models import Document, Invoice
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
@@ -20,6 +22,7 @@ from delivery.outbox.outcomes import Outcome, RequestFailedError
 from portal.models import Advertiser, User
 
 STORAGE_WAIT_SECONDS = 60
+HELD_WAIT_SECONDS = 3600
 
 _CAUSES = {
     store.MISSING_GLYPH: Cause(
@@ -40,6 +43,14 @@ _CAUSES = {
         ADMINISTRATOR,
     ),
 }
+_REMINDER_HELD = Cause(
+    _("The reminder was delayed, and the money may have come meanwhile."),
+    _(
+        "Import the bank's latest statement, and match or allocate what waits. "
+        "It then goes by itself, if anything is still owed."
+    ),
+    _("An accountant"),
+)
 
 
 class DocumentHandler(Handler):
@@ -101,7 +112,15 @@ class ReminderHandler(DocumentHandler, MailHandler):
         reminders = queueing.items_about(invoice, kinds=[self.kind])
         if reminders.filter(payload__days__gt=item.payload["days"]).exists():
             return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
+        today = timezone.localdate()
+        # What was known of the bank when it was queued is no longer enough.
+        is_late = timezone.localdate(item.created_at) < today
+        if is_late and (hold := perhaps_paid([invoice], today=today).get(invoice)):
+            return outcomes.postpone("reminder_held", hold.why, wait=HELD_WAIT_SECONDS)
         return _mail(item, invoice, *letters.reminder_letter(invoice))
+
+    def causes(self) -> dict[str, Cause]:
+        return super().causes() | {"reminder_held": _REMINDER_HELD}
 
 
 class CustomerHandler(Handler):

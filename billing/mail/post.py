@@ -15,7 +15,7 @@ from billing.documents.pdf.layout import address_lines
 from billing.documents.pdf.pages import ACCENT, RIGHT, WIDTH, Column, Pages, line_height
 from billing.documents.pdf.store import stored_pdf
 from billing.ledger.balances import outstanding
-from billing.mail.reminding import drop_paid_reminders
+from billing.mail.reminding import drop_paid_reminders, held_letters
 from billing.models import Letter
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
@@ -37,17 +37,27 @@ class NotPrintedError(Exception):
 
 
 def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
-    """The stored PDFs, unchanged. Raises NoPdfError too. Call it outside any transaction."""
+    """The stored PDFs, unchanged, and no reminder that is held.
+
+    Raises NoPdfError too. Call it outside any transaction.
+    """
     from pypdf import PdfWriter
 
     drop_paid_reminders()
     wanted = letters.exclude(status=Status.NEEDLESS).filter(document__withdrawal=None)
-    envelopes = defaultdict(list)
-    for letter in wanted.select_related("advertiser", "document").order_by(
-        "advertiser__code", "pk"
-    ):
-        envelopes[letter.advertiser].append(letter)
+    wanted = wanted.select_related("advertiser", "document").order_by("advertiser__code", "pk")
+    held, envelopes = held_letters(wanted, today=timezone.localdate(now)), defaultdict(list)
+    for letter in wanted:
+        if letter not in held:
+            envelopes[letter.advertiser].append(letter)
     printed = [letter.pk for some in envelopes.values() for letter in some]
+    if held and not printed:
+        raise NotPrintedError(
+            _(
+                "Nothing was printed: these reminders are held, since the money may have come. "
+                "Import the bank's latest statement, and match or allocate what waits."
+            )
+        )
     if not printed:
         raise NotPrintedError(_("None of these is still needed."))
     if len(printed) > MOST_AT_ONCE:
@@ -71,9 +81,13 @@ def mark_posted(letters: Iterable[Letter], *, by: User | None, today: date) -> B
     """Only what was printed, or “select all” would take in a letter that came a minute ago."""
     result = BulkResult[Letter]()
     with bookkeeping():
-        for letter in Letter.objects.filter(pk__in=[each.pk for each in letters]):
+        chosen = Letter.objects.filter(pk__in=[each.pk for each in letters])
+        held = held_letters(chosen, today=today)
+        for letter in chosen:
             if letter.status != Status.WAITING:
                 result.add(letter, obstacle=_("It is not waiting to be posted."))
+            elif letter in held and not letter.printed_at:
+                result.add(letter, obstacle=held[letter].why)
             else:
                 result.add(letter, obstacle=None if letter.printed_at else _("Print it first."))
         posted = Letter.objects.filter(pk__in=[each.pk for each in result.done])

@@ -1,6 +1,6 @@
 """Reminds only who has not paid. While that cannot be known, a reminder is held."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -31,6 +31,10 @@ class Hold(TextChoices):
     STRAY = "stray", _("a deposit that fits them is booked to a customer who did not owe it")
     UNPOSTED = "unposted", _("an earlier letter has not been posted")
     APPROVAL = "approval", _("they wait for approval")
+
+    @property
+    def why(self) -> str:
+        return _("Held, because %(reason)s") % {"reason": self.label}
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,20 @@ def due_reminders(*, today: date) -> list[Reminder]:
 
 
 def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, Hold]:
-    """The first that applies to each. Only those that nothing holds yet are looked into further."""
+    """The first that applies to each."""
+    holds = perhaps_paid(due, today=today)
+    letters = Letter.objects.filter(status=Letter.Status.WAITING)
+    unposted = set(letters.values_list("document", flat=True))
+    for each in due:
+        if each.pk in unposted:
+            holds.setdefault(each, Hold.UNPOSTED)
+        elif (each.advertiser.reminders or usual) == Reminding.APPROVED:
+            holds.setdefault(each, Hold.APPROVAL)
+    return holds
+
+
+def perhaps_paid(due: list[Invoice], *, today: date) -> dict[Invoice, Hold]:
+    """Why each may have been paid. Only those that nothing holds yet are looked into further."""
     holds: dict[Invoice, Hold] = {}
 
     def hold(reason: Hold, applies: Callable[[Invoice], bool]) -> None:
@@ -98,12 +115,21 @@ def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, H
         fitting = set().union(*map(matcher.might_have_paid, strays))
         hold(Hold.DEPOSIT, lambda each: each.advertiser_id in likely)
         hold(Hold.STRAY, lambda each: each in fitting)
-
-    letters = Letter.objects.filter(status=Letter.Status.WAITING)
-    unposted = set(letters.values_list("document", flat=True))
-    hold(Hold.UNPOSTED, lambda each: each.pk in unposted)
-    hold(Hold.APPROVAL, lambda each: (each.advertiser.reminders or usual) == Reminding.APPROVED)
     return holds
+
+
+def held_letters(letters: Iterable[Letter], *, today: date) -> dict[Letter, Hold]:
+    """A reminder is printed days after it was decided on, when the money may have come."""
+    reminders = [
+        each
+        for each in letters
+        if each.days_overdue is not None and each.status == Letter.Status.WAITING
+    ]
+    if not reminders:
+        return {}
+    invoices = list(owed_invoices().filter(pk__in=[each.document_id for each in reminders]))
+    holds = {each.pk: hold for each, hold in perhaps_paid(invoices, today=today).items()}
+    return {each: holds[each.document_id] for each in reminders if each.document_id in holds}
 
 
 def _strays(holding: list[Any]) -> list[Deposit]:

@@ -48,7 +48,14 @@ def post_letters(office):
         return
     accountant.follow("Letters to post")
     listing = accountant.url
-    printed = accountant.act_on(accountant.rows("To post", "見本"), "Print as one PDF").response
+    if not (rows := accountant.rows("To post", "見本")):  # Only reminders that are held.
+        return
+    printed = accountant.act_on(rows, "Print as one PDF").response
+    if (
+        printed["Content-Type"] != "application/pdf"
+    ):  # Reminders of what this morning's import paid.
+        accountant.expect("None of these is still needed")
+        return
     office.mails += _as_letters(pages_of(printed.getvalue()), office.today)
     accountant.visit(listing).act_on(accountant.rows("Printed, not posted"), "Mark as posted")
     accountant.press("Confirm").expect("Skipped: 0.")

@@ -16,13 +16,15 @@ from billing.mail.reminding import due_reminders, send_reminders
 from billing.models import (
     Deposit,
     Issuer,
+    Letter,
 )
 from delivery.models import OutboxItem
 from tests.helpers.april import noon
 from tests.helpers.billing_factories import BillableAdvertiserFactory, issued_invoice
-from tests.helpers.delivering import edit
+from tests.helpers.delivering import drain, edit, let_time_pass
 from tests.helpers.deposits import DUE, IMPORT, LATE, WAITING, holds, owing, paid, typed
-from tests.helpers.pages import form_values, messages_of
+from tests.helpers.pages import choose, form_values, messages_of, run_action
+from tests.helpers.papers import pages_of
 from tests.helpers.statements import as_csv, load
 
 pytestmark = pytest.mark.django_db
@@ -143,3 +145,67 @@ def test_a_deposit_from_before_its_invoice_is_suggested_and_holds_the_reminder()
     load(as_csv(paid(32_560, on=date(2026, 3, 30))))
     [match] = Matcher().suggestions(Deposit.objects.get())
     assert (match.invoices, match.fee, holds()) == ([invoice], 440, ["deposit"])
+
+
+def queued_on_monday(time_machine, **customer):
+    time_machine.move_to(noon(LATE))
+    invoice = issued_invoice(
+        advertiser=BillableAdvertiserFactory(payer_name="カ）ミホン", **customer)
+    )
+    Letter.objects.update(status="posted", posted_on=LATE)
+    Issuer.objects.update(bank_known_through=LATE - timedelta(3))
+    assert send_reminders(today=LATE) == 1
+    OutboxItem.objects.update(created_at=noon(LATE))
+    time_machine.move_to(noon(LATE + timedelta(3)))
+    return invoice
+
+
+def test_a_reminder_on_paper_is_not_printed_once_the_news_of_the_bank_is_old(
+    role_client, time_machine
+):
+    queued_on_monday(time_machine, delivery="post")
+    accounting, letters = role_client("accounting"), list(Letter.objects.filter(status="waiting"))
+    why = "Held, because the bank&#x27;s last business days are not known yet"
+
+    for page in ("/admin/billing/letter/", f"/admin/billing/letter/{letters[0].pk}/change/"):
+        assert why in accounting.get(page).text
+    [said] = messages_of(choose(accounting, "print_letters", letters))
+    assert said.startswith("Nothing was printed: these reminders are held")
+    assert "Held, because" in messages_of(run_action(accounting, "mark_posted", letters))[1]
+
+    Issuer.objects.update(bank_known_through=LATE + timedelta(2))
+    [cover, _invoice] = pages_of(b"".join(choose(accounting, "print_letters", letters)))
+    assert "ご入金を確認できておりません" in cover
+
+
+def test_other_letters_are_printed_without_a_reminder_whose_money_waits_to_be_matched(
+    role_client, time_machine
+):
+    invoice = queued_on_monday(time_machine, delivery="post")
+    Issuer.objects.update(bank_known_through=LATE + timedelta(2))
+    load(as_csv(paid(32_560, name="ﾀﾆﾝ", on=LATE)))
+    issued_invoice(advertiser=invoice.advertiser, yen=90_000)
+    letters = Letter.objects.filter(status="waiting")
+
+    job = choose(role_client("accounting"), "print_letters", list(letters))
+
+    [cover, _new_invoice] = pages_of(b"".join(job))
+    assert "ご入金を確認できておりません" not in cover
+    assert [each.days_overdue for each in letters.filter(printed_at=None)] == [3]
+
+
+@pytest.mark.parametrize(("lines", "mails"), [([], 1), (paid(33_000, on=LATE), 0)])
+def test_a_reminder_that_mail_delayed_for_days_waits_for_fresh_news_of_the_bank(
+    smtp, time_machine, lines, mails
+):
+    queued_on_monday(time_machine)
+    drain()
+    item = OutboxItem.objects.get(kind="reminder_mail")
+    assert (item.state, item.reason, item.attempts_used) == ("pending", "reminder_held", 0)
+    assert smtp.with_subject("お支払いのご確認") == []
+
+    load(as_csv([*lines, *paid(-1, on=LATE + timedelta(2))]))
+    Issuer.objects.update(bank_known_through=LATE + timedelta(2))
+    let_time_pass()
+    drain()
+    assert len(smtp.with_subject("お支払いのご確認")) == mails

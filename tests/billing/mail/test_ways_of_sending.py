@@ -11,6 +11,7 @@ from billing.reconciliation.unfinished import unsent_receipts
 from delivery.models import OutboxItem
 from tests.billing.invoicing.test_terms import APRIL, issue
 from tests.billing.ledger.test_ledger import DAY, transfer
+from tests.helpers.april import noon
 from tests.helpers.billing_factories import (
     BillableAdvertiserFactory,
     IssuerFactory,
@@ -54,7 +55,8 @@ def printed(client):
     )
 
 
-def test_paper_waits_in_a_list_until_it_is_printed_and_marked(by_post, role_client):
+def test_paper_waits_in_a_list_until_it_is_printed_and_marked(by_post, role_client, time_machine):
+    time_machine.move_to(noon(LATE))
     accounting = role_client("accounting")
     transfer(by_post, 1_000)
     edit(by_post.advertiser, billing_address="転居先1-1")
