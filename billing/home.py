@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from billing.documents.wording import yen
 from billing.invoicing.calendar import add_months, last_day, next_year_end
 from billing.invoicing.schedule import sales_by_month
-from billing.mail.reminding import due_reminders
+from billing.mail.reminding import MAIL_HELD, due_reminders, needless_letters
 from billing.models import (
     Allocation,
     CreditNote,
@@ -26,6 +26,7 @@ from billing.models import (
     Payment,
 )
 from billing.quotes.offer import stalled_quotes, unanswered_quotes
+from delivery.models import OutboxItem
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
 from portal.console.sales import is_starting_out
@@ -52,9 +53,13 @@ def tasks(user: User, today: date) -> Iterator[Task]:
         for hold, count in held.items():
             label = _("Reminders held, because %(reason)s") % {"reason": hold.label}
             yield Task(label, count, reverse("admin:billing_invoice_reminders"))
+        delayed = OutboxItem.objects.in_flight().filter(reason=MAIL_HELD).count()
+        label = _("Delayed reminders that wait for news of the bank")
+        yield Task(label, delayed, reverse("admin:billing_invoice_reminders"))
     if user.has_perms(["billing.view_letter", "billing.send_document"]):
         letters = Letter.objects.filter(status=Letter.Status.WAITING)
-        yield Task(_("Letters to post"), letters.count(), list_url("billing_letter"))
+        needed = letters.exclude(pk__in=needless_letters())
+        yield Task(_("Letters to post"), needed.count(), list_url("billing_letter"))
 
 
 def starts(user: User, today: date) -> Iterator[Start]:

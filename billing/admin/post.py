@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.documents.issuing import IssuerError
 from billing.documents.pdf.store import NoPdfError
 from billing.mail import post
-from billing.mail.reminding import held_letters
+from billing.mail.reminding import held_letters, needless_letters
 from billing.models import Document, Letter
 from portal.admin.actions import confirmed_action
 from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
@@ -60,8 +60,9 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     def prepare_rows(self, records: Iterable[Any]) -> None:
         letters = list(records)
         held = held_letters(letters, today=timezone.localdate())
+        needless = set(needless_letters())
         for letter in letters:
-            letter.hold = held.get(letter)
+            letter.hold, letter.is_needless = held.get(letter), letter in needless
 
     def has_send_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("billing.send_document")
@@ -73,6 +74,8 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
         except (post.NotPrintedError, NoPdfError, IssuerError) as error:
             self.message_user(request, str(error), messages.ERROR)
             return None
+        if held := held_letters(letters.all(), today=timezone.localdate()):
+            self.message_user(request, post.left_out(len(held)), messages.WARNING)
         name = f"post-{timezone.localdate()}.pdf"
         return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
 
@@ -103,10 +106,13 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     def state(self, letter: Any) -> str:
         if not hasattr(letter, "hold"):
             self.prepare_rows([letter])
-        why = letter.hold.why if letter.hold else ""
+        if letter.is_needless:
+            return badge(Status.NEEDLESS.label, Tone.QUIET)
+        if letter.hold:
+            return format_html(
+                "{} {}", badge(_("Do not post yet"), Tone.WARNING), letter.hold.label
+            )
         if letter.status == Status.WAITING and letter.printed_at:
-            return format_html("{} {}", badge(_("Printed, not posted"), Tone.WARNING), why)
-        if why:
-            return format_html("{} {}", badge(_("Not to be printed yet"), Tone.WARNING), why)
+            return badge(_("Printed, not posted"), Tone.WARNING)
         tones = {Status.WAITING.value: Tone.BUSY, Status.POSTED.value: Tone.GOOD}
         return badge(letter.get_status_display(), tones.get(letter.status, Tone.QUIET))

@@ -10,7 +10,7 @@ from billing.documents.pdf import store
 from billing.ledger.balances import outstanding
 from billing.mail import letters, queueing
 from billing.mail.notices import NOTICE_MAIL
-from billing.mail.reminding import perhaps_paid
+from billing.mail.reminding import DAYS_OVERDUE, MAIL_HELD, is_off_for, perhaps_paid
 from billing.models import Document, Invoice
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
@@ -46,8 +46,8 @@ _CAUSES = {
 _REMINDER_HELD = Cause(
     _("The reminder was delayed, and the money may have come meanwhile."),
     _(
-        "Import the bank's latest statement, and match or allocate what waits. "
-        "It then goes by itself, if anything is still owed."
+        "Import the bank's statement, or set the date on Reminders if nothing has moved. Match "
+        "or allocate what waits. It then goes by itself, if anything is still owed."
     ),
     _("An accountant"),
 )
@@ -109,18 +109,21 @@ class ReminderHandler(DocumentHandler, MailHandler):
             return outcomes.needless(str(_("Not sent: nothing is owed on the invoice any more.")))
         if invoice.advertiser.by_post:
             return outcomes.needless(str(_("Not sent: the next reminder goes by post.")))
-        reminders = queueing.items_about(invoice, kinds=[self.kind])
-        if reminders.filter(payload__days__gt=item.payload["days"]).exists():
-            return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
-        today = timezone.localdate()
-        # What was known of the bank when it was queued is no longer enough.
+        if is_off_for(invoice.advertiser):
+            return outcomes.needless(str(_("Not sent: this customer's reminders were turned off.")))
+        today, days = timezone.localdate(), item.payload["days"]
+        # What was known when it was queued is then no longer enough.
         is_late = timezone.localdate(item.created_at) < today
+        later = queueing.items_about(invoice, kinds=[self.kind]).filter(payload__days__gt=days)
+        is_next_due = any(days < each <= (today - invoice.due_on).days for each in DAYS_OVERDUE)
+        if later.exists() or (is_late and is_next_due):
+            return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
         if is_late and (hold := perhaps_paid([invoice], today=today).get(invoice)):
-            return outcomes.postpone("reminder_held", hold.why, wait=HELD_WAIT_SECONDS)
+            return outcomes.postpone(MAIL_HELD, hold.why, wait=HELD_WAIT_SECONDS)
         return _mail(item, invoice, *letters.reminder_letter(invoice))
 
     def causes(self) -> dict[str, Cause]:
-        return super().causes() | {"reminder_held": _REMINDER_HELD}
+        return super().causes() | {MAIL_HELD: _REMINDER_HELD}
 
 
 class CustomerHandler(Handler):

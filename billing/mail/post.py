@@ -51,13 +51,10 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
         if letter not in held:
             envelopes[letter.advertiser].append(letter)
     printed = [letter.pk for some in envelopes.values() for letter in some]
+    # An earlier print of these must not pass for this one, when all are marked as posted.
+    Letter.objects.filter(pk__in=[each.pk for each in held]).update(printed_at=None)
     if held and not printed:
-        raise NotPrintedError(
-            _(
-                "Nothing was printed: these reminders are held, since the money may have come. "
-                "Import the bank's latest statement, and match or allocate what waits."
-            )
-        )
+        raise NotPrintedError(left_out(len(held)))
     if not printed:
         raise NotPrintedError(_("None of these is still needed."))
     if len(printed) > MOST_AT_ONCE:
@@ -75,6 +72,13 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
     job.write(file := io.BytesIO())
     Letter.objects.filter(pk__in=printed, status=Status.WAITING).update(printed_at=now)
     return file.getvalue()
+
+
+def left_out(held: int) -> str:
+    return _(
+        "Reminders not printed, since the money may have come: %(count)d. Each one's row says why. "
+        "Import the bank's statement, or set the date on Reminders if nothing has moved."
+    ) % {"count": held}
 
 
 def mark_posted(letters: Iterable[Letter], *, by: User | None, today: date) -> BulkResult[Letter]:

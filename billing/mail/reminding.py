@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef, TextChoices, prefetch_related_objects
+from django.db.models import Exists, OuterRef, QuerySet, TextChoices, prefetch_related_objects
 from django.utils.translation import gettext_lazy as _
 
 from billing.bank.coverage import Coverage
@@ -17,9 +17,11 @@ from billing.models import Deposit, Invoice, Issuer, Letter
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
 from portal.db.queries import as_array
-from portal.models.advertisers import Reminding
+from portal.models.advertisers import Advertiser, Reminding
 
 DAYS_OVERDUE = (3, 14, 30, 60)
+# The outbox's reason for a mail that was delayed, and then held.
+MAIL_HELD = "reminder_held"
 
 
 class Hold(TextChoices):
@@ -50,7 +52,7 @@ class Reminder:
 
 def due_reminders(*, today: date) -> list[Reminder]:
     """After days without one, an invoice gets only the latest of the reminders that it missed."""
-    usual = Issuer.objects.values_list("reminders", flat=True).first() or Reminding.AUTOMATIC
+    usual = _usual_reminding()
     late = owed_invoices().filter(
         kind=Invoice.Kind.INVOICE, due_on__lte=today - timedelta(DAYS_OVERDUE[0])
     )
@@ -186,8 +188,26 @@ def _sent_for(invoices: list[Invoice]) -> set[str]:
     }
 
 
-def drop_paid_reminders() -> None:
+def is_off_for(advertiser: Advertiser) -> bool:
+    return (advertiser.reminders or _usual_reminding()) == Reminding.OFF
+
+
+def needless_letters() -> QuerySet[Letter]:
+    """Reminders that wait, though they have been paid or turned off since."""
     reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
     invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
-    paid = list(invoices.filter(outstanding__lte=0).values_list("pk", flat=True))
-    reminders.filter(document__in=paid).update(status=Letter.Status.NEEDLESS)
+    usual = _usual_reminding()
+    needless = [
+        each.pk
+        for each in invoices.select_related("advertiser")
+        if each.outstanding <= 0 or (each.advertiser.reminders or usual) == Reminding.OFF
+    ]
+    return reminders.filter(document__in=needless)
+
+
+def drop_paid_reminders() -> None:
+    needless_letters().update(status=Letter.Status.NEEDLESS)
+
+
+def _usual_reminding() -> str:
+    return Issuer.objects.values_list("reminders", flat=True).first() or Reminding.AUTOMATIC

@@ -51,11 +51,6 @@ def post_letters(office):
     if not (rows := accountant.rows("To post", "見本")):  # Only reminders that are held.
         return
     printed = accountant.act_on(rows, "Print as one PDF").response
-    if (
-        printed["Content-Type"] != "application/pdf"
-    ):  # Reminders of what this morning's import paid.
-        accountant.expect("None of these is still needed")
-        return
     office.mails += _as_letters(pages_of(printed.getvalue()), office.today)
     accountant.visit(listing).act_on(accountant.rows("Printed, not posted"), "Mark as posted")
     accountant.press("Confirm").expect("Skipped: 0.")

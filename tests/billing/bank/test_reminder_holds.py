@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
@@ -19,6 +20,7 @@ from billing.models import (
     Letter,
 )
 from delivery.models import OutboxItem
+from portal.console.home import home_of
 from tests.helpers.april import noon
 from tests.helpers.billing_factories import BillableAdvertiserFactory, issued_invoice
 from tests.helpers.delivering import drain, edit, let_time_pass
@@ -147,6 +149,10 @@ def test_a_deposit_from_before_its_invoice_is_suggested_and_holds_the_reminder()
     assert (match.invoices, match.fee, holds()) == ([invoice], 440, ["deposit"])
 
 
+def tasks_at_home(client):
+    return home_of(client.get("/admin/").wsgi_request.user, today=timezone.localdate())["tasks"]
+
+
 def queued_on_monday(time_machine, **customer):
     time_machine.move_to(noon(LATE))
     invoice = issued_invoice(
@@ -165,12 +171,12 @@ def test_a_reminder_on_paper_is_not_printed_once_the_news_of_the_bank_is_old(
 ):
     queued_on_monday(time_machine, delivery="post")
     accounting, letters = role_client("accounting"), list(Letter.objects.filter(status="waiting"))
-    why = "Held, because the bank&#x27;s last business days are not known yet"
+    why = "Do not post yet</span> the bank&#x27;s last business days are not known yet"
 
     for page in ("/admin/billing/letter/", f"/admin/billing/letter/{letters[0].pk}/change/"):
         assert why in accounting.get(page).text
     [said] = messages_of(choose(accounting, "print_letters", letters))
-    assert said.startswith("Nothing was printed: these reminders are held")
+    assert said.startswith("Reminders not printed, since the money may have come: 1.")
     assert "Held, because" in messages_of(run_action(accounting, "mark_posted", letters))[1]
 
     Issuer.objects.update(bank_known_through=LATE + timedelta(2))
@@ -187,22 +193,60 @@ def test_other_letters_are_printed_without_a_reminder_whose_money_waits_to_be_ma
     issued_invoice(advertiser=invoice.advertiser, yen=90_000)
     letters = Letter.objects.filter(status="waiting")
 
-    job = choose(role_client("accounting"), "print_letters", list(letters))
+    letters.update(printed_at=noon(LATE))
+    accounting = role_client("accounting")
+
+    job = choose(accounting, "print_letters", list(letters))
 
     [cover, _new_invoice] = pages_of(b"".join(job))
     assert "ご入金を確認できておりません" not in cover
     assert [each.days_overdue for each in letters.filter(printed_at=None)] == [3]
+    assert messages_of(accounting.get("/admin/"))[0].startswith("Reminders not printed")
+
+
+OVERTAKEN = {
+    "paid": lambda invoice: typed(invoice, invoice.total),
+    "turned off": lambda invoice: edit(invoice.advertiser, reminders="off"),
+}
+
+
+@pytest.mark.parametrize("event", OVERTAKEN)
+def test_a_printed_reminder_says_at_once_that_it_is_no_longer_needed(
+    role_client, time_machine, event
+):
+    invoice = queued_on_monday(time_machine, delivery="post", transfer_receipts=False)
+    Letter.objects.update(printed_at=noon(LATE))
+    OVERTAKEN[event](invoice)
+    accounting = role_client("accounting")
+
+    assert "No longer needed</span>" in accounting.get("/admin/billing/letter/").text
+    assert "Letters to post" not in [each.label for each in tasks_at_home(accounting)]
+
+
+def test_a_delayed_reminder_gives_way_to_the_next_and_to_reminders_turned_off(smtp, time_machine):
+    invoice = queued_on_monday(time_machine)
+    time_machine.move_to(noon(later := invoice.due_on + timedelta(14)))
+    Issuer.objects.update(bank_known_through=later)
+    drain()
+    assert send_reminders(today=later) == 1
+    edit(invoice.advertiser, reminders="off")
+    drain()
+
+    states = OutboxItem.objects.filter(kind="reminder_mail").values_list("state", flat=True)
+    assert (list(states), smtp.with_subject("お支払いのご確認")) == (["superseded"] * 2, [])
 
 
 @pytest.mark.parametrize(("lines", "mails"), [([], 1), (paid(33_000, on=LATE), 0)])
 def test_a_reminder_that_mail_delayed_for_days_waits_for_fresh_news_of_the_bank(
-    smtp, time_machine, lines, mails
+    smtp, role_client, time_machine, lines, mails
 ):
     queued_on_monday(time_machine)
     drain()
     item = OutboxItem.objects.get(kind="reminder_mail")
     assert (item.state, item.reason, item.attempts_used) == ("pending", "reminder_held", 0)
     assert smtp.with_subject("お支払いのご確認") == []
+    tasks = {each.label: each.count for each in tasks_at_home(role_client("accounting"))}
+    assert tasks["Delayed reminders that wait for news of the bank"] == 1
 
     load(as_csv([*lines, *paid(-1, on=LATE + timedelta(2))]))
     Issuer.objects.update(bank_known_through=LATE + timedelta(2))
