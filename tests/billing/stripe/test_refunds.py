@@ -6,6 +6,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from billing.documents import wording
 from billing.ledger.balances import advertiser_balance, outstanding
 from billing.ledger.payments import MoneyRefusedError
 from billing.models import Dispute, Refund, StripeEvent
@@ -251,4 +252,5 @@ def test_the_customer_is_told_of_a_refund_once_and_the_page_explains(
     hear(stripe, refund, altered(refund))
     [notice] = [body_of(each) for each in smtp.messages if "返金" in body_of(each)]
     assert ("¥1,000をカードに返金" in notice, f"{invoice}：¥1,000" in notice) == (True, True)
+    assert f"{wording.day(timezone.localdate())}時点のお支払残額" in notice
     assert "¥1,000はカードに返金されました" in client.get(pay_path(invoice)).text
