@@ -38,6 +38,11 @@ def drained(release, restored):
             keiji.select(
                 "UPDATE delivery_outboxitem SET due_at = now() WHERE due_at > now() RETURNING id"
             )
+            # As on the day of the backup. On a later one, a reminder waits for news of the bank.
+            keiji.select(
+                "UPDATE delivery_outboxitem SET created_at = now()"
+                " WHERE kind = 'reminder_mail' AND state = 'pending' RETURNING id"
+            )
             result = keiji.keiji("process_outbox")
             yield SimpleNamespace(keiji=keiji, result=result, stripe=stripe, smtp=smtp, slack=slack)
 

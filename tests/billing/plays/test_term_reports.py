@@ -64,7 +64,7 @@ def test_one_school_is_read_at_once_to_the_same_figures_as_among_all(company):
         alone = read([school])[school]
 
     assert alone == read(company.schools)[school]
-    assert (len(alone.ads), sum("playcount" in each["sql"] for each in queries)) == (10, 2)
+    assert (len(alone.ads), sum("playcount" in each["sql"] for each in queries)) == (10, 1)
 
 
 def test_all_schools_are_mailed_in_one_step_and_once(
