@@ -7,10 +7,12 @@ from tests.helpers.stripe_stand_in import WEBHOOK_PATH
 from tests.year import sales
 from tests.year.account import DAY, Bill, Transfer, is_bank_day, on_or_after
 from tests.year.browser import Browser, words
+from tests.year.checker import pages_of
 from tests.year.company import an_ad
 
 BANK_FEE = 440
 _YEN = r"¥([\d,]+)"
+_DUE = r"お支払期限：?(\d+)年(\d+)月(\d+)日"
 _INVOICE = r"INV-B?\d{6}"
 
 
@@ -93,7 +95,9 @@ def _yen_after(label, text):
 
 def _note_a_bill(office, customer, mail):
     """Most pay on the day that it is due. The first, and one in eight, is up to five weeks late."""
-    due_on = date(*map(int, re.search(r"お支払期限：?(\d+)年(\d+)月(\d+)日", mail.body).groups()))
+    # The mail of an invoice that earlier money has settled leaves its due date to the PDF.
+    due = re.search(_DUE, mail.body) or re.search(_DUE, next(pages_of(mail.pdfs[0])))
+    due_on = date(*map(int, due.groups()))
     late = office.random.randint(1, 35) if office.random.random() < 1 / 8 else 0
     late = late if office.account.bills else 30
     number, yen = re.search(_INVOICE, mail.body)[0], _yen_after("ご請求金額", mail.body)
