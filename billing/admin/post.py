@@ -3,7 +3,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.admin.views.main import ChangeList
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
 from django.utils import timezone
@@ -52,11 +51,6 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     actions = ("print_letters", "mark_posted", "put_back")
     empty_hint = _("Nothing waits to be posted. Documents come here for customers who want paper.")
 
-    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
-        listed = super().get_changelist_instance(request)
-        self.prepare_rows(listed.result_list)
-        return listed
-
     def prepare_rows(self, records: Iterable[Any]) -> None:
         letters = list(records)
         held = held_letters(letters, today=timezone.localdate())
@@ -70,14 +64,14 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     @admin.action(description=_("Print as one PDF"), permissions=["send"])
     def print_letters(self, request: HttpRequest, letters: Letters) -> Any:
         try:
-            content = post.print_letters(letters, now=timezone.now())
+            job = post.print_letters(letters, now=timezone.now())
         except (post.NotPrintedError, NoPdfError, IssuerError) as error:
             self.message_user(request, str(error), messages.ERROR)
             return None
-        if held := held_letters(letters.all(), today=timezone.localdate()):
-            self.message_user(request, post.left_out(len(held)), messages.WARNING)
+        if job.held:
+            self.message_user(request, post.left_out(job.held), messages.WARNING)
         name = f"post-{timezone.localdate()}.pdf"
-        return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
+        return FileResponse(io.BytesIO(job.pdf), as_attachment=True, filename=name)
 
     @confirmed_action(description=_("Mark as posted"), permissions=["send"])
     def mark_posted(self, request: Any, letters: Letters) -> BulkResult[Letter]:

@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -115,11 +114,6 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Quote]:
         return super().get_queryset(request).select_related(*self.list_select_related)
-
-    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
-        listed = super().get_changelist_instance(request)
-        self.prepare_rows(listed.result_list)
-        return listed
 
     def prepare_rows(self, records: Iterable[Any]) -> None:
         quotes = list(records)

@@ -10,7 +10,7 @@ from billing.documents.pdf import store
 from billing.ledger.balances import outstanding
 from billing.mail import letters, queueing
 from billing.mail.notices import NOTICE_MAIL
-from billing.mail.reminding import DAYS_OVERDUE, MAIL_HELD, is_off_for, perhaps_paid
+from billing.mail.reminding import MAIL_HELD, is_off_for, perhaps_paid, stage_of
 from billing.models import Document, Invoice
 from delivery.mail.sending import Attachment, Mail, MailHandler
 from delivery.models import OutboxItem
@@ -115,8 +115,7 @@ class ReminderHandler(DocumentHandler, MailHandler):
         # What was known when it was queued is then no longer enough.
         is_late = timezone.localdate(item.created_at) < today
         later = queueing.items_about(invoice, kinds=[self.kind]).filter(payload__days__gt=days)
-        is_next_due = any(days < each <= (today - invoice.due_on).days for each in DAYS_OVERDUE)
-        if later.exists() or (is_late and is_next_due):
+        if later.exists() or (is_late and stage_of(invoice, today=today) > days):
             return outcomes.needless(str(_("Not sent: a later reminder takes its place.")))
         if is_late and (hold := perhaps_paid([invoice], today=today).get(invoice)):
             return outcomes.postpone(MAIL_HELD, hold.why, wait=HELD_WAIT_SECONDS)

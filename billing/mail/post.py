@@ -3,6 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from django.db.models import QuerySet
@@ -15,7 +16,7 @@ from billing.documents.pdf.layout import address_lines
 from billing.documents.pdf.pages import ACCENT, RIGHT, WIDTH, Column, Pages, line_height
 from billing.documents.pdf.store import stored_pdf
 from billing.ledger.balances import outstanding
-from billing.mail.reminding import drop_paid_reminders, held_letters
+from billing.mail.reminding import drop_needless_letters, held_letters
 from billing.models import Letter
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
@@ -36,14 +37,20 @@ class NotPrintedError(Exception):
     """The message says why."""
 
 
-def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
+@dataclass(frozen=True)
+class PrintJob:
+    pdf: bytes
+    held: int
+
+
+def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
     """The stored PDFs, unchanged, and no reminder that is held.
 
     Raises NoPdfError too. Call it outside any transaction.
     """
     from pypdf import PdfWriter
 
-    drop_paid_reminders()
+    drop_needless_letters()
     wanted = letters.exclude(status=Status.NEEDLESS).filter(document__withdrawal=None)
     wanted = wanted.select_related("advertiser", "document").order_by("advertiser__code", "pk")
     held, envelopes = held_letters(wanted, today=timezone.localdate(now)), defaultdict(list)
@@ -51,9 +58,8 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
         if letter not in held:
             envelopes[letter.advertiser].append(letter)
     printed = [letter.pk for some in envelopes.values() for letter in some]
-    # An earlier print of these must not pass for this one, when all are marked as posted.
-    Letter.objects.filter(pk__in=[each.pk for each in held]).update(printed_at=None)
     if held and not printed:
+        _forget_print(held)
         raise NotPrintedError(left_out(len(held)))
     if not printed:
         raise NotPrintedError(_("None of these is still needed."))
@@ -71,7 +77,13 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> bytes:
                 job.append(io.BytesIO(stored_pdf(document)))
     job.write(file := io.BytesIO())
     Letter.objects.filter(pk__in=printed, status=Status.WAITING).update(printed_at=now)
-    return file.getvalue()
+    _forget_print(held)
+    return PrintJob(file.getvalue(), held=len(held))
+
+
+def _forget_print(held: Iterable[Letter]) -> None:
+    """An earlier print of these must not pass for this one, when all are marked as posted."""
+    Letter.objects.filter(pk__in=[each.pk for each in held]).update(printed_at=None)
 
 
 def left_out(held: int) -> str:

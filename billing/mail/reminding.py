@@ -62,8 +62,8 @@ def due_reminders(*, today: date) -> list[Reminder]:
         .defer("issuer", "recipient", "taxes")
         .order_by("due_on", "number")
     )
-    owed = [each for each in late if (each.advertiser.reminders or usual) != Reminding.OFF]
-    days = {each: max(n for n in DAYS_OVERDUE if n <= (today - each.due_on).days) for each in owed}
+    owed = [each for each in late if not is_off_for(each.advertiser, usual=usual)]
+    days = {each: stage_of(each, today=today) for each in owed}
     sent = _sent_for(owed)
     due = [
         each
@@ -149,7 +149,7 @@ def _strays(holding: list[Any]) -> list[Deposit]:
 def send_reminders(*, today: date, approved: Collection[str] | None = None) -> int:
     """Queue those that nothing holds, or the `approved` ones. Gives how many. Safe to repeat."""
     with bookkeeping():
-        drop_paid_reminders()
+        drop_needless_letters()
         reminders = due_reminders(today=today)
         if approved is None:
             going = [each for each in reminders if each.hold is None]
@@ -188,24 +188,32 @@ def _sent_for(invoices: list[Invoice]) -> set[str]:
     }
 
 
-def is_off_for(advertiser: Advertiser) -> bool:
-    return (advertiser.reminders or _usual_reminding()) == Reminding.OFF
+def stage_of(invoice: Invoice, *, today: date) -> int:
+    """The latest of `DAYS_OVERDUE` that it has reached, or 0."""
+    return max((n for n in DAYS_OVERDUE if n <= (today - invoice.due_on).days), default=0)
+
+
+def is_off_for(advertiser: Advertiser, *, usual: str = "") -> bool:
+    """Pass the company's `usual` way when asking of many."""
+    return (advertiser.reminders or usual or _usual_reminding()) == Reminding.OFF
 
 
 def needless_letters() -> QuerySet[Letter]:
     """Reminders that wait, though they have been paid or turned off since."""
     reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+    if not reminders.exists():
+        return reminders.none()
     invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
     usual = _usual_reminding()
     needless = [
         each.pk
         for each in invoices.select_related("advertiser")
-        if each.outstanding <= 0 or (each.advertiser.reminders or usual) == Reminding.OFF
+        if each.outstanding <= 0 or is_off_for(each.advertiser, usual=usual)
     ]
     return reminders.filter(document__in=needless)
 
 
-def drop_paid_reminders() -> None:
+def drop_needless_letters() -> None:
     needless_letters().update(status=Letter.Status.NEEDLESS)
 
 

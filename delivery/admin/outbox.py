@@ -23,7 +23,6 @@ from delivery.outbox.explain import explain
 from portal.admin.actions import CappedPaginator, ReasonForm, confirmed_action
 from portal.admin.base import M, ReadOnlyAdmin
 from portal.admin.buttons import ButtonAdmin
-from portal.admin.list_rows import QuickList
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, status_badge
 from portal.db.search import fold
@@ -35,13 +34,6 @@ class RecoveryAdmin(ButtonAdmin[M], ReadOnlyAdmin[M]):
 
     def has_replay_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("delivery.replay_outboxitem")
-
-
-class ExplainedList(QuickList):
-    def get_results(self, request: HttpRequest) -> None:
-        super().get_results(request)
-        assert isinstance(self.model_admin, OutboxAdmin)
-        self.model_admin.prepare_rows(self.result_list)
 
 
 @admin.register(OutboxItem)
@@ -76,9 +68,6 @@ class OutboxAdmin(RecoveryAdmin[OutboxItem]):
     def prepare_rows(self, records: Iterable[OutboxItem]) -> None:
         for explained in explain(list(records)):
             vars(explained.item)["explained"] = explained
-
-    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[QuickList]:
-        return ExplainedList
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[OutboxItem], search_term: str

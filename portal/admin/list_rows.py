@@ -5,9 +5,12 @@ from typing import Any
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model
+from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
+
+from portal.admin.list_export import ExportingAdmin
 
 # Django's catalogue translates it.
 _DJANGOS_LABEL = "Select this object for an action - {}"
@@ -19,6 +22,11 @@ class QuickList(ChangeList):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._way_back, self.preserved_filters = self.preserved_filters, ""
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        assert isinstance(self.model_admin, ExportingAdmin)
+        self.model_admin.prepare_rows(self.result_list)
 
     def url_for_result(self, result: Model) -> str:
         url = super().url_for_result(result)

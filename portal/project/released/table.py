@@ -212,6 +212,7 @@ NAMES: dict[str, dict[str, str]] = {
         "book_session": "billing.stripe.posting.post_session",
     },
     "billing.templatetags.cards": {"stripe_mode_badge": "billing.display.stripe_mode_badge"},
+    "delivery.admin.outbox": {"ExplainedList": "portal.admin.list_rows.QuickList"},
     "delivery.admin.outbox_filters": {"CappedPaginator": "portal.admin.actions.CappedPaginator"},
     "delivery.home": {"tasks": "delivery.operations.status_checks.home_tasks"},
     "delivery.measures": {"MAX_ROWS": "delivery.protocol.MAX_PAGE_ROWS"},

@@ -204,6 +204,19 @@ def test_other_letters_are_printed_without_a_reminder_whose_money_waits_to_be_ma
     assert messages_of(accounting.get("/admin/"))[0].startswith("Reminders not printed")
 
 
+def test_a_print_that_is_refused_leaves_an_earlier_one_standing(role_client, time_machine):
+    queued_on_monday(time_machine, delivery="post")
+    moved = issued_invoice(advertiser=BillableAdvertiserFactory(delivery="post")).advertiser
+    edit(moved, billing_address="")
+    letters = Letter.objects.filter(status="waiting")
+    letters.update(printed_at=noon(LATE))
+
+    [said] = messages_of(choose(role_client("accounting"), "print_letters", list(letters)))
+
+    assert said.startswith("Enter an address first")
+    assert [each.printed_at for each in letters.all()] == [noon(LATE)] * 2
+
+
 OVERTAKEN = {
     "paid": lambda invoice: typed(invoice, invoice.total),
     "turned off": lambda invoice: edit(invoice.advertiser, reminders="off"),
