@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from billing.documents.wording import yen
 from billing.invoicing.calendar import add_months, last_day, next_year_end
 from billing.invoicing.schedule import sales_by_month
-from billing.mail.reminding import MAIL_HELD, due_reminders, needless_letters
+from billing.mail.reminding import needless_letters, waiting_reminders
 from billing.models import (
     Allocation,
     CreditNote,
@@ -26,7 +26,6 @@ from billing.models import (
     Payment,
 )
 from billing.quotes.offer import stalled_quotes, unanswered_quotes
-from delivery.models import OutboxItem
 from portal.console.display import list_url
 from portal.console.home import Bar, Chart, Figure, FirstStep, Start, Task
 from portal.console.sales import is_starting_out
@@ -49,13 +48,10 @@ def tasks(user: User, today: date) -> Iterator[Task]:
             _("Deposits to match"), deposits.count(), reverse("admin:billing_deposit_waiting")
         )
     if user.has_perms(["billing.view_invoice", "billing.view_payment", "billing.send_document"]):
-        held = Counter(each.hold for each in due_reminders(today=today) if each.hold)
+        held = Counter(each.hold for each in waiting_reminders(today=today) if each.hold)
         for hold, count in held.items():
             label = _("Reminders held, because %(reason)s") % {"reason": hold.label}
             yield Task(label, count, reverse("admin:billing_invoice_reminders"))
-        delayed = OutboxItem.objects.in_flight().filter(reason=MAIL_HELD).count()
-        label = _("Delayed reminders that wait for news of the bank")
-        yield Task(label, delayed, reverse("admin:billing_invoice_reminders"))
     if user.has_perms(["billing.view_letter", "billing.send_document"]):
         letters = Letter.objects.filter(status=Letter.Status.WAITING)
         needed = letters.exclude(pk__in=needless_letters())

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.money_forms import bank_day
 from billing.bank.coverage import Coverage
 from billing.display import may_see_accounts
-from billing.mail.reminding import due_reminders, send_reminders
+from billing.mail.reminding import send_reminders, waiting_reminders
 from billing.models import Invoice, Issuer
 
 # Each has a tick, and Django refuses a form of more than 1,000 fields.
@@ -55,7 +55,7 @@ def reminders_page(request: HttpRequest) -> HttpResponse:
         **admin.site.each_context(request),
         "title": _("Reminders"),
         "opts": Invoice._meta,
-        "reminders": due_reminders(today=today)[:MOST_SHOWN],
+        "reminders": waiting_reminders(today=today)[:MOST_SHOWN],
         "bank": Coverage(),
         "form": form,
         "media": admin.site.get_model_admin(Invoice).media + form.media,

@@ -12,7 +12,7 @@ from billing.bank.coverage import Coverage
 from billing.bank.matching import Matcher
 from billing.ledger.balances import with_balance
 from billing.ledger.unsettled import owed_invoices, payments_with_remainder
-from billing.mail.queueing import REMINDER_MAIL, queue_mails
+from billing.mail.queueing import REMINDER_MAIL, document_id, queue_mails
 from billing.models import Deposit, Invoice, Issuer, Letter
 from delivery.models import OutboxItem
 from portal.db.locks import bookkeeping
@@ -118,6 +118,28 @@ def perhaps_paid(due: list[Invoice], *, today: date) -> dict[Invoice, Hold]:
         hold(Hold.DEPOSIT, lambda each: each.advertiser_id in likely)
         hold(Hold.STRAY, lambda each: each in fitting)
     return holds
+
+
+def delayed_reminders(*, today: date) -> list[Reminder]:
+    """Mails that were queued and then held. Each leaves this list as soon as its hold does."""
+    items = OutboxItem.objects.in_flight().filter(kind=REMINDER_MAIL, reason=MAIL_HELD)
+    days = {document_id(each): each.payload["days"] for each in items.order_by("pk")}
+    if not days:
+        return []
+    usual, owed = _usual_reminding(), owed_invoices().filter(pk__in=days)
+    wanted = [
+        each
+        for each in owed.select_related("advertiser").order_by("due_on", "number")
+        if stage_of(each, today=today) == days[str(each.pk)]
+        and not is_off_for(each.advertiser, usual=usual)
+    ]
+    holds = perhaps_paid(wanted, today=today)
+    return [Reminder(each, days[str(each.pk)], holds[each]) for each in wanted if each in holds]
+
+
+def waiting_reminders(*, today: date) -> list[Reminder]:
+    """What the accountant is shown."""
+    return delayed_reminders(today=today) + due_reminders(today=today)
 
 
 def held_letters(letters: Iterable[Letter], *, today: date) -> dict[Letter, Hold]:

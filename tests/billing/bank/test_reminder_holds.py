@@ -253,16 +253,20 @@ def test_a_delayed_reminder_gives_way_to_the_next_and_to_reminders_turned_off(sm
 def test_a_reminder_that_mail_delayed_for_days_waits_for_fresh_news_of_the_bank(
     smtp, role_client, time_machine, lines, mails
 ):
-    queued_on_monday(time_machine)
+    invoice = queued_on_monday(time_machine)
     drain()
     item = OutboxItem.objects.get(kind="reminder_mail")
     assert (item.state, item.reason, item.attempts_used) == ("pending", "reminder_held", 0)
     assert smtp.with_subject("お支払いのご確認") == []
-    tasks = {each.label: each.count for each in tasks_at_home(role_client("accounting"))}
-    assert tasks["Delayed reminders that wait for news of the bank"] == 1
+    accounting = role_client("accounting")
+    held = "Reminders held, because the bank's last business days are not known yet"
+    [task] = [each for each in tasks_at_home(accounting) if each.label == held]
+    assert task.count == 1
+    assert invoice.number in accounting.get(task.url).text
 
     load(as_csv([*lines, *paid(-1, on=LATE + timedelta(2))]))
     Issuer.objects.update(bank_known_through=LATE + timedelta(2))
+    assert "No reminder is due." in accounting.get(task.url).text
     let_time_pass()
     drain()
     assert len(smtp.with_subject("お支払いのご確認")) == mails
