@@ -1,15 +1,15 @@
 """What the admins of all issued documents share: search, the PDF, and its mail."""
 
 import io
+from collections.abc import Iterable
 from datetime import date
 from typing import Any, ClassVar, TypeVar, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote, unquote
-from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth import get_permission_codename
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, OuterRef, QuerySet, Subquery
+from django.db.models import Model, OuterRef, QuerySet, Subquery, prefetch_related_objects
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
@@ -29,7 +29,6 @@ from portal.admin.base import ClassifiedAdmin, ReadOnlyAdmin
 from portal.console.bulk import BulkResult
 from portal.console.display import NOTHING, Tone, badge, link_to, record_url, status_badge
 from portal.models import User
-from portal.sheets.export import Sheet
 
 D = TypeVar("D", bound=Document)
 
@@ -98,9 +97,8 @@ class IssuedAdmin(ReadOnlyAdmin[D], ClassifiedAdmin[D]):
     def amount(self, document: Document) -> str:
         return amount_of(document.total, is_withdrawn=document.is_withdrawn)
 
-    def export_sheet(self, listed: ChangeList) -> Sheet:
-        listed.queryset = listed.queryset.prefetch_related("lines")
-        return super().export_sheet(listed)
+    def prepare_rows(self, records: Iterable[D]) -> None:
+        prefetch_related_objects(list(records), "lines")
 
     @admin.display(description=_("first day"))
     def first_day(self, document: Document) -> date | None:

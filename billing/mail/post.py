@@ -16,7 +16,7 @@ from billing.documents.pdf.layout import address_lines
 from billing.documents.pdf.pages import ACCENT, RIGHT, WIDTH, Column, Pages, line_height
 from billing.documents.pdf.store import stored_pdf
 from billing.ledger.balances import outstanding
-from billing.mail.reminding import drop_needless_letters, held_letters
+from billing.mail.reminding import drop_needless_letters, held_letters, needless_letters
 from billing.models import Letter
 from portal.console.bulk import BulkResult
 from portal.db.locks import bookkeeping
@@ -44,7 +44,7 @@ class PrintJob:
 
 
 def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
-    """The stored PDFs, unchanged, and no reminder that is held.
+    """The stored PDFs, unchanged, and no reminder that is held or has been posted.
 
     Raises NoPdfError too. Call it outside any transaction.
     """
@@ -52,6 +52,7 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
 
     drop_needless_letters()
     wanted = letters.exclude(status=Status.NEEDLESS).filter(document__withdrawal=None)
+    wanted = wanted.exclude(status=Status.POSTED, days_overdue__isnull=False)
     wanted = wanted.select_related("advertiser", "document").order_by("advertiser__code", "pk")
     held, envelopes = held_letters(wanted, today=timezone.localdate(now)), defaultdict(list)
     for letter in wanted:
@@ -59,7 +60,6 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
             envelopes[letter.advertiser].append(letter)
     printed = [letter.pk for some in envelopes.values() for letter in some]
     if held and not printed:
-        _forget_print(held)
         raise NotPrintedError(left_out(len(held)))
     if not printed:
         raise NotPrintedError(_("None of these is still needed."))
@@ -77,13 +77,9 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
                 job.append(io.BytesIO(stored_pdf(document)))
     job.write(file := io.BytesIO())
     Letter.objects.filter(pk__in=printed, status=Status.WAITING).update(printed_at=now)
-    _forget_print(held)
-    return PrintJob(file.getvalue(), held=len(held))
-
-
-def _forget_print(held: Iterable[Letter]) -> None:
-    """An earlier print of these must not pass for this one, when all are marked as posted."""
+    # An earlier print of these must not pass for this one, when all are marked as posted.
     Letter.objects.filter(pk__in=[each.pk for each in held]).update(printed_at=None)
+    return PrintJob(file.getvalue(), held=len(held))
 
 
 def left_out(held: int) -> str:
@@ -98,14 +94,17 @@ def mark_posted(letters: Iterable[Letter], *, by: User | None, today: date) -> B
     result = BulkResult[Letter]()
     with bookkeeping():
         chosen = Letter.objects.filter(pk__in=[each.pk for each in letters])
-        held = held_letters(chosen, today=today)
+        held, needless = held_letters(chosen, today=today), set(needless_letters())
         for letter in chosen:
             if letter.status != Status.WAITING:
                 result.add(letter, obstacle=_("It is not waiting to be posted."))
-            elif letter in held and not letter.printed_at:
-                result.add(letter, obstacle=held[letter].why)
+            elif letter.printed_at:
+                result.add(letter, obstacle=None)
+            elif letter in needless:
+                result.add(letter, obstacle=Status.NEEDLESS.label)
             else:
-                result.add(letter, obstacle=None if letter.printed_at else _("Print it first."))
+                hold = held.get(letter)
+                result.add(letter, obstacle=hold.why if hold else _("Print it first."))
         posted = Letter.objects.filter(pk__in=[each.pk for each in result.done])
         posted.update(status=Status.POSTED, posted_on=today, posted_by=by)
     return result

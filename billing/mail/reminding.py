@@ -64,12 +64,8 @@ def due_reminders(*, today: date) -> list[Reminder]:
     )
     owed = [each for each in late if not is_off_for(each.advertiser, usual=usual)]
     days = {each: stage_of(each, today=today) for each in owed}
-    sent = _sent_for(owed)
-    due = [
-        each
-        for each in owed
-        if not any(f"{each.pk}.{n}" in sent for n in DAYS_OVERDUE if n >= days[each])
-    ]
+    sent = _stages_sent(owed)
+    due = [each for each in owed if sent[each] < days[each]]
     if not due:
         return []
     holds = _holds_on(due, usual=usual, today=today)
@@ -193,21 +189,28 @@ def send_reminders(*, today: date, approved: Collection[str] | None = None) -> i
     return len(going)
 
 
-def _sent_for(invoices: list[Invoice]) -> set[str]:
+def _stages_sent(invoices: list[Invoice]) -> dict[Invoice, int]:
+    """The latest reminder that each has had, or that is on its way."""
     if not invoices:
-        return set()
-    ids = [str(each.pk) for each in invoices]
-    keys = as_array((f"{pk}.{days}" for pk in ids for days in DAYS_OVERDUE), of="text")
-    mailed = OutboxItem.objects.filter(kind=REMINDER_MAIL, key__in=keys).values_list(
-        "key", flat=True
-    )
+        return {}
+    by_id = {str(each.pk): each for each in invoices}
+    sent = dict.fromkeys(invoices, 0)
+    keys = as_array((f"{pk}.{days}" for pk in by_id for days in DAYS_OVERDUE), of="text")
+    mails = OutboxItem.objects.filter(kind=REMINDER_MAIL, key__in=keys)
+    for key, state in mails.values_list("key", "state"):
+        pk, days = key.split(".")
+        # A mail's key is used once, so only paper can make up for one that was dropped.
+        if not (state == OutboxItem.State.SUPERSEDED and by_id[pk].advertiser.by_post):
+            sent[by_id[pk]] = max(sent[by_id[pk]], int(days))
     letters = Letter.objects.filter(
-        document__in=as_array(ids, of="uuid"), days_overdue__isnull=False
-    )
-    return {
-        *mailed,
-        *(f"{pk}.{days}" for pk, days in letters.values_list("document", "days_overdue")),
-    }
+        document__in=as_array(by_id, of="uuid"), days_overdue__isnull=False
+    ).exclude(status=Letter.Status.NEEDLESS)
+    for document, stage, posted_on in letters.values_list("document", "days_overdue", "posted_on"):
+        invoice = by_id[str(document)]
+        # All have the same words, so one that was posted late stands for that day's too.
+        reached = stage_of(invoice, today=posted_on) if posted_on else 0
+        sent[invoice] = max(sent[invoice], stage or 0, reached)
+    return sent
 
 
 def stage_of(invoice: Invoice, *, today: date) -> int:

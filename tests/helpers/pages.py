@@ -60,10 +60,13 @@ def submit(client, url, **typed):
     return post_agreeing(client, url, form_values(client.get(url)) | typed)
 
 
+WHOLE_LIST = {"portal.School": "?scope=all", "billing.Letter": "?status=all"}
+
+
 def choose(client, action, rows):
     """Tick rows in their list and press Go. Gives the confirmation page."""
     chosen = {"action": action, "index": 0, "_selected_action": [row.pk for row in rows]}
-    everything = "?scope=all" if rows[0]._meta.label == "portal.School" else ""
+    everything = WHOLE_LIST.get(rows[0]._meta.label, "")
     return client.post(url_of(type(rows[0])) + everything, chosen, follow=True)
 
 

@@ -236,6 +236,69 @@ def test_a_printed_reminder_says_at_once_that_it_is_no_longer_needed(
     assert "Letters to post" not in [each.label for each in tasks_at_home(accounting)]
 
 
+def test_a_reminder_printed_in_time_can_be_marked_as_posted_after_a_refused_reprint(
+    role_client, time_machine
+):
+    queued_on_monday(time_machine, delivery="post")
+    accounting, letters = role_client("accounting"), list(Letter.objects.filter(status="waiting"))
+    Letter.objects.update(printed_at=noon(LATE))
+
+    choose(accounting, "print_letters", letters)
+
+    assert "Done: 1. Skipped: 0." in messages_of(run_action(accounting, "mark_posted", letters))
+
+
+def test_a_posted_reminder_is_not_printed_again(role_client, time_machine):
+    invoice = queued_on_monday(time_machine, delivery="post", transfer_receipts=False)
+    Letter.objects.update(status="posted", posted_on=LATE)
+    typed(invoice, invoice.total)
+
+    job = choose(role_client("accounting"), "print_letters", list(Letter.objects.all()))
+
+    assert "ご入金を確認できておりません" not in pages_of(b"".join(job))[0]
+
+
+def test_a_paid_reminder_is_not_asked_to_be_printed(role_client, time_machine):
+    invoice = queued_on_monday(time_machine, delivery="post", transfer_receipts=False)
+    typed(invoice, invoice.total)
+    letters = list(Letter.objects.filter(status="waiting"))
+
+    said = messages_of(run_action(role_client("accounting"), "mark_posted", letters))
+
+    assert said[1].endswith("No longer needed")
+
+
+def test_a_letter_dropped_by_mistake_is_due_again(time_machine):
+    invoice = queued_on_monday(time_machine, delivery="post")
+    Issuer.objects.update(bank_known_through=(today := LATE + timedelta(3)))
+    edit(invoice.advertiser, reminders="off")
+    assert send_reminders(today=today) == 0
+    edit(invoice.advertiser, reminders="")
+
+    assert [send_reminders(today=today) for _twice in range(2)] == [1, 0]
+
+
+def test_a_letter_takes_the_place_of_a_mail_to_a_customer_who_moved_to_paper(smtp, time_machine):
+    invoice = queued_on_monday(time_machine)
+    Issuer.objects.update(bank_known_through=(today := LATE + timedelta(3)))
+    edit(invoice.advertiser, delivery="post")
+    drain()
+    Letter.objects.update(status="posted", posted_on=today)
+
+    assert [send_reminders(today=today) for _twice in range(2)] == [1, 0]
+    assert Letter.objects.get(status="waiting").days_overdue == 3
+    assert smtp.with_subject("お支払いのご確認") == []
+
+
+@pytest.mark.parametrize(("posted", "next_one"), [(13, [14]), (15, [])])
+def test_a_letter_posted_late_stands_for_that_days_reminder(time_machine, posted, next_one):
+    due_on = queued_on_monday(time_machine, delivery="post").due_on
+    Letter.objects.update(status="posted", posted_on=due_on + timedelta(posted))
+
+    assert [each.days for each in due_reminders(today=due_on + timedelta(16))] == next_one
+    assert [each.days for each in due_reminders(today=due_on + timedelta(30))] == [30]
+
+
 def test_a_delayed_reminder_gives_way_to_the_next_and_to_reminders_turned_off(smtp, time_machine):
     invoice = queued_on_monday(time_machine)
     time_machine.move_to(noon(later := invoice.due_on + timedelta(14)))
