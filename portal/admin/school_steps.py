@@ -1,6 +1,6 @@
 """What staff do to schools, from the list or from one school's page."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
@@ -67,6 +67,15 @@ class EndingForm(forms.Form):
 
 class ClosingForm(forms.Form):
     day = DayField(label=_("First day without ads"), initial=timezone.localdate)
+
+
+def _who_loses(schools: list[School], *, after: date) -> str:
+    losing = Placement.objects.filter(bookings__school__in=schools, bookings__withdrawn_on=None)
+    if not (placements := list(losing.exclude(ends_on__lte=after).distinct())):
+        return ""
+    return _(
+        "These placements run beyond that day, and lose a school at the same price: %(placements)s"
+    ) % {"placements": name_some(placements)}
 
 
 class SchoolSteps(ButtonAdmin[School]):
@@ -188,14 +197,7 @@ class SchoolSteps(ButtonAdmin[School]):
         self, request: HttpRequest, schools: Schools, *, last_day: date
     ) -> BulkResult[School]:
         result = days.end_agreements(schools, last_day=last_day, today=timezone.localdate())
-        losing = Placement.objects.filter(
-            bookings__school__in=result.done, bookings__withdrawn_on=None
-        ).exclude(ends_on__lte=last_day)
-        if placements := list(losing.distinct()):
-            result.next_step = _(
-                "These placements run beyond that day, and lose a school at the same price: "
-                "%(placements)s"
-            ) % {"placements": name_some(placements)}
+        result.next_step = _who_loses(result.done, after=last_day)
         return result
 
     @confirmed_action(
@@ -209,6 +211,12 @@ class SchoolSteps(ButtonAdmin[School]):
     )
     @asks_before_takedown
     def close(self, request: HttpRequest, schools: Schools, *, day: date) -> BulkResult[School]:
-        closed = days.close_schools(schools, on=day, today=timezone.localdate())
+        today = timezone.localdate()
+        # Asked first, since closing at once withdraws the bookings.
+        still_open = [school for school in schools if not school.is_closed(on=today)]
+        losses = _who_loses(still_open, after=day - timedelta(days=1))
+        closed = days.close_schools(schools, on=day, today=today)
         done = {school for school in schools if school.pk in closed}
-        return BulkResult.among(schools, done=done, otherwise=_("Already closed."))
+        result = BulkResult.among(schools, done=done, otherwise=_("Already closed."))
+        result.next_step = losses
+        return result

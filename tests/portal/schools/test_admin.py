@@ -81,7 +81,9 @@ def test_closing_schools_asks_first_and_skips_the_closed(admin_client, placement
     assert f"{placement.contract.advertiser.name} <strong>{placement.code}<" in asked.text
     assert placement.bookings.live().count() == 3
 
-    assert "Done: 1. Skipped: 1." in messages_of(run_action(admin_client, "close", schools))
+    said = messages_of(run_action(admin_client, "close", schools))
+    assert "Done: 1. Skipped: 1." in said
+    assert any(each.endswith(f"lose a school at the same price: {placement}") for each in said)
     assert placement.bookings.live().count() == 2
     assert "The school has closed" in admin_client.get(url_of(placement)).text
 
