@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.contrib import admin
 from django.utils.html import format_html
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.wording import yen
@@ -19,7 +19,7 @@ from portal.db.locks import bookkeeping
 
 Row = TypeVar("Row")
 
-MISTAKE = _("Entered by mistake")
+MISTAKE = pgettext_lazy("action", "Entered by mistake")
 
 
 class MistakeForm(forms.Form):

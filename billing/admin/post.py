@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from billing.documents.issuing import IssuerError
@@ -48,6 +49,7 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     list_filter = (WaitingFilter,)
     search_fields = ("advertiser__code", "advertiser__name", "document__number")
     fields = ("document", "words", "customer", "address", "state", "posted_on", "posted_by")
+    show_full_result_count = False  # Its link would lead back to those that wait.
     actions = ("print_letters", "mark_posted", "put_back")
     empty_hint = _("Nothing waits to be posted. Documents come here for customers who want paper.")
 
@@ -104,7 +106,7 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
             return badge(Status.NEEDLESS.label, Tone.QUIET)
         if letter.hold:
             return format_html(
-                "{} {}", badge(_("Do not post yet"), Tone.WARNING), letter.hold.label
+                "{} {}", badge(_("Do not post yet"), Tone.WARNING), capfirst(letter.hold.label)
             )
         if letter.status == Status.WAITING and letter.printed_at:
             return badge(_("Printed, not posted"), Tone.WARNING)

@@ -96,6 +96,7 @@ class QuoteAdmin(SummaryAdmin[Quote], ReadOnlyAdmin[Quote], ClassifiedAdmin[Quot
     list_display = ("number", "customer", "amount", "state", "mailed", "valid_until")
     list_select_related = ("advertiser", "contract__advertiser")
     list_filter = (StateFilter,)
+    export_also = ("issued_on", "advertiser__code", "contract__code", "tax")
     search_fields = ("number", "advertiser__name", "contract__code", "contract__advertiser__name")
     related_id_fields = ("contract_id", "advertiser_id")
     fields = ("issued_on", "created_by")

@@ -19,6 +19,7 @@ from billing.ledger.balances import outstanding
 from billing.mail.reminding import drop_needless_letters, held_letters, needless_letters
 from billing.models import Letter
 from portal.console.bulk import BulkResult
+from portal.console.display import name_some
 from portal.db.locks import bookkeeping
 from portal.models import Advertiser, User
 
@@ -84,8 +85,8 @@ def print_letters(letters: QuerySet[Letter], *, now: datetime) -> PrintJob:
 
 def left_out(held: int) -> str:
     return _(
-        "Reminders not printed, since the money may have come: %(count)d. Each one's row says why. "
-        "Import the bank's statement, or set the date on Reminders if nothing has moved."
+        "Reminders not printed, since the money may have come: %(count)d. “Reminders” says why "
+        "each is held. Bring the bank up to date, and match or allocate what waits."
     ) % {"count": held}
 
 
@@ -105,6 +106,11 @@ def mark_posted(letters: Iterable[Letter], *, by: User | None, today: date) -> B
             else:
                 hold = held.get(letter)
                 result.add(letter, obstacle=hold.why if hold else _("Print it first."))
+        if doubtful := [each for each in result.done if each in held or each in needless]:
+            result.warning = _(
+                "These may have been paid since they were printed: %(letters)s. If one has not "
+                "left yet, keep it back and choose “Mark as not posted after all”."
+            ) % {"letters": name_some(doubtful)}
         posted = Letter.objects.filter(pk__in=[each.pk for each in result.done])
         posted.update(status=Status.POSTED, posted_on=today, posted_by=by)
     return result

@@ -116,26 +116,23 @@ def perhaps_paid(due: list[Invoice], *, today: date) -> dict[Invoice, Hold]:
     return holds
 
 
-def delayed_reminders(*, today: date) -> list[Reminder]:
-    """Mails that were queued and then held. Each leaves this list as soon as its hold does."""
-    items = OutboxItem.objects.in_flight().filter(kind=REMINDER_MAIL, reason=MAIL_HELD)
-    days = {document_id(each): each.payload["days"] for each in items.order_by("pk")}
-    if not days:
-        return []
-    usual, owed = _usual_reminding(), owed_invoices().filter(pk__in=days)
+def waiting_reminders(*, today: date) -> list[Reminder]:
+    """What the accountant is shown: those that are due, and those that were queued and are held."""
+    due = due_reminders(today=today)
+    letters = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+    mails = OutboxItem.objects.in_flight().filter(kind=REMINDER_MAIL, reason=MAIL_HELD)
+    queued = {*letters.values_list("document", flat=True), *map(document_id, mails)}
+    if not queued:
+        return due
+    others = owed_invoices().filter(pk__in=queued).exclude(pk__in=[r.invoice.pk for r in due])
+    usual = _usual_reminding()
     wanted = [
         each
-        for each in owed.select_related("advertiser").order_by("due_on", "number")
-        if stage_of(each, today=today) == days[str(each.pk)]
-        and not is_off_for(each.advertiser, usual=usual)
+        for each in others.select_related("advertiser").order_by("due_on", "number")
+        if not is_off_for(each.advertiser, usual=usual)
     ]
     holds = perhaps_paid(wanted, today=today)
-    return [Reminder(each, days[str(each.pk)], holds[each]) for each in wanted if each in holds]
-
-
-def waiting_reminders(*, today: date) -> list[Reminder]:
-    """What the accountant is shown."""
-    return delayed_reminders(today=today) + due_reminders(today=today)
+    return [Reminder(each, stage_of(each, today=today), holds[each]) for each in holds] + due
 
 
 def held_letters(letters: Iterable[Letter], *, today: date) -> dict[Letter, Hold]:

@@ -142,7 +142,7 @@ class PlacementSteps(SummaryAdmin[Placement]):
         url = list_url("portal_booking", placement=placement.pk, state="live")
         buttons = page_button(request, url, _("See its schools"), needs=["portal.view_booking"])
         if stuck := sum(counts[each] for each in STUCK):
-            waits = _("Schools that it does not reach: %(count)d.")
+            waits = _("Schools where it is missing or not up to date: %(count)d.")
             return NextStep(waits % {"count": stuck}, buttons)
         if refused := counts[Standing.REFUSED]:
             waits = _(

@@ -171,7 +171,8 @@ def test_a_reminder_on_paper_is_not_printed_once_the_news_of_the_bank_is_old(
 ):
     queued_on_monday(time_machine, delivery="post")
     accounting, letters = role_client("accounting"), list(Letter.objects.filter(status="waiting"))
-    why = "Do not post yet</span> the bank&#x27;s last business days are not known yet"
+    why = "Do not post yet</span> The bank&#x27;s last business days are not known yet"
+    assert letters[0].document.number in accounting.get("/admin/billing/invoice/reminders/").text
 
     for page in ("/admin/billing/letter/", f"/admin/billing/letter/{letters[0].pk}/change/"):
         assert why in accounting.get(page).text
@@ -245,7 +246,9 @@ def test_a_reminder_printed_in_time_can_be_marked_as_posted_after_a_refused_repr
 
     choose(accounting, "print_letters", letters)
 
-    assert "Done: 1. Skipped: 0." in messages_of(run_action(accounting, "mark_posted", letters))
+    done, doubt = messages_of(run_action(accounting, "mark_posted", letters))
+    assert done == "Done: 1. Skipped: 0."
+    assert doubt.startswith("These may have been paid since they were printed")
 
 
 def test_a_posted_reminder_is_not_printed_again(role_client, time_machine):

@@ -122,3 +122,19 @@ def test_plays_that_cannot_be_read_mail_nothing(company, role_client, partner, s
 def test_a_mistyped_term_is_refused(db, role_client):
     term = "?starts_on=2026/4/1&ends_on=2062/8/31"
     assert "within a year" in role_client("sales").post(reverse(ALL) + term).text
+
+
+def test_days_that_were_typed_and_not_shown_mail_nothing(company, admin_page):
+    reports = OutboxItem.objects.filter(kind="term_report_mail")
+    admin_page.goto(reverse(ALL))
+    last_day = admin_page.get_by_label("Last day")
+    last_day.fill("2026-07-17")
+
+    admin_page.get_by_role("button", name="Mail the report").click()
+    assert "Show this one first" in last_day.evaluate("field => field.validationMessage")
+    assert not reports.exists()
+
+    admin_page.get_by_role("button", name="Show", exact=True).click()
+    admin_page.get_by_role("button", name="2026-07-17").click()
+    admin_page.get_by_text("Done: 6.").wait_for()
+    assert ["2026-07-17" in each.key for each in reports] == [True] * 6
