@@ -49,7 +49,6 @@ class LetterAdmin(ReadOnlyAdmin[Letter], ClassifiedAdmin[Letter]):
     list_filter = (WaitingFilter,)
     search_fields = ("advertiser__code", "advertiser__name", "document__number")
     fields = ("document", "words", "customer", "address", "state", "posted_on", "posted_by")
-    show_full_result_count = False  # Its link would lead back to those that wait.
     actions = ("print_letters", "mark_posted", "put_back")
     empty_hint = _("Nothing waits to be posted. Documents come here for customers who want paper.")
 
