@@ -56,13 +56,7 @@ def due_reminders(*, today: date) -> list[Reminder]:
     late = owed_invoices().filter(
         kind=Invoice.Kind.INVOICE, due_on__lte=today - timedelta(DAYS_OVERDUE[0])
     )
-    late = (
-        late.exclude(quiet_until__gt=today)
-        .select_related("advertiser")
-        .defer("issuer", "recipient", "taxes")
-        .order_by("due_on", "number")
-    )
-    owed = [each for each in late if not is_off_for(each.advertiser, usual=usual)]
+    owed = _not_turned_off(late.exclude(quiet_until__gt=today), usual=usual)
     days = {each: stage_of(each, today=today) for each in owed}
     sent = _stages_sent(owed)
     due = [each for each in owed if sent[each] < days[each]]
@@ -70,6 +64,12 @@ def due_reminders(*, today: date) -> list[Reminder]:
         return []
     holds = _holds_on(due, usual=usual, today=today)
     return [Reminder(each, days[each], holds.get(each)) for each in due]
+
+
+def _not_turned_off(invoices: QuerySet[Invoice], *, usual: str) -> list[Invoice]:
+    light = invoices.select_related("advertiser").defer("issuer", "recipient", "taxes")
+    in_order = light.order_by("due_on", "number")
+    return [each for each in in_order if not is_off_for(each.advertiser, usual=usual)]
 
 
 def _holds_on(due: list[Invoice], *, usual: str, today: date) -> dict[Invoice, Hold]:
@@ -119,19 +119,12 @@ def perhaps_paid(due: list[Invoice], *, today: date) -> dict[Invoice, Hold]:
 def waiting_reminders(*, today: date) -> list[Reminder]:
     """What the accountant is shown: those that are due, and those that were queued and are held."""
     due = due_reminders(today=today)
-    letters = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
     mails = OutboxItem.objects.in_flight().filter(kind=REMINDER_MAIL, reason=MAIL_HELD)
-    queued = {*letters.values_list("document", flat=True), *map(document_id, mails)}
+    queued = {*_reminders_to_post().values_list("document", flat=True), *map(document_id, mails)}
     if not queued:
         return due
     others = owed_invoices().filter(pk__in=queued).exclude(pk__in=[r.invoice.pk for r in due])
-    usual = _usual_reminding()
-    wanted = [
-        each
-        for each in others.select_related("advertiser").order_by("due_on", "number")
-        if not is_off_for(each.advertiser, usual=usual)
-    ]
-    holds = perhaps_paid(wanted, today=today)
+    holds = perhaps_paid(_not_turned_off(others, usual=_usual_reminding()), today=today)
     return [Reminder(each, stage_of(each, today=today), holds[each]) for each in holds] + due
 
 
@@ -220,9 +213,13 @@ def is_off_for(advertiser: Advertiser, *, usual: str = "") -> bool:
     return (advertiser.reminders or usual or _usual_reminding()) == Reminding.OFF
 
 
+def _reminders_to_post() -> QuerySet[Letter]:
+    return Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+
+
 def needless_letters() -> QuerySet[Letter]:
     """Reminders that wait, though they have been paid or turned off since."""
-    reminders = Letter.objects.filter(status=Letter.Status.WAITING, days_overdue__isnull=False)
+    reminders = _reminders_to_post()
     if not reminders.exists():
         return reminders.none()
     invoices = with_balance(Invoice.objects.filter(pk__in=reminders.values("document")))
